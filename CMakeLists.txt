@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.22)
+project(pyrometer VERSION 0.1.0 LANGUAGES C)
+
+option(PYRO_STATIC "Link the binary with no shared libraries" OFF)
+option(PYRO_TESTS "Build the tests" OFF)
+option(PYRO_FUZZ "Build the libFuzzer targets; needs clang" OFF)
+set(PYRO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(
+  -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+  -Wno-missing-field-initializers -fstack-protector-strong -ffunction-sections -fdata-sections
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_link_options(-Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro,-z,now)
+if(PYRO_SANITIZE)
+  add_compile_options(-fsanitize=${PYRO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PYRO_SANITIZE})
+endif()
+if(PYRO_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+include_directories(include src)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/folders.cmake)
+
+foreach(part ui proto)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
+# In layer order: a folder includes only those before it.
+foreach(folder base profile format net unwind symbol agent observe store query server)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+    list(APPEND PYRO_FOLDER_TARGETS pyro_${folder})
+  endif()
+endforeach()
+add_subdirectory(src/cli)
+
+if(NOT PYRO_STATIC AND NOT PYRO_FUZZ)
+  add_library(libpyrometer SHARED src/base/error.c src/base/version.c)
+  set_target_properties(libpyrometer PROPERTIES
+    OUTPUT_NAME pyrometer SOVERSION 0 LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/libpyrometer.map)
+  target_link_options(libpyrometer PRIVATE
+    -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/libpyrometer.map)
+endif()
+
+if(PYRO_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()
+if(PYRO_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()

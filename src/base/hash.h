@@ -1,0 +1,8 @@
+// Hashes for in-memory tables. They differ from run to run, so that uploads cannot be crafted to
+// collide: never store them.
+#pragma once
+
+#include "base/macros.h"
+
+uint64_t hash_bytes(const void *data, size_t len);
+uint64_t hash_u64(uint64_t key);

@@ -1,0 +1,71 @@
+#include "base/intern.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+
+// Returns the key's slot, or the free slot where it belongs.
+static uint32_t *probe(const struct intern *table, const void *data, size_t len, uint32_t hash)
+{
+    size_t mask = table->slot_count - 1;
+    for (size_t at = hash & mask;; at = (at + 1) & mask) {
+        uint32_t *slot = &table->slots[at];
+        if (!*slot)
+            return slot;
+        const struct interned *key = &table->keys.items[*slot - 1];
+        if (key->hash == hash && key->len == len && (!len || !memcmp(key->data, data, len)))
+            return slot;
+    }
+}
+
+static bool grow(struct intern *table)
+{
+    size_t count = table->slot_count ? 2 * table->slot_count : 32;
+    uint32_t *slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return false;
+    for (uint32_t id = 0; id < table->keys.len; id++) {
+        size_t at = table->keys.items[id].hash & (count - 1);
+        while (slots[at])
+            at = (at + 1) & (count - 1);
+        slots[at] = id + 1;
+    }
+    free(table->slots);
+    table->slots = slots;
+    table->slot_count = count;
+    return true;
+}
+
+uint32_t intern_add(struct intern *table, const void *data, size_t len)
+{
+    if (len >= UINT32_MAX || table->keys.len >= INT32_MAX)
+        return INTERN_NONE;
+    if (2 * table->keys.len >= table->slot_count && !grow(table))
+        return INTERN_NONE;
+    uint32_t hash = (uint32_t)hash_bytes(data, len);
+    uint32_t *slot = probe(table, data, len, hash);
+    if (!*slot) {
+        const char *copy = arena_copy(&table->arena, data, len);
+        if (!copy || !vec_push(&table->keys, (struct interned){copy, (uint32_t)len, hash}))
+            return INTERN_NONE;
+        table->key_bytes += len;
+        *slot = (uint32_t)table->keys.len;
+    }
+    return *slot - 1;
+}
+
+uint32_t intern_find(const struct intern *table, const void *data, size_t len)
+{
+    if (!table->keys.len)
+        return INTERN_NONE;
+    uint32_t slot = *probe(table, data, len, (uint32_t)hash_bytes(data, len));
+    return slot ? slot - 1 : INTERN_NONE;
+}
+
+void intern_deinit(struct intern *table)
+{
+    vec_deinit(&table->keys);
+    free(table->slots);
+    arena_deinit(&table->arena);
+    *table = (struct intern){0};
+}

@@ -1,0 +1,6 @@
+#include "pyrometer.h"
+
+const char *pyro_version(void)
+{
+    return PYRO_VERSION;
+}

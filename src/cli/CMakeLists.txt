@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(pyrometer ${sources})
+set_target_properties(pyrometer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(pyrometer PRIVATE ${PYRO_FOLDER_TARGETS})
+if(PYRO_STATIC)
+  target_link_options(pyrometer PRIVATE -static)
+endif()

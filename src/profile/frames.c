@@ -1,0 +1,82 @@
+#include "profile/frames.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/file.h"
+
+void frame_name_unnamed(struct buf *out, const char *module_path, uint64_t offset)
+{
+    const char *module = path_basename(module_path);
+    buf_printf(out, "%s+0x%" PRIx64, *module ? module : FRAME_UNKNOWN, offset);
+}
+
+bool frame_is_unnamed(const char *name)
+{
+    const char *plus = strrchr(name, '+');
+    if (plus && !strncmp(plus, "+0x", 3) && plus[3])
+        return !plus[3 + strspn(plus + 3, "0123456789abcdef")];
+    return !strcmp(name, FRAME_UNKNOWN);
+}
+
+static bool push_name(struct frame_names *names, const char *name)
+{
+    uint32_t id = intern_add(&names->names, name, strlen(name));
+    return id != INTERN_NONE && vec_push(&names->of_locations, id);
+}
+
+static bool push_address(struct frame_names *names, const struct location *location)
+{
+    if (!location->mapping && !location->address)
+        return push_name(names, FRAME_UNKNOWN);
+    const struct mapping *mapping = profile_mapping(names->profile, location->mapping);
+    AUTO(buf_deinit) struct buf text = {0};
+    frame_name_unnamed(&text, profile_string(names->profile, mapping->file),
+                       location_file_offset(location, mapping));
+    return push_name(names, buf_str(&text)) && !text.failed;
+}
+
+static bool push_location(struct frame_names *names, const struct location *location)
+{
+    bool ok = location->line_count || push_address(names, location);
+    for (size_t i = location->line_count; ok && i-- > 0;) {
+        const struct function *function =
+            profile_function(names->profile, location->lines[i].function);
+        uint32_t name = function->name ? function->name : function->system_name;
+        ok = name ? push_name(names, profile_string(names->profile, name))
+                  : push_address(names, location);
+    }
+    return ok;
+}
+
+struct pyro_error *frame_names_init(struct frame_names *names, const struct pyro_profile *profile)
+{
+    names->profile = profile;
+    bool ok = vec_push(&names->starts, 0);
+    for (uint32_t id = 0; ok && id < intern_count(&profile->locations); id++)
+        ok = push_location(names, profile_location(profile, id)) &&
+             vec_push(&names->starts, names->of_locations.len);
+    return ok ? NULL : error_no_memory();
+}
+
+void frame_names_deinit(struct frame_names *names)
+{
+    intern_deinit(&names->names);
+    vec_deinit(&names->of_locations);
+    vec_deinit(&names->starts);
+    vec_deinit(&names->stack);
+}
+
+struct pyro_error *frame_names_of_stack(struct frame_names *names, uint32_t stack)
+{
+    size_t depth;
+    const uint32_t *locations = profile_stack(names->profile, stack, &depth);
+    names->stack.len = 0;
+    while (depth-- > 0) {
+        const size_t *start = &names->starts.items[locations[depth]];
+        for (size_t at = start[0]; at < start[1]; at++)
+            if (!vec_push(&names->stack, names->of_locations.items[at]))
+                return error_no_memory();
+    }
+    return NULL;
+}

@@ -1,0 +1,32 @@
+// A profile's stacks as people read them: function names from the root, inlined calls included.
+#pragma once
+
+#include "base/buf.h"
+#include "profile/profile.h"
+
+/** Appends the name of a frame that has no symbol, such as "libz.so.1+0x3a40". */
+void frame_name_unnamed(struct buf *out, const char *module_path, uint64_t offset);
+
+/** Whether a name came from frame_name_unnamed() or is FRAME_UNKNOWN. */
+bool frame_is_unnamed(const char *name);
+
+/** The displayed names of a profile's locations. Frames of equal name have equal ids. */
+struct frame_names {
+    const struct pyro_profile *profile;
+    struct intern names;
+    VEC(uint32_t) of_locations; // every location's name ids, outermost first
+    VEC(size_t) starts;         // where each location's ids begin, and one more for the end
+    VEC(uint32_t) stack;        // the result of frame_names_of_stack()
+};
+
+/** `names` must be zeroed. `profile` must outlive it and gain no locations meanwhile. */
+struct pyro_error *frame_names_init(struct frame_names *names, const struct pyro_profile *profile);
+void frame_names_deinit(struct frame_names *names);
+
+/** Fills names->stack with the name ids of a stack, root first. */
+struct pyro_error *frame_names_of_stack(struct frame_names *names, uint32_t stack);
+
+static inline const char *frame_name(const struct frame_names *names, uint32_t id)
+{
+    return intern_data(&names->names, id);
+}

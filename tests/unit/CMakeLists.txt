@@ -1,0 +1,16 @@
+# One program per folder of src/: unit_NAME, from the files in NAME/.
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(unit_support STATIC ${support})
+target_include_directories(unit_support PUBLIC .)
+target_link_libraries(unit_support PUBLIC ${PYRO_FOLDER_TARGETS})
+pyro_link_packages(unit_support cmocka)
+
+foreach(target ${PYRO_FOLDER_TARGETS})
+  string(REPLACE pyro_ "" folder ${target})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  if(sources)
+    add_executable(unit_${folder} ${sources})
+    target_link_libraries(unit_${folder} PRIVATE unit_support)
+    add_test(NAME ${folder} COMMAND unit_${folder})
+  endif()
+endforeach()
