@@ -1,0 +1,30 @@
+// Bytes to profiles and back, for callers that do not care which format.
+#pragma once
+
+#include "base/buf.h"
+#include "profile/profile.h"
+
+enum profile_format {
+    PROFILE_FORMAT_PPROF = 1, // written gzipped
+    PROFILE_FORMAT_FOLDED,
+    PROFILE_FORMAT_SPEEDSCOPE,
+    PROFILE_FORMAT_SVG,
+    PROFILE_FORMAT_HTML,
+};
+
+struct write_options {
+    /** The column for formats that hold only one. NULL: the profile's default. */
+    const char *sample_type;
+    /** Shown by formats that have a heading. NULL: a plain one. */
+    const char *title;
+};
+
+/** Picks the format to write from a file name's ending. The error lists the endings. */
+struct pyro_error *format_of_path(const char *path, enum profile_format *out);
+
+/** Recognises the format from the content, gzipped or not, and reads it. */
+struct pyro_error *format_read(const void *data, size_t len, struct pyro_profile **out);
+
+/** Appends the profile to `out`. `options` may be NULL. */
+struct pyro_error *format_write(const struct pyro_profile *profile, enum profile_format format,
+                                const struct write_options *options, struct buf *out);

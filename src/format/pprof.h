@@ -1,0 +1,11 @@
+// Google's pprof format: one protobuf Profile message.
+#pragma once
+
+#include "base/buf.h"
+#include "profile/profile.h"
+
+/** Reads and validates a message that is not gzipped. Bad input is PYRO_ERROR_CORRUPT. */
+struct pyro_error *pprof_read(const void *data, size_t len, struct pyro_profile **out);
+
+/** Appends the message, not gzipped. */
+struct pyro_error *pprof_write(const struct pyro_profile *profile, struct buf *out);

@@ -1,0 +1,1 @@
+pyro_folder(net USES base PACKAGES libcurl)

@@ -1,0 +1,37 @@
+// A blocking HTTP client that keeps its connections, and honours the usual proxy variables.
+// Threads: one at a time per client.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/buf.h"
+
+struct http_client;
+
+struct http_call {
+    const char *url;
+    const char *const *headers; // "Name: value" lines that end with NULL; or NULL
+    const void *body;           // NULL makes it a GET, which follows redirects
+    size_t body_len;
+    int64_t timeout_ns;        // for the whole call; 0: none
+    const atomic_bool *cancel; // once set, the call gives up within 20 ms; or NULL
+
+    // The reply's body goes to a buffer, or else to a descriptor. A longer one is an error.
+    struct buf *reply;
+    int reply_fd;
+    size_t reply_limit;
+};
+
+struct pyro_error *http_client_create(struct http_client **out);
+void http_client_destroy(struct http_client *client);
+DEFINE_RELEASE(http_client_release, struct http_client, http_client_destroy)
+
+/** Any status is a success. Failing to get one is PYRO_ERROR_UNAVAILABLE. */
+struct pyro_error *http_client_call(struct http_client *client, const struct http_call *call,
+                                    int *status);
+
+/**
+ * Checks a server's address and appends it as a URL with no slash at the end. Without a scheme it
+ * gets "http://". `shown` gets the same without any user name and password, for messages.
+ */
+struct pyro_error *http_base_url(const char *address, struct buf *url, struct buf *shown);

@@ -1,0 +1,74 @@
+// A binary that some process has mapped: its identity, its layout and its unwind data.
+//
+// A module reads the file itself, through a descriptor, so it outlives the file's name and the
+// process. It copies what it needs with pread and never maps the file, which someone may truncate.
+// It parses only headers, CFI and Go's function table, with our own bounded readers. Symbols and
+// DWARF are left to the symbolizer's child.
+//
+// Threads: any. Parts that load on first use take a lock only while they load.
+#pragma once
+
+#include "base/error.h"
+#include "unwind/cfi.h"
+
+struct module;
+
+/** A loadable, executable segment. */
+struct module_segment {
+    uint64_t elf_vaddr, file_offset, size;
+};
+
+/** What Go's own table says about an address. */
+struct module_go_frame {
+    const char *name; // of the physical function; lives as long as the module
+    uint64_t start;   // its first address
+    int32_t sp_delta; // how far sp is below its value on entry
+    bool is_top;      // it begins a stack, as runtime.goexit does
+    bool writes_sp;   // it may switch stacks, so sp_delta cannot be trusted
+};
+
+/**
+ * Reads the headers of an ELF file of this architecture. Takes ownership of `fd`, also on error.
+ * `path` is the file's name as its process sees it. `root_fd` is an O_PATH descriptor of that
+ * process's root folder, below which debug files are also sought, or -1 when that is our own root.
+ * The module duplicates it.
+ */
+struct pyro_error *module_open(int fd, const char *path, int root_fd, struct module **out);
+
+/** Returns our own vdso, which is that of every native process on this kernel, named "[vdso]". */
+struct pyro_error *module_open_vdso(struct module **out);
+
+/** Modules are counted references. The open calls give the first. module_unref() accepts NULL. */
+struct module *module_ref(struct module *module);
+void module_unref(struct module *module);
+DEFINE_RELEASE(module_release, struct module, module_unref)
+
+/** Whether the caller holds the only reference. */
+bool module_is_unshared(const struct module *module);
+
+/** Whether the file has been written to since it was opened. */
+bool module_has_changed(const struct module *module);
+
+const char *module_path(const struct module *module);
+
+/** Returns the GNU build id in lower-case hex, or "". */
+const char *module_build_id(const struct module *module);
+
+/** Returns the ELF entry point, or 0 when there is none. */
+uint64_t module_entry(const struct module *module);
+
+/** Returns the first executable segment that overlaps these bytes of the file, or NULL. */
+const struct module_segment *module_segment_in(const struct module *module, uint64_t file_offset,
+                                               uint64_t len);
+
+/** Copies code. False if any of it is outside the executable segments. */
+bool module_read_code(const struct module *module, uint64_t elf_vaddr, void *out, size_t len);
+
+/** Returns .eh_frame, loading it on first use. Empty if it is missing or unreadable. */
+const struct cfi_table *module_eh_frame(struct module *module);
+
+/** The same for an uncompressed .debug_frame in the file itself. */
+const struct cfi_table *module_debug_frame(struct module *module);
+
+/** Looks an address up in Go's table, loading that on first use. False for other code. */
+bool module_find_go_frame(struct module *module, uint64_t elf_vaddr, struct module_go_frame *out);
