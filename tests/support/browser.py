@@ -1,0 +1,69 @@
+"""Chromium for the tests. Import the fixtures: `from support.browser import browser, page`."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import Browser, ConsoleMessage, Page, Route, expect, sync_playwright
+
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+PATIENCE_MS = 30_000
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("no chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser: Browser) -> Iterator[Page]:
+    with open_page(browser) as opened:
+        yield opened
+
+
+@contextmanager
+def open_page(browser: Browser, tolerate: str | None = None, **options: Any) -> Iterator[Page]:
+    """A page that fails the test on a console error, an exception or a request beyond loopback.
+
+    Console errors that contain `tolerate` pass. `options` go to Playwright's new_context().
+    """
+    problems: list[str] = []
+
+    def note_error(message: ConsoleMessage) -> None:
+        if message.type == "error" and not (tolerate and tolerate in message.text):
+            problems.append(f"console: {message.text} ({message.location['url']})")
+
+    def refuse(route: Route) -> None:
+        problems.append(f"request beyond loopback: {route.request.url}")
+        route.abort()
+
+    defaults = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US", "timezone_id": "UTC"}
+    with browser.new_context(**(defaults | options)) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.route(is_remote, refuse)
+        opened = context.new_page()
+        opened.on("console", note_error)
+        opened.on("pageerror", lambda error: problems.append(f"exception: {error}"))
+        yield opened
+    assert not problems, "\n".join(problems)
+
+
+def is_remote(url: str) -> bool:
+    return urlsplit(url).hostname not in (None, "127.0.0.1", "::1", "localhost")
