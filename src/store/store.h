@@ -1,0 +1,74 @@
+// The embedded store: opening it, and putting profiles in. query/query.h gets them out.
+// docs/storage.md gives the format.
+//
+// Threads: any number may call in at once, except during store_close().
+#pragma once
+
+#include "base/log.h"
+#include "profile/profile.h"
+#include "profile/series_labels.h"
+
+struct store;
+
+/** Zero means the default. */
+struct store_options {
+    const char *path;      // the folder, which is created if need be
+    const struct log *log; // must outlive the store
+    size_t cache_bytes;    // for dictionaries held in memory; 64 MiB
+    size_t epoch_bytes;    // a dictionary that outgrows this is followed by a new one; 16 MiB
+    size_t queue_bytes;    // uploads that wait for the disk; 64 MiB
+
+    /** Stands in for the wall clock, in nanoseconds since the Unix epoch. */
+    int64_t (*now_ns)(void);
+};
+
+/**
+ * Opens the store in a folder, or starts one there. A folder that another process has open, or that
+ * a newer version wrote, is refused and left as it is.
+ */
+struct pyro_error *store_open(const struct store_options *options, struct store **out);
+
+/** Completes the batches that were submitted, and frees the store. Accepts NULL. */
+void store_close(struct store *store);
+DEFINE_RELEASE(store_release, struct store, store_close)
+
+struct store_upload {
+    /** In any order. __name__ is required, and service_name defaults to "unknown_service". */
+    struct series_labels labels;
+
+    /** Each of its sample types becomes a series. Its own time_ns is not looked at. */
+    const struct pyro_profile *profile;
+
+    /** The start that the client gave, since the Unix epoch. 0 means now, and is never a retry. */
+    int64_t time_ns;
+
+    /**
+     * The bytes that the profile was read from. An upload with the tenant, labels, time and body of
+     * one from an earlier batch of the last 15 minutes is a retry: it succeeds and counts once.
+     * With NULL it is never a retry.
+     */
+    const void *body;
+    size_t body_len;
+};
+
+/** Receives a batch's outcome and owns `error`. It runs on the writer's thread: keep it brief. */
+typedef void store_done_fn(void *context, struct pyro_error *error);
+
+/**
+ * Checks and encodes a batch on the calling thread, and queues it, so that batches which arrive
+ * together share one flush to disk. A batch is stored whole or not at all. Nothing that the
+ * arguments point to is used after the call returns.
+ *
+ * On an error, `done` is never called. PYRO_ERROR_INVALID and PYRO_ERROR_LIMIT blame the upload;
+ * PYRO_ERROR_UNAVAILABLE means that the queue is full, and is worth a retry.
+ *
+ * Otherwise `done` is called once, perhaps before this returns: with NULL when the batch is durable
+ * and in every later query, or with PYRO_ERROR_UNAVAILABLE when it could not be stored.
+ */
+struct pyro_error *store_submit(struct store *store, const char *tenant,
+                                const struct store_upload *uploads, size_t count,
+                                store_done_fn *done, void *context);
+
+/** Submits a batch and waits for its outcome. */
+struct pyro_error *store_write(struct store *store, const char *tenant,
+                               const struct store_upload *uploads, size_t count);
