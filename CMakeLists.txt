@@ -24,6 +24,8 @@ add_link_options(-Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro,-z,now)
 if(PYRO_SANITIZE)
   add_compile_options(-fsanitize=${PYRO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PYRO_SANITIZE})
+  # As two shared libraries, GCC's runtimes send UBSan's reports to stderr whatever log_path says.
+  add_link_options("$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 if(PYRO_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -48,6 +50,7 @@ foreach(folder base profile format net unwind symbol agent observe store query s
   endif()
 endforeach()
 add_subdirectory(src/cli)
+add_subdirectory(examples)
 
 if(NOT PYRO_STATIC AND NOT PYRO_FUZZ)
   add_library(libpyrometer SHARED src/base/error.c src/base/version.c)

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# bench.sh [ARG...] builds, then runs the benchmarks.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+need build python workloads bench
+need_venv
+scripts/build.sh >&2
+PYTHONPATH=tests exec "$VENV/bin/python" bench/run.py "$@"

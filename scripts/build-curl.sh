@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# build-curl.sh PREFIX [CMAKE_FLAG...] installs a static libcurl that speaks HTTP and HTTPS alone.
+# The system's own cannot be linked statically, as it pulls in Kerberos and LDAP. The source is the
+# distribution's package, with its security patches.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+prefix=$1
+shift
+have apt-get || die "the static build takes libcurl from a source package; run it on Debian or Ubuntu"
+need static
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# Copies the machine's repositories as source repositories, so that its own apt stays untouched.
+derive_sources() {
+    local file
+    mkdir -p "$work/sources" "$work/lists/partial"
+    shopt -s nullglob
+    for file in /etc/apt/*.list /etc/apt/sources.list.d/*.{list,sources}; do
+        sed -E -e '/^\s*deb-src\s/d' -e 's/^\s*deb\s/deb-src /' -e 's/^Types:.*/Types: deb-src/' \
+            "$file" >"$work/sources/${file//\//_}"
+    done
+}
+
+private_apt_get() {
+    (cd "$work" && apt-get -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$work/sources" \
+        -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" "$@")
+}
+
+say "building a minimal libcurl in ${prefix#"$ROOT"/}"
+derive_sources
+quietly private_apt_get update || say "going on with the repositories that answered"
+quietly private_apt_get source curl
+
+# Optional libraries are off by name, or whatever this machine has installed would be linked in.
+quietly cmake -G Ninja -S "$work"/curl-*/ -B "$work/build" \
+    -DCMAKE_BUILD_TYPE=MinSizeRel -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib \
+    -DCMAKE_C_FLAGS="-ffunction-sections -fdata-sections -fstack-protector-strong" \
+    -DBUILD_SHARED_LIBS=OFF -DBUILD_CURL_EXE=OFF -DBUILD_TESTING=OFF -DBUILD_EXAMPLES=OFF \
+    -DBUILD_LIBCURL_DOCS=OFF -DBUILD_MISC_DOCS=OFF -DENABLE_CURL_MANUAL=OFF -DENABLE_MANUAL=OFF \
+    -DHTTP_ONLY=ON -DCURL_USE_OPENSSL=ON -DCURL_DISABLE_NTLM=ON -DCURL_DISABLE_COOKIES=ON \
+    -DCURL_ZLIB=OFF -DCURL_BROTLI=OFF -DCURL_ZSTD=OFF -DUSE_NGHTTP2=OFF -DUSE_LIBIDN2=OFF \
+    -DCURL_USE_LIBPSL=OFF -DCURL_USE_LIBSSH2=OFF -DCURL_CA_BUNDLE=none -DCURL_CA_PATH=none \
+    -DCURL_CA_FALLBACK=ON "$@"
+quietly compile "$work/build" install
+
+# Written last, so that it marks a finished build. It replaces curl's own, which names the shared
+# OpenSSL by its path.
+cat >"$prefix/libcurl.pc" <<END
+Name: libcurl
+Description: libcurl for HTTP and HTTPS alone
+Version: $(sed -n 's/^Version: //p' "$prefix/lib/pkgconfig/libcurl.pc")
+Requires.private: openssl
+Cflags: -I$prefix/include -DCURL_STATICLIB
+Libs: $prefix/lib/libcurl.a
+END

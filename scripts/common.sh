@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# What every job starts with. Jobs run from the repository's root.
+
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+CACHE=$ROOT/.cache
+VENV=$CACHE/venv
+JOBS=${JOBS:-$(nproc)}
+cd "$ROOT"
+
+say() {
+    printf 'dev: %s\n' "$*" >&2
+}
+
+die() {
+    say "$@"
+    exit 1
+}
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+# quietly COMMAND... shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    printf '%s\n' "$output" >&2
+    return 1
+}
+
+# configure FOLDER [CMAKE_FLAG...]
+configure() {
+    local folder=$1
+    shift
+    quietly cmake -G Ninja -S "$ROOT" -B "$folder" "$@"
+}
+
+# compile FOLDER [TARGET...]
+compile() {
+    local folder=$1
+    shift
+    ninja -C "$folder" -j "$JOBS" "$@"
+}
+
+# unit_tests FOLDER
+unit_tests() {
+    ctest --test-dir "$1" -j "$JOBS" --output-on-failure --no-tests=error --timeout 300
+}
+
+# sources PATHSPEC... prints the files that git does not ignore, each followed by a zero byte.
+sources() {
+    local file
+    git ls-files -z --cached --others --exclude-standard -- "$@" | while IFS= read -rd '' file; do
+        [[ ! -f $file ]] || printf '%s\0' "$file"
+    done
+}
+
+# need GROUP... makes sure that those groups of packages.txt are installed.
+need() {
+    scripts/install.sh "$@"
+}
+
+# Makes $VENV hold what tests/requirements.txt lists. It needs the group "python".
+need_venv() {
+    local installed=$VENV/requirements.txt
+    [[ -x $VENV/bin/python ]] && cmp -s tests/requirements.txt "$installed" && return
+    say "installing Python tools in ${VENV#"$ROOT"/}"
+    python3 -m venv --clear "$VENV"
+    quietly "$VENV/bin/python" -m pip install --no-input -r tests/requirements.txt
+    cp tests/requirements.txt "$installed"
+}

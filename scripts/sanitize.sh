@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# sanitize.sh [PYTEST_ARG...] runs the unit and end-to-end tests under ASan and UBSan.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+need build python unit workloads test
+need_venv
+configure build-asan -DPYRO_TESTS=ON -DPYRO_SANITIZE=address,undefined
+compile build-asan
+
+# Reports go to files, since a test may expect a process to fail or never see its stderr. Some of
+# those processes run as another user.
+reports=$(mktemp -d)
+trap 'rm -rf "$reports"' EXIT
+chmod 1777 "$reports"
+export ASAN_OPTIONS=log_path=$reports/report
+export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
+
+status=0
+unit_tests build-asan || status=1
+PYRO_TEST_BINARY=$ROOT/build-asan/pyrometer "$VENV/bin/python" -m pytest "$@" || status=1
+if compgen -G "$reports/*" >/dev/null; then
+    cat "$reports"/* >&2
+    die "the sanitizers found the faults above"
+fi
+exit "$status"
