@@ -1,0 +1,1 @@
+pyro_folder(format USES base profile PACKAGES libdeflate jansson)

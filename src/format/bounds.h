@@ -1,0 +1,34 @@
+// Bounds on what a file can cost to read or write, however it was crafted.
+#pragma once
+
+#include "base/error.h"
+
+/** The most bytes that format_read() inflates, and that a format which spells stacks out writes. */
+#define FORMAT_MAX_BYTES ((size_t)1 << 30)
+
+/** Returns an error once `written` bytes are too many. Stacks can repeat a long name endlessly. */
+static inline struct pyro_error *check_output_size(size_t written)
+{
+    if (written <= FORMAT_MAX_BYTES)
+        return NULL;
+    return error_new(PYRO_ERROR_LIMIT, "the output would be over %zu MiB; write .pb.gz instead",
+                     FORMAT_MAX_BYTES >> 20);
+}
+
+/**
+ * Returns how many frames the stacks in `len` bytes may expand to. Formats that refer to inlined
+ * calls or to the open stack could otherwise describe the square of their size.
+ */
+static inline size_t frame_allowance(size_t len)
+{
+    return ((size_t)1 << 20) + 16 * len;
+}
+
+/** Takes `cost` from an allowance of `what`, or returns an error. */
+static inline struct pyro_error *spend(size_t *allowance, size_t cost, const char *what)
+{
+    if (cost > *allowance)
+        return error_new(PYRO_ERROR_LIMIT, "expands to far more %s than fit its size", what);
+    *allowance -= cost;
+    return NULL;
+}

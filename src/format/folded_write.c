@@ -1,0 +1,51 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "format/bounds.h"
+#include "format/folded.h"
+#include "profile/call_tree.h"
+
+// The format has no escapes, so what would end a frame or a line, or start a comment, is replaced.
+static void append_frame(struct buf *path, const char *name)
+{
+    size_t start = path->len;
+    utf8_repair(path, name, strlen(name));
+    for (size_t i = start; i < path->len; i++) {
+        uint8_t *c = &path->data[i];
+        *c = *c == ';' ? ':' : *c < ' ' ? ' ' : *c;
+        if (i == 1 && path->data[0] == '#' && (*c == ' ' || *c == '#'))
+            *c = '_';
+    }
+    if (path->len == 1 && path->data[0] == '#')
+        buf_u8(path, '_');
+}
+
+struct pyro_error *folded_write(const struct pyro_profile *profile, size_t column, struct buf *out)
+{
+    AUTO(call_tree_deinit) struct call_tree tree = {0};
+    TRY(call_tree_of_profile(&tree, profile, column));
+    AUTO_FREE size_t *path_len = calloc(tree.nodes.len, sizeof *path_len);
+    if (!path_len)
+        return error_no_memory();
+
+    // Other tools skip a line that has no frames, and would lose its count.
+    if (tree.nodes.items[CALL_TREE_ROOT].self)
+        buf_printf(out, FRAME_UNKNOWN " %" PRId64 "\n", tree.nodes.items[CALL_TREE_ROOT].self);
+    AUTO(buf_deinit) struct buf path = {0};
+    for (size_t i = 1; i < tree.nodes.len; i++) {
+        const struct call_node *node = &tree.nodes.items[i];
+        path.len = path_len[node->parent];
+        if (node->depth > 1)
+            buf_u8(&path, ';');
+        append_frame(&path, call_tree_name(&tree, node->name));
+        path_len[i] = path.len;
+        TRY(check_output_size(out->len + path.len));
+        if (node->self) {
+            buf_append(out, path.data, path.len);
+            buf_printf(out, " %" PRId64 "\n", node->self);
+        }
+    }
+    TRY(buf_error(&path));
+    return buf_error(out);
+}
