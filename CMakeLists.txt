@@ -3,6 +3,7 @@ project(pyrometer VERSION 0.1.0 LANGUAGES C)
 
 option(PYRO_STATIC "Link the binary with no shared libraries" OFF)
 option(PYRO_TESTS "Build the tests" OFF)
+option(PYRO_WERROR "Treat warnings as errors" ON)
 option(PYRO_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 set(PYRO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -17,9 +18,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(
-  -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+  -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
   -Wno-missing-field-initializers -fstack-protector-strong -ffunction-sections -fdata-sections
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(PYRO_WERROR)
+  add_compile_options(-Werror)
+endif()
 add_link_options(-Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro,-z,now)
 if(PYRO_SANITIZE)
   add_compile_options(-fsanitize=${PYRO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# demo.sh [PORT] builds, then runs the demo.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+need build demo
+scripts/build.sh >&2
+exec examples/demo.sh build "$@"
