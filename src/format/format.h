@@ -13,7 +13,7 @@ enum profile_format {
 };
 
 struct write_options {
-    /** The column for formats that hold only one. NULL: the profile's default. */
+    /** The column for formats that hold only one. NULL: see format_pick_column(). */
     const char *sample_type;
     /** Shown by formats that have a heading. NULL: a plain one. */
     const char *title;
@@ -24,6 +24,13 @@ struct pyro_error *format_of_path(const char *path, enum profile_format *out);
 
 /** Recognises the format from the content, gzipped or not, and reads it. */
 struct pyro_error *format_read(const void *data, size_t len, struct pyro_profile **out);
+
+/**
+ * Gives the column that format_write() uses. Without a `sample_type` it is the one that the profile
+ * names as its default, or else the last that is not empty.
+ */
+struct pyro_error *format_pick_column(const struct pyro_profile *profile, const char *sample_type,
+                                      size_t *column);
 
 /** Appends the profile to `out`. `options` may be NULL. */
 struct pyro_error *format_write(const struct pyro_profile *profile, enum profile_format format,

@@ -4,7 +4,11 @@
 #include "base/buf.h"
 #include "profile/profile.h"
 
-/** Reads and validates a message that is not gzipped. Bad input is PYRO_ERROR_CORRUPT. */
+/**
+ * Reads and validates a message that is not gzipped, and repairs its UTF-8. Values may be zero or
+ * negative. Bad input is PYRO_ERROR_CORRUPT, with the byte; a small message that stands for a huge
+ * profile is PYRO_ERROR_LIMIT.
+ */
 struct pyro_error *pprof_read(const void *data, size_t len, struct pyro_profile **out);
 
 /** Appends the message, not gzipped. */

@@ -1,0 +1,120 @@
+#include "format/format.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "format/bounds.h"
+#include "format/detect.h"
+#include "format/folded.h"
+#include "format/gzip.h"
+#include "format/pprof.h"
+#include "format/speedscope.h"
+
+static const struct {
+    const char *ending;
+    enum profile_format format;
+} endings[] = {
+    {".svg", PROFILE_FORMAT_SVG},       {".html", PROFILE_FORMAT_HTML},
+    {".pb.gz", PROFILE_FORMAT_PPROF},   {".pprof", PROFILE_FORMAT_PPROF},
+    {".folded", PROFILE_FORMAT_FOLDED}, {".collapsed", PROFILE_FORMAT_FOLDED},
+    {".txt", PROFILE_FORMAT_FOLDED},    {".speedscope.json", PROFILE_FORMAT_SPEEDSCOPE},
+};
+
+struct pyro_error *format_of_path(const char *path, enum profile_format *out)
+{
+    AUTO(buf_deinit) struct buf known = {0};
+    size_t len = strlen(path);
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
+        const char *ending = endings[i].ending;
+        if (len >= strlen(ending) && !strcasecmp(path + len - strlen(ending), ending)) {
+            *out = endings[i].format;
+            return NULL;
+        }
+        buf_printf(&known, "%s%s", !i ? "" : i + 1 < ARRAY_LEN(endings) ? ", " : " or ", ending);
+    }
+    return error_new(PYRO_ERROR_INVALID, "the name \"%s\" does not tell the format; end it with %s",
+                     path, buf_str(&known));
+}
+
+// Machines write these formats, so the remedy for a bad file is not to edit it.
+static struct pyro_error *blame_the_source(struct pyro_error *error, const char *format)
+{
+    if (!error || pyro_error_code(error) == PYRO_ERROR_NO_MEMORY)
+        return error;
+    if (pyro_error_code(error) == PYRO_ERROR_LIMIT)
+        return error_advise(error, "export a smaller profile");
+    return error_advise(error_wrap(error, "not valid %s", format), "copy or export it again");
+}
+
+struct pyro_error *format_read(const void *data, size_t len, struct pyro_profile **out)
+{
+    AUTO(buf_deinit) struct buf inflated = {0};
+    if (gzip_detect(data, len)) {
+        TRY(blame_the_source(gzip_decompress(data, len, FORMAT_MAX_BYTES, &inflated), "gzip"));
+        data = inflated.data;
+        len = inflated.len;
+    }
+    enum profile_format format;
+    TRY(format_detect(data, len, &format));
+    if (format == PROFILE_FORMAT_PPROF)
+        return blame_the_source(pprof_read(data, len, out), "pprof");
+    if (format == PROFILE_FORMAT_SPEEDSCOPE)
+        return blame_the_source(speedscope_read(data, len, out), "speedscope JSON");
+    return folded_read(data, len, out);
+}
+
+struct pyro_error *format_pick_column(const struct pyro_profile *profile, const char *sample_type,
+                                      size_t *column)
+{
+    TRY(profile_find_column(profile, sample_type, column));
+    if (sample_type || profile->default_type)
+        return NULL;
+    // Some profilers list every type that they know, and fill only one.
+    for (size_t candidate = profile->types.len; candidate-- > 0;) {
+        if (profile_total(profile, candidate)) {
+            *column = candidate;
+            break;
+        }
+    }
+    return NULL;
+}
+
+// pprof holds every column, so the one that was asked for becomes the one that viewers show first.
+static struct pyro_error *write_pprof(const struct pyro_profile *profile, size_t column,
+                                      struct buf *out)
+{
+    struct pyro_profile view = *profile;
+    if (column != profile_default_column(profile))
+        view.default_type = profile->types.items[column].type;
+    AUTO(buf_deinit) struct buf message = {0};
+    TRY(pprof_write(&view, &message));
+    return gzip_compress(message.data, message.len, out);
+}
+
+static void flame_graph_deinit(struct flame_graph *graph)
+{
+    call_tree_deinit(&graph->tree);
+}
+
+struct pyro_error *format_write(const struct pyro_profile *profile, enum profile_format format,
+                                const struct write_options *options, struct buf *out)
+{
+    size_t column;
+    TRY(format_pick_column(profile, options ? options->sample_type : NULL, &column));
+    if (format == PROFILE_FORMAT_PPROF)
+        return write_pprof(profile, column, out);
+    if (format == PROFILE_FORMAT_FOLDED)
+        return folded_write(profile, column, out);
+
+    AUTO(flame_graph_deinit)
+    struct flame_graph graph = {
+        .title = options && options->title ? options->title : "Flame graph",
+        .sample_type = profile_string(profile, profile->types.items[column].type),
+        .unit = profile_string(profile, profile->types.items[column].unit),
+        .duration_ns = profile->duration_ns,
+    };
+    TRY(call_tree_of_profile(&graph.tree, profile, column));
+    if (format == PROFILE_FORMAT_SPEEDSCOPE)
+        return speedscope_write(&graph, out);
+    return format == PROFILE_FORMAT_SVG ? svg_write(&graph, out) : html_write(&graph, out);
+}
