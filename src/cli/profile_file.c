@@ -1,0 +1,70 @@
+#include "cli/profile_file.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/output_file.h"
+#include "format/bounds.h"
+
+static struct pyro_error *explain_read(struct pyro_error *error)
+{
+    if (error && pyro_error_code(error) == PYRO_ERROR_LIMIT)
+        return error_advise(error, "export a smaller profile");
+    return error_advise(error, "give the path of a profile that you may read");
+}
+
+struct pyro_error *profile_file_read(const char *path, struct pyro_profile **out)
+{
+    AUTO(buf_deinit) struct buf bytes = {0};
+    if (!strcmp(path, "-")) {
+        path = "standard input";
+        TRY(explain_read(
+            error_wrap(fd_read_all(STDIN_FILENO, FORMAT_MAX_BYTES, &bytes), "%s", path)));
+    } else {
+        TRY(explain_read(file_read(path, FORMAT_MAX_BYTES, &bytes)));
+    }
+    return error_wrap(format_read(bytes.data, bytes.len, out), "%s", path);
+}
+
+static struct pyro_error *explain_write(struct pyro_error *error, const char *path)
+{
+    if (!error)
+        return NULL;
+    enum pyro_error_code code = pyro_error_code(error);
+    const char *remedy = code == PYRO_ERROR_NOT_FOUND     ? "create the folder first"
+                         : code == PYRO_ERROR_UNAVAILABLE ? "make room, or write elsewhere"
+                                                          : "name a file that you may write";
+    const char *name = strcmp(path, "-") ? path : "standard output";
+    return error_advise(error_wrap(error, "cannot write %s", name), "%s", remedy);
+}
+
+static struct pyro_error *find_output(const char *path, struct output_file *file,
+                                      enum profile_format *format)
+{
+    TRY(explain_write(output_file_find(path, file), path));
+    AUTO(error_release) struct pyro_error *unknown_ending = format_of_path(path, format);
+    if (unknown_ending && !output_file_is_stream(file))
+        return TAKE(unknown_ending);
+    if (unknown_ending)
+        *format = PROFILE_FORMAT_FOLDED;
+    return NULL;
+}
+
+struct pyro_error *profile_file_check(const char *path)
+{
+    struct output_file file;
+    enum profile_format format;
+    TRY(find_output(path, &file, &format));
+    return explain_write(output_file_check(&file), path);
+}
+
+struct pyro_error *profile_file_write(const struct pyro_profile *profile, const char *path,
+                                      const struct write_options *options)
+{
+    struct output_file file;
+    enum profile_format format;
+    TRY(find_output(path, &file, &format));
+    AUTO(buf_deinit) struct buf bytes = {0};
+    TRY(format_write(profile, format, options, &bytes));
+    return explain_write(output_file_write(&file, bytes.data, bytes.len), path);
+}
