@@ -1,4 +1,5 @@
-import { render } from "preact";
-import "./styles/base.css";
+import "./styles/app.css";
+import { mount } from "./views/common/mount";
+import { ExplorerPage } from "./views/explorer/ExplorerPage";
 
-render(<h1>Pyrometer</h1>, document.getElementById("app") ?? document.body);
+mount(<ExplorerPage />);

@@ -1,4 +1,5 @@
-import { render } from "preact";
-import "./styles/base.css";
+import "./styles/viewer.css";
+import { mount } from "./views/common/mount";
+import { FilePage } from "./views/FilePage";
 
-render(<h1>Pyrometer</h1>, document.getElementById("app") ?? document.body);
+mount(<FilePage json={document.getElementById("profile")?.textContent ?? ""} />);

@@ -1,0 +1,106 @@
+import { withoutPath } from "../model/frames";
+import type { Box } from "../model/layout";
+import type { Matches } from "../model/search";
+import { nameOf, ROOT, type Tree } from "../model/tree";
+import { formatValue } from "../model/units";
+import { FONT_FAMILY, type Paint, paintOf, type Palette } from "./palette";
+
+export const ROW_HEIGHT = 22;
+const PADDING = 6;
+const MIN_LABEL_WIDTH = 30;
+/** No glyph is narrower, which bounds the part of a long name that needs measuring. */
+const MIN_GLYPH_WIDTH = 2;
+
+export interface FlameScene {
+  tree: Tree;
+  unit: string;
+  boxes: readonly Box[];
+  /** The canvas is this large in CSS pixels, and shows the rows from `scrollTop` on. */
+  width: number;
+  height: number;
+  scrollTop: number;
+  pixelRatio: number;
+  /** The rows above this one are the callers of the zoomed frame. */
+  zoomRow: number;
+  matches: Matches | undefined;
+  outlined: Box | undefined;
+  palette: Palette;
+}
+
+type Context = CanvasRenderingContext2D;
+
+export function drawFlame(canvas: HTMLCanvasElement, scene: FlameScene): void {
+  const context = canvas.getContext("2d");
+  if (!context) return;
+  const { pixelRatio } = scene;
+  const width = Math.round(scene.width * pixelRatio);
+  const height = Math.round(scene.height * pixelRatio);
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  context.setTransform(pixelRatio, 0, 0, pixelRatio, 0, 0);
+  context.clearRect(0, 0, scene.width, scene.height);
+  context.font = `450 12px ${FONT_FAMILY}`;
+  context.textBaseline = "middle";
+  for (const box of scene.boxes) drawBox(context, scene, box);
+  if (scene.outlined) drawOutline(context, scene, scene.outlined);
+}
+
+/** On whole device pixels, with a gap to the next row and, if there is room, the next frame. */
+function rectOf({ scrollTop, pixelRatio }: FlameScene, box: Box) {
+  const snap = (length: number) => Math.round(length * pixelRatio) / pixelRatio;
+  const x = snap(box.x);
+  const width = snap(box.x + box.width) - x - (box.width >= 3 ? 1 : 0);
+  return { x, y: snap(box.row * ROW_HEIGHT - scrollTop), width, height: ROW_HEIGHT - 1 };
+}
+
+function paintOfBox({ tree, matches, palette }: FlameScene, box: Box): Paint {
+  if (matches && !matches.anyIn(box.node, box.end)) return palette.faded;
+  return box.node === ROOT ? palette.neutral : paintOf(nameOf(tree, box.node), palette);
+}
+
+function drawBox(context: Context, scene: FlameScene, box: Box): void {
+  const { x, y, width, height } = rectOf(scene, box);
+  const isCaller = box.row < scene.zoomRow;
+  const paint = isCaller && !scene.matches ? scene.palette.faded : paintOfBox(scene, box);
+  context.fillStyle = paint.fill;
+  context.beginPath();
+  context.roundRect(x, y, width, height, width >= 6 ? 3 : 0);
+  context.fill();
+  if (width < MIN_LABEL_WIDTH) return;
+
+  const [room, middle] = [width - 2 * PADDING, y + height / 2 + 0.5];
+  const label = fit(context, nameOf(scene.tree, box.node), room);
+  context.fillStyle = paint.text;
+  context.fillText(label, x + PADDING, middle);
+
+  const value = formatValue(scene.tree.total[box.node]!, scene.unit);
+  const valueWidth = context.measureText(value).width;
+  if (context.measureText(label).width + valueWidth + 4 * PADDING > room) return;
+  context.globalAlpha = 0.7;
+  context.fillText(value, x + PADDING + room - valueWidth, middle);
+  context.globalAlpha = 1;
+}
+
+/** As much of a name as fits. Its folders go first, then its end. */
+function fit(context: Context, name: string, room: number): string {
+  const longest = Math.floor(room / MIN_GLYPH_WIDTH);
+  const fits = (text: string) => text.length <= longest && context.measureText(text).width <= room;
+  if (fits(name)) return name;
+  const short = withoutPath(name);
+  if (fits(short)) return short;
+  let [low, high] = [0, Math.min(short.length, longest)];
+  while (low < high) {
+    const length = (low + high + 1) >> 1;
+    if (fits(`${short.slice(0, length)}…`)) low = length;
+    else high = length - 1;
+  }
+  return low < 2 ? "" : `${short.slice(0, low)}…`;
+}
+
+function drawOutline(context: Context, scene: FlameScene, box: Box): void {
+  const { x, y, width, height } = rectOf(scene, box);
+  context.strokeStyle = scene.palette.outline;
+  context.lineWidth = 1.5;
+  context.beginPath();
+  context.roundRect(x + 0.75, y + 0.75, Math.max(width - 1.5, 1), height - 1.5, 2.5);
+  context.stroke();
+}

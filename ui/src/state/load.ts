@@ -1,0 +1,39 @@
+import { useEffect, useState } from "preact/hooks";
+import { type Call, connect } from "../api/connect";
+
+/** The outcome of the last request that finished. A failure keeps the value from before it. */
+export type Load<T> =
+  | { state: "loading"; value?: undefined }
+  | { state: "ready"; value: T }
+  | { state: "failed"; message: string; value?: T };
+
+export type Loader<T> = (call: Call) => Promise<T>;
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * Runs `loader` whenever it is another function, and abandons the one before. Also tells whether
+ * a request is under way, during which the earlier outcome stays so that the page does not blink.
+ */
+export function useLoad<T>(loader: Loader<T> | undefined): [load: Load<T>, busy: boolean] {
+  const [last, setLast] = useState<{ load: Load<T>; loader?: Loader<T> }>({
+    load: { state: "loading" },
+  });
+  useEffect(() => {
+    const abort = new AbortController();
+    loader?.(connect(abort.signal)).then(
+      (value) => {
+        if (!abort.signal.aborted) setLast({ loader, load: { state: "ready", value } });
+      },
+      (error: unknown) => {
+        if (abort.signal.aborted) return;
+        const message = messageOf(error);
+        setLast(({ load }) => ({ loader, load: { state: "failed", message, value: load.value } }));
+      },
+    );
+    return () => abort.abort();
+  }, [loader]);
+  return [last.load, loader !== undefined && last.loader !== loader];
+}

@@ -1,0 +1,55 @@
+import { useCallback, useState } from "preact/hooks";
+import type { Call } from "../../api/connect";
+import { findNewest } from "../../api/timeline";
+import { type Interval, lengthOf, MINUTE } from "../../model/time";
+import { formatTime } from "../../model/timeText";
+import type { Result } from "../../state/explorer";
+import { useLoad } from "../../state/load";
+import type { Query } from "../../state/query";
+import { Message } from "../common/Message";
+
+interface Props {
+  result: Result;
+  stored: Interval;
+  filtered: boolean;
+  onChange: (change: Partial<Query>) => void;
+}
+
+/** Says that a range holds nothing, and looks for a time that does. */
+export function EmptyRange({ result, stored: latest, filtered, onChange }: Props) {
+  const { choice, range, timeline } = result;
+  const [stored] = useState(latest); // the search reads all of time, so not at every refresh
+  const [newest, busy] = useLoad(
+    useCallback((call: Call) => findNewest(call, choice, stored), [choice, stored]),
+  );
+  const found = busy ? undefined : newest.value;
+  const jump = ({ until: end }: Interval) => {
+    const until = Math.ceil(end / MINUTE) * MINUTE;
+    onChange({
+      range: { from: Math.max(until - Math.max(lengthOf(range), 5 * MINUTE), 1), until },
+    });
+  };
+  return (
+    <Message icon="clock" title="No samples in this time range">
+      <p>
+        <b>{choice.service}</b> has no “{timeline.type.title}” samples here
+        {filtered && " that match the filters"}.{" "}
+        {found && `The latest are from about ${formatTime(found.from)}.`}
+        {!busy && newest.state === "ready" && !found && "Nor has it any at another time."}
+        {!busy && newest.state === "failed" && `Looking at other times failed: ${newest.message}`}
+      </p>
+      <div class="actions">
+        {found && (
+          <button type="button" class="button primary" onClick={() => jump(found)}>
+            Jump to the latest data
+          </button>
+        )}
+        {filtered && (
+          <button type="button" class="button" onClick={() => onChange({ filters: [] })}>
+            Remove the filters
+          </button>
+        )}
+      </div>
+    </Message>
+  );
+}
