@@ -1,0 +1,1 @@
+pyro_folder(symbol USES base profile net)
