@@ -78,6 +78,15 @@ const Elf64_Shdr *elf_find_section(const struct elf_file *elf, const char *name)
     return NULL;
 }
 
+const Elf64_Shdr *elf_find_debug_section(const struct elf_file *elf, const char *suffix)
+{
+    char name[32];
+    snprintf(name, sizeof name, ".debug_%s", suffix);
+    const Elf64_Shdr *section = elf_find_section(elf, name);
+    snprintf(name, sizeof name, ".zdebug_%s", suffix);
+    return section ? section : elf_find_section(elf, name);
+}
+
 void elf_table_at(struct elf_table *table, const struct elf_file *elf, uint64_t file_offset,
                   uint64_t len)
 {

@@ -57,9 +57,13 @@ bool elf_read_vaddr(const struct elf_file *elf, uint64_t elf_vaddr, void *out, s
 /** Returns the first segment of a type, or NULL. */
 const Elf64_Phdr *elf_find_segment(const struct elf_file *elf, uint32_t type);
 
+const char *elf_section_name(const struct elf_file *elf, const Elf64_Shdr *section);
+
 /** Returns the first section of this name that has bytes in the file, or NULL. */
 const Elf64_Shdr *elf_find_section(const struct elf_file *elf, const char *name);
-const char *elf_section_name(const struct elf_file *elf, const Elf64_Shdr *section);
+
+/** The same for ".debug_SUFFIX", or its compressed form ".zdebug_SUFFIX". */
+const Elf64_Shdr *elf_find_debug_section(const struct elf_file *elf, const char *suffix);
 
 /** Returns the value of a tag of the dynamic segment, or 0. */
 uint64_t elf_dynamic_value(const struct elf_file *elf, int64_t tag);

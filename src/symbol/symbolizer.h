@@ -3,6 +3,8 @@
 // Other people's symbols and DWARF are parsed in a child process with no privilege and a memory
 // cap. If it crashes, hangs or runs out of memory, that costs some names and nothing else.
 //
+// The child is this same executable, run with CHILD_COMMAND: see child/serve.h.
+//
 // Threads: one at a time per symbolizer.
 #pragma once
 
@@ -10,11 +12,15 @@
 #include "profile/profile.h"
 #include "symbol/module.h"
 
+/** The name of kernel code without a symbol. All such addresses share one location. */
+#define FRAME_KERNEL "[kernel]"
+
 struct symbolizer;
 
 struct symbolizer_options {
     const struct log *log;
-    uint32_t cached_modules; // how many modules' symbols stay loaded; 0: 256
+    uint32_t cached_modules;    // how many modules' symbols stay loaded; 0: 256
+    int64_t search_interval_ns; // how often missing debug files are sought again; 0: a minute
 };
 
 /**
@@ -35,7 +41,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
  * `locations`. Every location has a mapping with the build id, and at least one line. A frame with
  * no symbol is named by frame_name_unnamed() after the start of its function. Slow work, such as a
  * download, stops at `deadline_ns` on the monotonic clock (0: no deadline), and the names are then
- * the best at hand. Only running out of memory is an error.
+ * the best at hand. Reading plain symbols may go on for a second past it, as a profile without them
+ * is of little use. Only running out of memory is an error.
  */
 struct pyro_error *symbolizer_locate(struct symbolizer *symbolizer,
                                      const struct code_address *addresses, size_t count,

@@ -1,0 +1,11 @@
+// The hidden command by which the profiler runs its unprivileged reader of symbols.
+#include "cli/command.h"
+#include "symbol/child/serve.h"
+#include "symbol/protocol.h"
+
+static struct pyro_error *run_symbolize(char **argv, int *status)
+{
+    (void)argv, (void)status;
+    return symbol_child_serve();
+}
+COMMAND(run_symbolize, CHILD_COMMAND, NULL);

@@ -1,0 +1,123 @@
+#include "symbol/child/serve.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "symbol/child/namer.h"
+#include "symbol/child/sandbox.h"
+
+enum {
+    SOCKET = STDIN_FILENO,
+    MAX_LOADED = 128,
+    OWN_PAGES_FROM = 64 << 10,
+};
+
+// Longer than the time between uploads, so that a module that keeps showing new code stays loaded.
+static const int64_t IDLE_NS = 25 * NS_PER_SEC;
+
+struct loaded {
+    struct namer namer;
+    int64_t used_ns;
+};
+
+static void unload(struct map *modules, const struct map_entry *entry)
+{
+    struct loaded *module = entry->pointer;
+    map_remove(modules, entry->key);
+    namer_deinit(&module->namer);
+    free(module);
+    malloc_trim(0);
+}
+
+// Returns how long it is until the next module becomes idle, or -1 if none is left.
+static int64_t unload_idle(struct map *modules)
+{
+    while (modules->len) {
+        const struct map_entry *oldest = NULL;
+        int64_t used_ns = INT64_MAX;
+        map_each (entry, modules) {
+            const struct loaded *module = entry->pointer;
+            oldest = module->used_ns < used_ns ? entry : oldest;
+            used_ns = MIN(used_ns, module->used_ns);
+        }
+        int64_t left_ns = used_ns + IDLE_NS - clock_monotonic_ns();
+        if (!oldest || (left_ns > 0 && modules->len <= MAX_LOADED))
+            return left_ns;
+        unload(modules, oldest);
+    }
+    return -1;
+}
+
+static struct loaded *load(struct map *modules, const struct request *request, int *fds)
+{
+    struct map_entry *entry = map_put(modules, request->key);
+    if (entry && entry->pointer) {
+        for (size_t i = 0; i < FILE_COUNT; i++)
+            close_fd(&fds[i]);
+    } else if (entry && (entry->pointer = malloc(sizeof(struct loaded)))) {
+        namer_init(&((struct loaded *)entry->pointer)->namer, fds, request->is_vdso);
+    }
+    return entry ? entry->pointer : NULL;
+}
+
+static bool send_packet(const void *data, size_t len)
+{
+    return TEMP_FAILURE_RETRY(send(SOCKET, data, len, MSG_NOSIGNAL)) > 0;
+}
+
+static bool answer_request(struct map *modules)
+{
+    struct request request;
+    int fds[FILE_COUNT];
+    if (!request_receive(SOCKET, &request, fds))
+        return false;
+    struct loaded *module = load(modules, &request, fds);
+    if (!module)
+        return false;
+    AUTO(buf_deinit) struct buf reply = {0};
+    size_t fitting = 0;
+    for (size_t i = 0; i < request.count && reply.len < MAX_REPLY; i++) {
+        AUTO(arena_deinit) struct arena strings = {0};
+        struct source_frames frames;
+        namer_describe(&module->namer, &request.queries[i], request.detail, &strings, &frames);
+        answer_write(&reply, &frames);
+        fitting = reply.len <= MAX_REPLY ? reply.len : fitting;
+    }
+    module->used_ns = clock_monotonic_ns();
+    return !reply.failed && send_packet(reply.data, fitting);
+}
+
+static void serve(void)
+{
+    struct map modules = {0};
+    for (bool ok = send_packet(CHILD_GREETING, strlen(CHILD_GREETING)); ok;) {
+        int64_t left_ns = unload_idle(&modules);
+        struct timespec timeout = timespec_of_ns(left_ns);
+        struct pollfd input = {.fd = SOCKET, .events = POLLIN};
+        if (ppoll(&input, 1, left_ns < 0 ? NULL : &timeout, NULL) > 0)
+            ok = answer_request(&modules);
+    }
+}
+
+struct pyro_error *symbol_child_serve(void)
+{
+    int type = 0;
+    if (getsockopt(SOCKET, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) ||
+        type != SOCK_SEQPACKET)
+        return error_new(PYRO_ERROR_INVALID, "\"" CHILD_COMMAND "\" is started by the profiler "
+                                             "itself; see \"pyrometer --help\" for commands");
+    prctl(PR_SET_NAME, "pyrometer-names", 0, 0, 0); // rather than "exe"
+    mallopt(M_MMAP_THRESHOLD, OWN_PAGES_FROM);      // so that freeing a large block returns it
+    struct pyro_error *error = sandbox_enter(SOCKET);
+    if (error) // in place of the greeting, for the parent to show
+        send_packet(pyro_error_message(error), strlen(pyro_error_message(error)));
+    else
+        serve();
+    _exit(error != NULL);
+}

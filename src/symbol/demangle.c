@@ -1,0 +1,119 @@
+#include "symbol/demangle.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#include "base/buf.h"
+
+enum {
+    MAX_DEMANGLED = 1 << 20 // a short symbol can stand for a name of exponential length
+};
+
+// Returns the length of the first of `words` that `text` begins with, or 0.
+static size_t match_any(const char *text, const char *const *words)
+{
+    for (; *words; words++)
+        if (!strncmp(text, *words, strlen(*words)))
+            return strlen(*words);
+    return 0;
+}
+
+static size_t len_without_clone_suffix(const char *symbol)
+{
+    static const char *const suffixes[] = {".cold",     ".isra",       ".part",  ".constprop",
+                                           ".llvm",     ".localalias", ".clone", ".specialized",
+                                           ".lto_priv", ".__uniq",     NULL};
+    for (const char *dot = symbol; *dot && (dot = strchr(dot + 1, '.'));) {
+        size_t len = match_any(dot, suffixes);
+        if (len && (!dot[len] || dot[len] == '.'))
+            return (size_t)(dot - symbol);
+    }
+    return strlen(symbol);
+}
+
+// Returns the length of a piece whose brackets open and close no list, or 0.
+static size_t literal_len(const char *name, const char *at)
+{
+    static const char *const literals[] = {"operator()", "operator<=>", "operator<<", "operator<",
+                                           "operator>>", "operator>",   "operator->", NULL};
+    bool inside_word = at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_');
+    if (inside_word)
+        return 0;
+    return *at == '(' ? match_any(at, (const char *const[]){"(anonymous namespace)", NULL})
+                      : match_any(at, literals);
+}
+
+// Returns what follows the list that opens at `at`, or NULL if it never closes.
+static const char *skip_list(const char *name, const char *at)
+{
+    size_t angles = 0, parentheses = 0;
+    do {
+        size_t literal = literal_len(name, at);
+        if (!*at)
+            return NULL;
+        if (!literal && (*at == '(' || (*at == ')' && parentheses)))
+            parentheses += *at == '(' ? 1 : -1;
+        else if (!literal && !parentheses && (*at == '<' || *at == '>')) // else maybe comparisons
+            angles += *at == '<' ? 1 : -1;
+        at += literal ? literal : 1;
+    } while (angles || parentheses);
+    return at;
+}
+
+void cxx_name_shorten(char *name)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &", NULL};
+    char *out = name;
+    const char *at = name;
+    while (*at) {
+        size_t len = literal_len(name, at);
+        const char *after = !len && (*at == '(' || *at == '<') ? skip_list(name, at) : NULL;
+        if (after) {
+            out -= out > name && out[-1] == ' '; // as in "operator< <int>"
+            for (at = after; after[-1] == ')' && (len = match_any(at, qualifiers));)
+                at += len;
+            continue;
+        }
+        for (len = MAX(len, 1); len > 0; len--)
+            *out++ = *at++;
+    }
+    *out = '\0';
+}
+
+static void append_piece(const char *piece, size_t len, void *context)
+{
+    struct buf *out = context;
+    out->failed |= out->len > MAX_DEMANGLED;
+    buf_append(out, piece, len);
+}
+
+// Rust first: its older mangling is also valid as C++.
+static char *demangle(const char *symbol, struct arena *strings)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    bool is_rust = rust_demangle_callback(symbol, DMGL_NO_OPTS, append_piece, &text);
+    if (!is_rust) {
+        text.len = 0;
+        if (!cplus_demangle_v3_callback(symbol, DMGL_NO_OPTS, append_piece, &text))
+            return NULL;
+    }
+    char *name = text.len && !text.failed ? arena_copy(strings, text.data, text.len) : NULL;
+    if (name && !is_rust)
+        cxx_name_shorten(name);
+    return name;
+}
+
+bool symbol_is_mangled(const char *symbol)
+{
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+void frame_set_symbol(struct source_frame *frame, const char *symbol, struct arena *strings)
+{
+    size_t len = len_without_clone_suffix(symbol);
+    const char *name = symbol[len] ? arena_copy(strings, symbol, len) : symbol;
+    const char *demangled = name && symbol_is_mangled(name) ? demangle(name, strings) : NULL;
+    frame->name = demangled && *demangled ? demangled : name ? name : symbol;
+    frame->system_name = frame->name == symbol ? "" : symbol;
+}

@@ -1,0 +1,85 @@
+#include "symbol/locations.h"
+
+#include <string.h>
+
+#include "base/utf8.h"
+#include "profile/frames.h"
+#include "symbol/module_parts.h"
+
+enum {
+    ENTRY_STUB_SIZE = 24 // of musl's _start, which has no CFI to tell
+};
+
+static uint32_t add_text(struct pyro_profile *profile, const char *text)
+{
+    size_t len = strlen(text);
+    if (utf8_valid(text, len))
+        return profile_add_text(profile, text, len);
+    AUTO(buf_deinit) struct buf repaired = {0};
+    utf8_repair(&repaired, text, len);
+    profile->failed |= repaired.failed;
+    return profile_add_string(profile, buf_str(&repaired));
+}
+
+uint32_t location_of_frames(struct pyro_profile *profile, uint32_t mapping, uint64_t address,
+                            const struct source_frames *frames)
+{
+    struct line lines[MAX_INLINE_DEPTH];
+    size_t count = 0;
+    for (size_t i = frames->count; i-- > 0;) {
+        const struct source_frame *frame = &frames->items[i];
+        if (!*frame->name)
+            continue;
+        struct function function = {.start_line = frame->start_line};
+        function.name = add_text(profile, frame->name);
+        function.system_name = add_text(profile, frame->system_name);
+        function.file = add_text(profile, frame->file);
+        lines[count++] = (struct line){profile_add_function(profile, function), frame->line};
+    }
+    return profile_add_location(profile, mapping, address, lines, count);
+}
+
+uint64_t function_start_in_module(struct module *module, uint64_t elf_vaddr)
+{
+    uint64_t start, end;
+    bool found = cfi_find_function(module_eh_frame(module), elf_vaddr, &start, &end) ||
+                 cfi_find_function(module_debug_frame(module), elf_vaddr, &start, &end);
+    return found ? start : 0;
+}
+
+static void invent_name(struct module *module, uint64_t elf_vaddr, struct buf *name)
+{
+    uint64_t start = function_start_in_module(module, elf_vaddr), entry = module_entry(module);
+    bool is_entry = start ? start == entry : elf_vaddr - entry < ENTRY_STUB_SIZE;
+    if (is_entry && entry && elf_is_program(module_elf(module)))
+        buf_puts(name, "_start");
+    else
+        frame_name_unnamed(name, module_path(module), start ? start : elf_vaddr);
+}
+
+static uint32_t add_mapping(struct pyro_profile *profile, const struct module *module,
+                            uint64_t elf_vaddr)
+{
+    struct mapping mapping = {.limit = UINT64_MAX};
+    const struct module_segment *segment = module_segment_at(module, elf_vaddr);
+    if (segment)
+        mapping = (struct mapping){segment->elf_vaddr, segment->elf_vaddr + segment->size,
+                                   segment->file_offset};
+    mapping.file = add_text(profile, module_path(module));
+    mapping.build_id = profile_add_string(profile, module_build_id(module));
+    return profile_add_mapping(profile, mapping);
+}
+
+uint32_t location_in_module(struct pyro_profile *profile, struct module *module, uint64_t elf_vaddr,
+                            struct source_frames *frames)
+{
+    if (!frames->count)
+        frames->items[frames->count++] = (struct source_frame){"", "", ""};
+    AUTO(buf_deinit) struct buf name = {0};
+    if (!*frames->items[0].name) {
+        invent_name(module, elf_vaddr, &name);
+        frames->items[0].name = buf_str(&name);
+        profile->failed |= name.failed;
+    }
+    return location_of_frames(profile, add_mapping(profile, module, elf_vaddr), elf_vaddr, frames);
+}

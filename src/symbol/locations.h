@@ -1,0 +1,17 @@
+// Adds named frames to a profile. Its strings become valid UTF-8 on the way.
+#pragma once
+
+#include "profile/profile.h"
+#include "symbol/module.h"
+#include "symbol/source_frame.h"
+
+/** Returns the location's id. Inlined frames without a name are left out. */
+uint32_t location_of_frames(struct pyro_profile *profile, uint32_t mapping, uint64_t address,
+                            const struct source_frames *frames);
+
+/** The same in a module, where `frames` may be empty or begin with a function without a name. */
+uint32_t location_in_module(struct pyro_profile *profile, struct module *module, uint64_t elf_vaddr,
+                            struct source_frames *frames);
+
+/** Returns where the CFI says that the function around an address begins, or 0. */
+uint64_t function_start_in_module(struct module *module, uint64_t elf_vaddr);

@@ -1,0 +1,9 @@
+// Names the stubs through which a module calls functions that the loader finds for it.
+#pragma once
+
+#include "base/arena.h"
+#include "symbol/symbol_table.h"
+
+/** Returns the symbol that the stub at an address leads to, or NULL if there is no stub. */
+const char *plt_find_target(const struct elf_file *elf, const struct symbol_table *symbols,
+                            uint64_t elf_vaddr, struct arena *strings);
