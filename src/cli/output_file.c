@@ -58,6 +58,8 @@ struct pyro_error *output_file_find(const char *path, struct output_file *out)
     if (out->descriptor < 0 && stat(path, &status) && errno != ENOENT)
         return error_errno(errno, "finding it");
     out->mode = status.st_mode;
+    if (out->mode && !S_ISREG(out->mode)) // a link to a pipe names no path
+        snprintf(out->path, sizeof out->path, "%s", path);
     return S_ISDIR(out->mode) ? error_new(PYRO_ERROR_INVALID, "it is a folder") : NULL;
 }
 

@@ -69,11 +69,18 @@ static bool is_perf_heading(struct text line)
     return false;
 }
 
+// Comments, and the fence around text that was pasted from Markdown.
+static bool is_remark(struct text line)
+{
+    return text_starts_with(line, "#") || text_starts_with(line, "//") ||
+           text_starts_with(line, "```");
+}
+
 static struct text first_data_line(struct text rest)
 {
     while (rest.len) {
         struct text line = text_trim(text_take_line(&rest));
-        if (line.len && line.data[0] != '#')
+        if (line.len && !is_remark(line))
             return line;
     }
     return rest;

@@ -109,7 +109,7 @@ static struct pyro_error *add_stack(struct folded_reader *reader, struct text fr
 static bool is_comment(struct text line)
 {
     if (!text_starts_with(line, "#"))
-        return false;
+        return text_starts_with(line, "// ");
     bool spaced = line.len > 1 && strchr(" \t#", line.data[1]);
     struct text word = take_last_word(&line);
     return spaced || leading_digits(word) < word.len;

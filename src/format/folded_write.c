@@ -6,7 +6,7 @@
 #include "format/folded.h"
 #include "profile/call_tree.h"
 
-// The format has no escapes, so what would end a frame or a line, or start a comment, is replaced.
+// The format has no escapes, so what would end a frame or a line is replaced.
 static void append_frame(struct buf *path, const char *name)
 {
     size_t start = path->len;
@@ -14,11 +14,14 @@ static void append_frame(struct buf *path, const char *name)
     for (size_t i = start; i < path->len; i++) {
         uint8_t *c = &path->data[i];
         *c = *c == ';' ? ':' : *c < ' ' ? ' ' : *c;
-        if (i == 1 && path->data[0] == '#' && (*c == ' ' || *c == '#'))
-            *c = '_';
     }
-    if (path->len == 1 && path->data[0] == '#')
-        buf_u8(path, '_');
+}
+
+// Whether a line that starts with this frame would be read as a comment.
+static bool opens_comment(const char *name)
+{
+    size_t mark = name[0] == '#' ? 1 : !strncmp(name, "//", 2) ? 2 : 0;
+    return mark && ((uint8_t)name[mark] <= ' ' || name[mark] == '#');
 }
 
 struct pyro_error *folded_write(const struct pyro_profile *profile, size_t column, struct buf *out)
@@ -36,9 +39,9 @@ struct pyro_error *folded_write(const struct pyro_profile *profile, size_t colum
     for (size_t i = 1; i < tree.nodes.len; i++) {
         const struct call_node *node = &tree.nodes.items[i];
         path.len = path_len[node->parent];
-        if (node->depth > 1)
-            buf_u8(&path, ';');
-        append_frame(&path, call_tree_name(&tree, node->name));
+        const char *name = call_tree_name(&tree, node->name);
+        buf_puts(&path, node->depth > 1 ? ";" : opens_comment(name) ? "_" : "");
+        append_frame(&path, name);
         path_len[i] = path.len;
         TRY(check_output_size(out->len + path.len));
         if (node->self) {

@@ -43,7 +43,8 @@ static struct pyro_error *blame_the_source(struct pyro_error *error, const char 
         return error;
     if (pyro_error_code(error) == PYRO_ERROR_LIMIT)
         return error_advise(error, "export a smaller profile");
-    return error_advise(error_wrap(error, "not valid %s", format), "copy or export it again");
+    return error_advise(error_wrap(error, "not valid %s", format),
+                        "copy or export it again, as pprof, folded or speedscope");
 }
 
 struct pyro_error *format_read(const void *data, size_t len, struct pyro_profile **out)
@@ -81,10 +82,10 @@ struct pyro_error *format_pick_column(const struct pyro_profile *profile, const 
 
 // pprof holds every column, so the one that was asked for becomes the one that viewers show first.
 static struct pyro_error *write_pprof(const struct pyro_profile *profile, size_t column,
-                                      struct buf *out)
+                                      bool asked_for, struct buf *out)
 {
     struct pyro_profile view = *profile;
-    if (column != profile_default_column(profile))
+    if (asked_for || column != profile_default_column(profile))
         view.default_type = profile->types.items[column].type;
     AUTO(buf_deinit) struct buf message = {0};
     TRY(pprof_write(&view, &message));
@@ -99,10 +100,11 @@ static void flame_graph_deinit(struct flame_graph *graph)
 struct pyro_error *format_write(const struct pyro_profile *profile, enum profile_format format,
                                 const struct write_options *options, struct buf *out)
 {
+    const char *sample_type = options ? options->sample_type : NULL;
     size_t column;
-    TRY(format_pick_column(profile, options ? options->sample_type : NULL, &column));
+    TRY(format_pick_column(profile, sample_type, &column));
     if (format == PROFILE_FORMAT_PPROF)
-        return write_pprof(profile, column, out);
+        return write_pprof(profile, column, sample_type != NULL, out);
     if (format == PROFILE_FORMAT_FOLDED)
         return folded_write(profile, column, out);
 

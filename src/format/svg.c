@@ -1,4 +1,5 @@
 // The picture is complete as written. svg.js adds zoom, search and tooltips, and fills the window.
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -61,12 +62,21 @@ static void write_text(struct buf *out, const char *text)
     escape_xml(out, text, strlen(text));
 }
 
+// Go and Java names begin with a long package path, which is the least telling part.
+static const char *without_path(const char *name)
+{
+    const char *slash = memrchr(name, '/', strcspn(name, " (<["));
+    return slash && isalpha((unsigned char)slash[1]) ? slash + 1 : name;
+}
+
 static void write_label(struct buf *out, const char *name, double x, double y, double width)
 {
     double fits = (width - 2 * LABEL_PADDING) / CHARACTER_WIDTH;
     if (fits < 3)
         return;
     buf_printf(out, "<text x=\"%.1f\" y=\"%.0f\">", x + LABEL_PADDING, y);
+    if (strlen(name) > (size_t)fits)
+        name = without_path(name);
     if (strlen(name) <= (size_t)fits) {
         write_text(out, name);
     } else {

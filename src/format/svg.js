@@ -44,9 +44,11 @@ const tooltipName = add(tooltip, HTML, "b");
 const tooltipFigures = add(tooltip, HTML, "span");
 reset.textContent = "Reset zoom";
 
-function fit(name, width) {
+function fit(fullName, width) {
   const fits = Math.floor((width - 2 * labelPadding) / characterWidth);
   if (fits < 3) return "";
+  // A package path is the first thing to go.
+  const name = fullName.length > fits ? fullName.replace(/^[^ (<[]*\/(?=[a-z])/i, "") : fullName;
   // Characters from U+2E80 on, Chinese for one, take two cells.
   let cells = 0;
   let shown = "";
@@ -87,12 +89,13 @@ function zoomTo(frame) {
   layOut();
 }
 
-// Names are full of brackets and stars, so the query also counts as plain text.
+// Names are full of brackets and stars, so a query is a pattern only if no name contains it.
 function matcher(query) {
   const contains = (name) => name.toLowerCase().includes(query.toLowerCase());
+  if (frames.some((frame) => contains(frame.name))) return contains;
   try {
     const pattern = new RegExp(query, "i");
-    return (name) => contains(name) || pattern.test(name);
+    return (name) => pattern.test(name);
   } catch {
     return contains;
   }
