@@ -7,7 +7,7 @@ await build({
   absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
   entryPoints: { app: "src/app.tsx", viewer: "src/viewer.tsx", index: "src/index.html" },
   outdir: resolve(process.argv[2] ?? "../build/ui"),
-  loader: { ".html": "copy", ".woff2": "dataurl" },
+  loader: { ".html": "copy", ".woff2": "binary" },
   bundle: true,
   minify: true,
   target: ["es2022", "chrome111", "firefox113", "safari16.4"],

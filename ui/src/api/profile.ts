@@ -7,7 +7,7 @@ import { list, number, object, text } from "./json";
 import { QUERIER, rangeFields, type Selection, selectionFields } from "./querier";
 
 const MAX_NODES = 32768;
-const MAX_FUNCTIONS = 20000;
+const MAX_FUNCTIONS = 50000;
 
 /** The merge of the selected profiles in an interval. */
 export async function fetchProfile(

@@ -3,7 +3,8 @@ import type { Box } from "../model/layout";
 import type { Matches } from "../model/search";
 import { nameOf, ROOT, type Tree } from "../model/tree";
 import { formatValue } from "../model/units";
-import { FONT_FAMILY, type Paint, paintOf, type Palette } from "./palette";
+import { FONT_FAMILY } from "./font";
+import { type Paint, paintOf, type Palette } from "./palette";
 
 export const ROW_HEIGHT = 22;
 const PADDING = 6;
@@ -68,7 +69,7 @@ function drawBox(context: Context, scene: FlameScene, box: Box): void {
   if (width < MIN_LABEL_WIDTH) return;
 
   const [room, middle] = [width - 2 * PADDING, y + height / 2 + 0.5];
-  const label = fit(context, nameOf(scene.tree, box.node), room);
+  const label = fit(context, withoutPath(nameOf(scene.tree, box.node)), room);
   context.fillStyle = paint.text;
   context.fillText(label, x + PADDING, middle);
 
@@ -80,20 +81,18 @@ function drawBox(context: Context, scene: FlameScene, box: Box): void {
   context.globalAlpha = 1;
 }
 
-/** As much of a name as fits. Its folders go first, then its end. */
+/** As much of a name as fits. */
 function fit(context: Context, name: string, room: number): string {
   const longest = Math.floor(room / MIN_GLYPH_WIDTH);
   const fits = (text: string) => text.length <= longest && context.measureText(text).width <= room;
   if (fits(name)) return name;
-  const short = withoutPath(name);
-  if (fits(short)) return short;
-  let [low, high] = [0, Math.min(short.length, longest)];
+  let [low, high] = [0, Math.min(name.length, longest)];
   while (low < high) {
     const length = (low + high + 1) >> 1;
-    if (fits(`${short.slice(0, length)}…`)) low = length;
+    if (fits(`${name.slice(0, length)}…`)) low = length;
     else high = length - 1;
   }
-  return low < 2 ? "" : `${short.slice(0, low)}…`;
+  return low < 2 ? "" : `${name.slice(0, low)}…`;
 }
 
 function drawOutline(context: Context, scene: FlameScene, box: Box): void {

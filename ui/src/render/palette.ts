@@ -3,8 +3,6 @@ import { familyOf, kindOf } from "../model/frames";
 import { hashText } from "../model/hash";
 import type { Theme } from "../state/theme";
 
-export const FONT_FAMILY = '"Pyrometer Inter", system-ui, sans-serif';
-
 export interface Paint {
   fill: string;
   text: string;
@@ -51,7 +49,7 @@ export const PALETTES: Record<Theme, Palette> = {
 };
 
 /** From crimson to gold, as hot metal glows. */
-const [FIRST_HUE, HUES, HUE_STEP] = [12, 9, 10];
+const [FIRST_HUE, HUES, HUE_STEP] = [18, 9, 8];
 
 /** Related functions share a hue, and differ a little in lightness. Unnamed ones are duller. */
 export function paintOf(name: string, palette: Palette): Paint {

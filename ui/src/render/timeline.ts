@@ -4,7 +4,8 @@ import { formatLevel } from "../model/profileType";
 import { barsInterval, DAY, lengthOf, MINUTE } from "../model/time";
 import { levelsOf, type Timeline } from "../model/timeline";
 import { formatClock, formatDay } from "../model/timeText";
-import { FONT_FAMILY, type Palette } from "./palette";
+import { FONT_FAMILY } from "./font";
+import type { Palette } from "./palette";
 
 /** The room around the bars, in CSS pixels. */
 export const MARGINS = { top: 8, right: 20, bottom: 26, left: 78 };

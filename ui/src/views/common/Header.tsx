@@ -9,9 +9,10 @@ export function Header({ home, children }: { home?: string; children?: Component
     <header class="header">
       <a class="brand" href={home}>
         <svg viewBox="0 0 16 16" aria-hidden="true">
-          <rect x="1" y="11" width="14" height="4" rx="1.2" fill="#e5484d" />
-          <rect x="3" y="6" width="10" height="4" rx="1.2" fill="#f47b35" />
-          <rect x="7" y="1" width="4" height="4" rx="1.2" fill="#fbbd3c" />
+          <rect x="1" y="1" width="14" height="4" rx="1.2" fill="#e5484d" />
+          <rect x="1" y="6" width="9" height="4" rx="1.2" fill="#f47b35" />
+          <rect x="11" y="6" width="4" height="4" rx="1.2" fill="#fbbd3c" />
+          <rect x="1" y="11" width="5" height="4" rx="1.2" fill="#fbbd3c" />
         </svg>
         Pyrometer
       </a>

@@ -1,5 +1,5 @@
 import { type ComponentChild, render } from "preact";
-import { FONT_FAMILY } from "../../render/palette";
+import { loadFont } from "../../render/font";
 import { startTheme } from "../../state/theme";
 
 /** Shows a page in <div id="app">. */
@@ -7,5 +7,5 @@ export function mount(page: ComponentChild): void {
   startTheme();
   const show = () => render(page, document.getElementById("app") ?? document.body);
   // A canvas keeps the font that it was drawn with, so ours has to be there first.
-  document.fonts.load(`12px ${FONT_FAMILY}`).then(show, show);
+  loadFont().then(show, show);
 }

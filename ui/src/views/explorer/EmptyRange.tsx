@@ -35,7 +35,7 @@ export function EmptyRange({ result, stored: latest, filtered, onChange }: Props
         <b>{choice.service}</b> has no “{timeline.type.title}” samples here
         {filtered && " that match the filters"}.{" "}
         {found && `The latest are from about ${formatTime(found.from)}.`}
-        {!busy && newest.state === "ready" && !found && "Nor has it any at another time."}
+        {!busy && newest.state === "ready" && !found && "There are none at any other time either."}
         {!busy && newest.state === "failed" && `Looking at other times failed: ${newest.message}`}
       </p>
       <div class="actions">

@@ -1,0 +1,5 @@
+/** As scripts/build.js bundles it. */
+declare module "*.woff2" {
+  const bytes: Uint8Array<ArrayBuffer>;
+  export default bytes;
+}
