@@ -1,4 +1,4 @@
-"""Chromium for the tests. Import the fixtures: `from support.browser import browser, page`."""
+"""Chromium for the tests, through Playwright."""
 
 import shutil
 from collections.abc import Iterator
