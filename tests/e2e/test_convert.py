@@ -10,17 +10,22 @@ import pytest
 from support import assert_fails_with_one_line, pyrometer
 
 STACKS = "main 1\nmain;parse 2\nmain;parse;读 é 4\nmain;run<T>(a, b) 8\n"
+NANOSECONDS = {"microseconds": 10**3, "seconds": 10**9}  # speedscope's times are read as these
 
 
 def folded(path, *flags):
     return pyrometer("convert", path, "-o", "-", *flags).stdout
 
 
+def counts(text, scale=1):
+    lines = (line.rsplit(" ", 1) for line in text.splitlines())
+    return [(stack, int(count) * scale) for stack, count in lines]
+
+
 def self_values(text):
     values = Counter()
-    for line in text.splitlines():
-        stack, count = line.rsplit(" ", 1)
-        values[stack.split(";")[-1]] += int(count)
+    for stack, count in counts(text):
+        values[stack.split(";")[-1]] += count
     return values
 
 
@@ -116,23 +121,24 @@ def test_missing_arguments_get_an_example(stacks):
 def test_public_pprof_and_folded_files_give_their_listed_totals(corpus, tmp_path):
     cases = list(listed_totals(corpus, "pprof", "folded"))
     assert cases
-    for path, sample_type, _, expected in cases:
+    for path, sample_type, unit, expected in cases:
         text = folded(path, "--sample-type", sample_type)
         values = self_values(text)
         assert sum(values.values()) == expected["total"], path
         if "top_self" in expected:
             name, value = expected["top_self"]
             assert values[name] == value == max(values.values()), path
-        for copy in (tmp_path / "copy.pb.gz", tmp_path / "copy.speedscope.json"):
+        for ending, scale in [(".pb.gz", 1), (".speedscope.json", NANOSECONDS.get(unit, 1))]:
+            copy = tmp_path / f"copy{ending}"
             pyrometer("convert", path, "-o", copy, "--sample-type", sample_type)
-            assert folded(copy) == text, (path, copy)
+            assert counts(folded(copy)) == counts(text, scale), (path, ending)
 
 
 def test_public_speedscope_files_give_their_listed_totals(corpus):
     cases = list(listed_totals(corpus, "speedscope"))
     assert cases
     for path, _, unit, expected in cases:
-        scale = {"none": 1, "seconds": 10**9}[unit]
+        scale = NANOSECONDS.get(unit, 1)
         assert sum(self_values(folded(path)).values()) == expected["total"] * scale, path
 
 
