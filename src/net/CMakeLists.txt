@@ -1,1 +1,21 @@
-pyro_folder(net USES base PACKAGES libcurl)
+set(libuv libuv)
+if(PYRO_STATIC)
+  set(libuv libuv-static)
+endif()
+pyro_folder(net USES base format PACKAGES libcurl ${libuv} jansson libprotobuf-c)
+
+# Debian 12 ships llhttp only as sources, in node-llhttp. Later releases have libllhttp-dev.
+pkg_check_modules(LLHTTP QUIET libllhttp)
+find_path(LLHTTP_SOURCES llhttp.c PATHS /usr/share/llhttp)
+if(LLHTTP_FOUND AND NOT (PYRO_STATIC AND LLHTTP_SOURCES))
+  pyro_link_packages(pyro_net libllhttp)
+elseif(LLHTTP_SOURCES)
+  find_path(LLHTTP_HEADERS llhttp.h PATHS /usr/share/include/llhttp REQUIRED)
+  add_library(llhttp STATIC
+    ${LLHTTP_SOURCES}/api.c ${LLHTTP_SOURCES}/http.c ${LLHTTP_SOURCES}/llhttp.c)
+  target_compile_options(llhttp PRIVATE -w)
+  target_include_directories(llhttp SYSTEM PUBLIC ${LLHTTP_HEADERS})
+  target_link_libraries(pyro_net PUBLIC llhttp)
+else()
+  message(FATAL_ERROR "llhttp is missing; install libllhttp-dev, or node-llhttp on Debian 12")
+endif()

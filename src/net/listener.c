@@ -1,0 +1,111 @@
+#include "net/listener.h"
+
+#include <pthread.h>
+
+#include "net/connections.h"
+
+// Writers mostly wait for the disk, and those that wait together share one flush.
+#define WRITE_THREADS 16
+
+struct listener {
+    uv_loop_t loop;
+    uv_async_t stop;
+    uv_tcp_t sockets[ARRAY_LEN(((struct port *)0)->sockets)];
+    size_t socket_count;
+    struct dispatcher *dispatcher;
+    struct connections connections;
+    pthread_t thread;
+    bool has_thread;
+};
+
+static void on_client(uv_stream_t *socket, int failure)
+{
+    struct listener *listener = socket->data;
+    if (!failure)
+        connections_accept(&listener->connections, socket);
+}
+
+// The loop ends when the last handle has closed.
+static void on_stop(uv_async_t *stop)
+{
+    struct listener *listener = CONTAINER_OF(stop, struct listener, stop);
+    for (size_t i = 0; i < listener->socket_count; i++)
+        uv_close((uv_handle_t *)&listener->sockets[i], NULL);
+    connections_stop(&listener->connections);
+    if (listener->dispatcher)
+        dispatcher_close(listener->dispatcher);
+    uv_close((uv_handle_t *)stop, NULL);
+}
+
+static void *run_loop(void *listener)
+{
+    uv_run(&((struct listener *)listener)->loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+static struct pyro_error *create_loop(struct listener **out)
+{
+    AUTO_FREE struct listener *listener = calloc(1, sizeof *listener);
+    if (!listener)
+        return error_no_memory();
+    int result = uv_loop_init(&listener->loop);
+    if (!result && (result = uv_async_init(&listener->loop, &listener->stop, on_stop)))
+        uv_loop_close(&listener->loop);
+    if (result)
+        return error_errno(-result, "starting the event loop");
+    *out = TAKE(listener);
+    return NULL;
+}
+
+static struct pyro_error *adopt_socket(struct listener *listener, int *fd)
+{
+    uv_tcp_t *socket = &listener->sockets[listener->socket_count++];
+    uv_tcp_init(&listener->loop, socket);
+    socket->data = listener;
+    int result = uv_tcp_open(socket, *fd);
+    if (!result) {
+        take_fd(fd);
+        result = uv_listen((uv_stream_t *)socket, SOMAXCONN, on_client);
+    }
+    return result ? error_errno(-result, "listening") : NULL;
+}
+
+struct pyro_error *listener_start(struct port *port, const struct http_limits *limits,
+                                  const struct http_service *service, struct listener **out)
+{
+    // Waiting queries cannot be given up for new clients, so they get only part of the connections.
+    size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 2);
+    const struct lane_size lanes[HTTP_LANE_COUNT] = {
+        [HTTP_LANE_QUICK] = {1, limits->max_connections},
+        [HTTP_LANE_WRITE] = {WRITE_THREADS, limits->max_connections},
+        [HTTP_LANE_READ] = {MIN(cpus, MAX(limits->max_connections / 4, 1)),
+                            MAX(limits->max_connections / 4, 1)},
+    };
+    AUTO(listener_release) struct listener *listener = NULL;
+    TRY(create_loop(&listener));
+    TRY(dispatcher_create(&listener->loop, service, lanes, &listener->dispatcher));
+    connections_init(&listener->connections, limits, listener->dispatcher);
+    for (size_t i = 0; i < port->socket_count; i++)
+        TRY(adopt_socket(listener, &port->sockets[i]));
+
+    int failure = pthread_create(&listener->thread, NULL, run_loop, listener);
+    if (failure)
+        return error_errno(failure, "starting the listener's thread");
+    listener->has_thread = true;
+    *out = TAKE(listener);
+    return NULL;
+}
+
+void listener_destroy(struct listener *listener)
+{
+    if (!listener)
+        return;
+    uv_async_send(&listener->stop);
+    if (listener->has_thread)
+        pthread_join(listener->thread, NULL);
+    else
+        run_loop(listener);
+    dispatcher_destroy(listener->dispatcher);
+    uv_loop_close(&listener->loop);
+    free(listener);
+}

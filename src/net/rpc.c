@@ -1,0 +1,39 @@
+#include "net/rpc.h"
+
+// A message in memory is larger than on the wire, but a real one not by more than this.
+#define MAX_UNPACKED_RATIO 2
+
+struct pyro_error *rpc_reply(struct rpc_call *call, const ProtobufCMessage *reply)
+{
+    if (call->is_json)
+        message_write_json(reply, call->reply);
+    else
+        message_write_proto(reply, call->reply);
+    return buf_error(call->reply);
+}
+
+static struct pyro_error *run(const struct rpc_method *method, void *context, size_t max_bytes,
+                              struct http_request *request, struct rpc_call *call)
+{
+    TRY(http_decode_body(request, max_bytes));
+    __auto_type read = call->is_json ? message_read_json : message_read_proto;
+    ProtobufCMessage *message;
+    TRY(error_wrap(read(method->request_type, request->body.data, request->body.len,
+                        MAX_UNPACKED_RATIO * max_bytes, &call->arena, &message),
+                   "reading the request"));
+    return method->run(context, call, message);
+}
+
+void rpc_serve(const struct rpc_method *method, void *context, size_t max_bytes,
+               struct http_request *request, struct http_response *response)
+{
+    bool is_json = http_has_type(request, "application/json");
+    if (!is_json && !http_has_type(request, "application/proto")) {
+        http_fail(response, 415, "Content-Type must be application/proto or application/json");
+        return;
+    }
+    http_add_header(response, "Content-Type", is_json ? "application/json" : "application/proto");
+    struct rpc_call call = {.http = request, .is_json = is_json, .reply = &response->body};
+    http_fail_with(response, run(method, context, max_bytes, request, &call));
+    arena_deinit(&call.arena);
+}

@@ -1,0 +1,21 @@
+// What a listener serves.
+#pragma once
+
+#include "net/http.h"
+
+/** Each lane has threads of its own, so that a crowd in one never delays the others. */
+enum http_lane {
+    HTTP_LANE_QUICK, // answers from memory, such as health checks
+    HTTP_LANE_WRITE,
+    HTTP_LANE_READ,
+    HTTP_LANE_COUNT
+};
+
+struct http_service {
+    /** Runs on the listener's thread, so it must not block. */
+    enum http_lane (*lane_of)(const struct http_request *request);
+
+    /** Runs on the lane's threads, several calls at once. `response` starts as an empty 200. */
+    void (*handle)(void *context, struct http_request *request, struct http_response *response);
+    void *context;
+};
