@@ -49,7 +49,7 @@ static struct pyro_error *parse_real_count(struct text word, int64_t *count)
     if (word.len < sizeof spelling)
         memcpy(spelling, word.data, word.len);
     double value = strtod(spelling, &end);
-    if (end != spelling + word.len || spelling[strspn(spelling, "0123456789.eE+-")])
+    if ((size_t)(end - spelling) != word.len || spelling[strspn(spelling, "0123456789.eE+-")])
         return bad_count(word, "is not a count; end each line with a space and a whole number");
     if (value < 0)
         return bad_count(word, "is a negative count; use 0 or more");

@@ -4,6 +4,8 @@
 #include "format/format.h"
 #include "format/pprof.h"
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
+
 typedef struct pyro_error *profile_reader(const void *data, size_t len, struct pyro_profile **out);
 
 static inline void check_pprof_round_trip(const struct pyro_profile *profile)

@@ -66,6 +66,9 @@ TEST(a_folded_line_that_cannot_be_read_exactly_is_named)
     assert_error(fault_in("a 1\r\nb\r\n"), "line 2: \"b\" has no count");
     assert_error(fault_in("a 1\n\nb 1,234\n"), "line 3: \"1,234\" is not a count");
     assert_error(fault_in("a 0x10\n"), "is not a count");
+    assert_error(
+        fault_in("a namespace::with_a_name_longer_than_any_number_could_be::and_no_count\n"),
+        "is not a count");
     assert_error(fault_in("a nan\n"), "is not a count");
     assert_error(fault_in("a 0.25\n"), "line 1: \"0.25\" is a fractional count");
     assert_error(fault_in("a 2.000\n"), "may or may not be thousands");
