@@ -19,9 +19,12 @@ struct frame_names {
     VEC(uint32_t) stack;        // the result of frame_names_of_stack()
 };
 
-/** `names` must be zeroed. `profile` must outlive it and gain no locations meanwhile. */
+/** `names` must be zeroed. `profile` must outlive it. */
 struct pyro_error *frame_names_init(struct frame_names *names, const struct pyro_profile *profile);
 void frame_names_deinit(struct frame_names *names);
+
+/** Names the locations that the profile has gained. Call it before using a stack that has them. */
+struct pyro_error *frame_names_extend(struct frame_names *names);
 
 /** Fills names->stack with the name ids of a stack, root first. */
 struct pyro_error *frame_names_of_stack(struct frame_names *names, uint32_t stack);
