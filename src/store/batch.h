@@ -1,0 +1,39 @@
+// A batch of uploads that has been checked and encoded, and needs only to be written.
+#pragma once
+
+#include "store/catalog/catalog.h"
+#include "store/epochs.h"
+#include "store/store.h"
+
+struct batch_profile {
+    struct catalog_new_profile row; // all but its place
+    size_t vector_at, vector_len;   // in the batch's `vectors`
+};
+
+struct batch_upload {
+    struct epoch *epoch; // acquired, so that its additions stay in memory until they are written
+    bool has_key;
+    struct upload_key key;
+    size_t first_profile, profile_count;
+};
+
+struct batch {
+    VEC(struct batch_upload) uploads; // those that have samples
+    VEC(struct batch_profile) profiles;
+    struct buf vectors;
+    struct arena arena;
+    size_t bytes; // about how much memory it takes
+
+    store_done_fn *done;
+    void *context;
+    STAILQ_ENTRY(batch) queue;
+};
+
+STAILQ_HEAD(batch_queue, batch);
+
+/** Checks every upload, and only then adds their stacks to the dictionaries. */
+struct pyro_error *batch_create(struct epochs *epochs, const char *tenant,
+                                const struct store_upload *uploads, size_t count, int64_t now_ms,
+                                struct batch **out);
+void batch_destroy(struct batch *batch);
+DEFINE_RELEASE(batch_release, struct batch, batch_destroy)

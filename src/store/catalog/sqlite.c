@@ -1,0 +1,171 @@
+// The catalog in SQLite, in WAL mode, so that queries and the writer never wait for each other.
+//
+// SQLite before 3.51.3 can corrupt a WAL when two connections write or checkpoint at once. One
+// connection does both here, and each query borrows another that is read-only.
+#include <pthread.h>
+#include <string.h>
+
+#include "store/catalog/sqlite_tables.h"
+
+struct sqlite_catalog {
+    struct catalog catalog;
+    char *path;
+    struct connection *writer;
+    pthread_mutex_t lock; // guards idle_readers
+    struct connection *idle_readers;
+};
+
+/** A read-only connection on loan. */
+struct loan {
+    struct sqlite_catalog *from;
+    struct connection *db;
+};
+
+static struct sqlite_catalog *sqlite_of(struct catalog *catalog)
+{
+    return CONTAINER_OF(catalog, struct sqlite_catalog, catalog);
+}
+
+// Starts a transaction, in which every statement sees the same commits.
+static struct pyro_error *borrow(struct catalog *catalog, struct loan *loan)
+{
+    struct sqlite_catalog *from = loan->from = sqlite_of(catalog);
+    pthread_mutex_lock(&from->lock);
+    loan->db = from->idle_readers;
+    if (loan->db)
+        from->idle_readers = loan->db->next;
+    pthread_mutex_unlock(&from->lock);
+    if (!loan->db)
+        TRY(connection_open(from->path, SQLITE_OPEN_READONLY, &loan->db));
+    return sql_run(loan->db, "BEGIN", NULL);
+}
+
+static void give_back(struct loan *loan)
+{
+    if (!loan->db)
+        return;
+    sql_rollback(loan->db);
+    pthread_mutex_lock(&loan->from->lock);
+    loan->db->next = loan->from->idle_readers;
+    loan->from->idle_readers = loan->db;
+    pthread_mutex_unlock(&loan->from->lock);
+}
+
+// Commits the open transaction, unless `err` says that its statements failed.
+static struct pyro_error *end_transaction(struct connection *db, struct pyro_error *err)
+{
+    if (!err)
+        err = sql_run(db, "COMMIT", NULL);
+    sql_rollback(db);
+    return err;
+}
+
+static struct pyro_error *commit_segment(struct catalog *catalog,
+                                         const struct catalog_commit *commit)
+{
+    struct connection *db = sqlite_of(catalog)->writer;
+    TRY(sql_run(db, "BEGIN IMMEDIATE", NULL));
+    return end_transaction(db, tables_insert(db, commit));
+}
+
+// A commit whose flush failed may still lie whole in the WAL, where a restart would find it. The
+// next transaction is written over it.
+static struct pyro_error *settle(struct catalog *catalog)
+{
+    struct connection *db = sqlite_of(catalog)->writer;
+    TRY(sql_run(db, "BEGIN IMMEDIATE", NULL));
+    return end_transaction(db, tables_touch(db));
+}
+
+static struct pyro_error *has_upload(struct catalog *catalog, const struct upload_key *key,
+                                     int64_t since_ms, bool *out)
+{
+    return tables_has_upload(sqlite_of(catalog)->writer, key, since_ms, out);
+}
+
+static struct pyro_error *last_ids(struct catalog *catalog, struct catalog_ids *out)
+{
+    AUTO(give_back) struct loan loan = {0};
+    TRY(borrow(catalog, &loan));
+    return tables_last_ids(loan.db, out);
+}
+
+static struct pyro_error *scan_series(struct catalog *catalog, const struct catalog_scan *scan)
+{
+    AUTO(give_back) struct loan loan = {0};
+    TRY(borrow(catalog, &loan));
+    return tables_scan(loan.db, scan);
+}
+
+static struct pyro_error *additions(struct catalog *catalog, uint64_t dictionary, place_list *out)
+{
+    AUTO(give_back) struct loan loan = {0};
+    TRY(borrow(catalog, &loan));
+    return tables_additions(loan.db, dictionary, out);
+}
+
+static struct pyro_error *times(struct catalog *catalog, const char *tenant,
+                                struct catalog_times *out)
+{
+    AUTO(give_back) struct loan loan = {0};
+    TRY(borrow(catalog, &loan));
+    return tables_times(loan.db, tenant, out);
+}
+
+static void close_catalog(struct catalog *catalog)
+{
+    struct sqlite_catalog *sqlite = sqlite_of(catalog);
+    while (sqlite->idle_readers) {
+        struct connection *reader = sqlite->idle_readers;
+        sqlite->idle_readers = reader->next;
+        connection_close(reader);
+    }
+    connection_close(sqlite->writer); // the last to close folds the WAL into the file
+    pthread_mutex_destroy(&sqlite->lock);
+    free(sqlite->path);
+    free(sqlite);
+}
+
+static struct pyro_error *open_writer(struct sqlite_catalog *sqlite, bool create)
+{
+    int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
+    TRY(connection_open(sqlite->path, flags, &sqlite->writer));
+    TRY(sql_script(sqlite->writer, "PRAGMA synchronous = FULL;"
+                                   "PRAGMA journal_size_limit = 8388608;"
+                                   "PRAGMA temp_store = MEMORY"));
+    if (create) {
+        TRY(sql_script(sqlite->writer, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE"));
+        return end_transaction(sqlite->writer, tables_create(sqlite->writer));
+    }
+    int64_t tables;
+    TRY(sql_number(sqlite->writer, "SELECT count(*) FROM sqlite_master", NULL, &tables));
+    return tables ? NULL
+                  : error_new(PYRO_ERROR_CORRUPT, "the catalog is empty; restore it from a backup");
+}
+
+struct pyro_error *catalog_open_sqlite(const char *path, bool create, struct catalog **out)
+{
+    static const struct catalog_ops ops = {
+        .commit = commit_segment,
+        .settle = settle,
+        .has_upload = has_upload,
+        .last_ids = last_ids,
+        .scan = scan_series,
+        .additions = additions,
+        .times = times,
+        .close = close_catalog,
+    };
+    if (!create && access(path, F_OK))
+        return error_new(PYRO_ERROR_CORRUPT, "%s is missing; restore it from a backup", path);
+    struct sqlite_catalog *sqlite = malloc(sizeof *sqlite);
+    if (!sqlite)
+        return error_no_memory();
+    *sqlite = (struct sqlite_catalog){{&ops}, strdup(path), .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct pyro_error *err = sqlite->path ? open_writer(sqlite, create) : error_no_memory();
+    if (err) {
+        close_catalog(&sqlite->catalog);
+        return error_wrap(err, "%s", path);
+    }
+    *out = &sqlite->catalog;
+    return NULL;
+}

@@ -1,0 +1,139 @@
+#include "store/writer.h"
+
+#include <signal.h>
+
+#include "base/clock.h"
+
+struct writer {
+    struct journal journal;
+    const struct store_options *options;
+    pthread_t thread;
+    bool is_failing; // so that a spell of failures is logged once
+
+    pthread_mutex_t lock; // guards the rest
+    pthread_cond_t has_work;
+    struct batch_queue queue;
+    size_t queued_bytes; // includes the batches that are being written
+    bool is_stopping;
+};
+
+// Waits for batches and takes them all. False when there will be no more.
+static bool take_batches(struct writer *writer, struct batch_queue *out)
+{
+    pthread_mutex_lock(&writer->lock);
+    while (STAILQ_EMPTY(&writer->queue) && !writer->is_stopping)
+        pthread_cond_wait(&writer->has_work, &writer->lock);
+    STAILQ_CONCAT(out, &writer->queue);
+    pthread_mutex_unlock(&writer->lock);
+    return !STAILQ_EMPTY(out);
+}
+
+static void log_outcome(struct writer *writer, const struct pyro_error *err)
+{
+    const struct store_options *options = writer->options;
+    if (err && !writer->is_failing)
+        log_error(options->log, "refusing uploads until %s can be written again: %s", options->path,
+                  pyro_error_message(err));
+    if (!err && writer->is_failing)
+        log_info(options->log, "storing uploads again");
+    writer->is_failing = err != NULL;
+}
+
+static void complete(struct writer *writer, struct batch *batch, const struct pyro_error *err)
+{
+    store_done_fn *done = batch->done;
+    void *context = batch->context;
+    pthread_mutex_lock(&writer->lock);
+    writer->queued_bytes -= batch->bytes;
+    pthread_mutex_unlock(&writer->lock);
+    batch_destroy(batch);
+    done(context, err ? error_new(PYRO_ERROR_UNAVAILABLE, "storing the upload: %s; try again later",
+                                  pyro_error_message(err))
+                      : NULL);
+}
+
+static void *run(void *argument)
+{
+    struct writer *writer = argument;
+    pthread_setname_np(pthread_self(), "store-writer");
+    struct batch_queue group = STAILQ_HEAD_INITIALIZER(group);
+    while (take_batches(writer, &group)) {
+        AUTO(error_release)
+        struct pyro_error *err =
+            journal_write(&writer->journal, &group, writer->options->now_ns() / NS_PER_MS);
+        log_outcome(writer, err);
+        while (!STAILQ_EMPTY(&group)) {
+            struct batch *batch = STAILQ_FIRST(&group);
+            STAILQ_REMOVE_HEAD(&group, queue);
+            complete(writer, batch, err);
+        }
+    }
+    return NULL;
+}
+
+// With every signal blocked: they are the host's to handle, and SIGXFSZ becomes a plain error.
+static int start_thread(struct writer *writer)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int cause = pthread_create(&writer->thread, NULL, run, writer);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return cause;
+}
+
+struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
+                                 const struct store_options *options, struct writer **out)
+{
+    AUTO_FREE struct writer *writer = malloc(sizeof *writer);
+    if (!writer)
+        return error_no_memory();
+    *writer = (struct writer){
+        .journal = {catalog, blobs},
+        .options = options,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .has_work = PTHREAD_COND_INITIALIZER,
+        .queue = STAILQ_HEAD_INITIALIZER(writer->queue),
+    };
+    // A disk that takes no writes can still answer queries, and the next write tries this again.
+    AUTO(error_release) struct pyro_error *err = journal_recover(&writer->journal);
+    log_outcome(writer, err);
+    int cause = start_thread(writer);
+    if (cause)
+        return error_errno(cause, "starting the store's writer");
+    *out = TAKE(writer);
+    return NULL;
+}
+
+void writer_destroy(struct writer *writer)
+{
+    if (!writer)
+        return;
+    pthread_mutex_lock(&writer->lock);
+    writer->is_stopping = true;
+    pthread_cond_signal(&writer->has_work);
+    pthread_mutex_unlock(&writer->lock);
+    pthread_join(writer->thread, NULL);
+    pthread_cond_destroy(&writer->has_work);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer);
+}
+
+struct pyro_error *writer_check_room(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    bool is_full = writer->queued_bytes >= writer->options->queue_bytes;
+    pthread_mutex_unlock(&writer->lock);
+    return is_full ? error_new(PYRO_ERROR_UNAVAILABLE,
+                               "uploads arrive faster than the disk takes them; try again later")
+                   : NULL;
+}
+
+void writer_enqueue(struct writer *writer, struct batch *batch)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->queued_bytes += batch->bytes;
+    STAILQ_INSERT_TAIL(&writer->queue, batch, queue);
+    pthread_cond_signal(&writer->has_work);
+    pthread_mutex_unlock(&writer->lock);
+}
