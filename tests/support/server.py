@@ -14,6 +14,7 @@ from urllib.parse import urlencode
 from support import PYROMETER
 
 CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
+TOP_FUNCTIONS = "pyrometer.v1.ProfileService/SelectTopFunctions"
 END_OF_TIME_MS = 4_000_000_000_000
 
 
@@ -140,3 +141,10 @@ def stacks_of(flamegraph):
                 stacks[";".join(path)] = own
         parents = nodes
     return stacks
+
+
+def assert_refused(reply, status, *words):
+    assert reply.status == status, reply.body
+    assert reply.headers["Content-Type"] == "application/json"
+    for word in words:
+        assert word in reply.json()["message"]

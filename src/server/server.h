@@ -1,0 +1,16 @@
+// Pyrometer's HTTP API and page, over a store. docs/http-api.md lists the routes.
+#pragma once
+
+#include "base/log.h"
+#include "net/service.h"
+
+struct store;
+
+struct server {
+    struct store *store;
+    const struct log *log;
+    size_t max_decoded_bytes; // of one upload, once decompressed
+};
+
+/** `server` must outlive the listener that gets the result. */
+struct http_service server_service(struct server *server);
