@@ -34,7 +34,7 @@ static struct pyro_error *check_mark(int mark)
 
 struct pyro_error *folder_claim(const char *path, int *fd, bool *is_new)
 {
-    TRY(dir_create(path, 0700));
+    TRY(error_advise(dir_create(path, 0700), "choose a folder that you can write to"));
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return error_errno(errno, "opening the folder");
