@@ -126,6 +126,21 @@ static void submit(struct connection *connection, const char *pipelined, size_t 
     dispatcher_submit(connection->all->dispatcher, &connection->exchange);
 }
 
+// The longest silent bodies go first, so that stalled uploads cannot keep out those that flow.
+static void enforce_memory_limit(struct connections *all)
+{
+    for (struct connection *connection = TAILQ_FIRST(&all->open), *next;
+         connection && all->buffered_bytes > all->limits.max_buffered_bytes; connection = next) {
+        next = TAILQ_NEXT(connection, link);
+        if (connection->state != RECEIVING || !connection->buffered_bytes)
+            continue;
+        http_fail(&connection->exchange.response, 429,
+                  "requests in progress are over the limit of %zu bytes; try again later",
+                  all->limits.max_buffered_bytes);
+        send_response(connection);
+    }
+}
+
 static void receive(struct connection *connection, const char *data, size_t len)
 {
     struct connections *all = connection->all;
@@ -136,18 +151,15 @@ static void receive(struct connection *connection, const char *data, size_t len)
     size_t used;
     enum http1_progress progress = http1_parse(&connection->parser, data, len, &used);
     set_buffered_bytes(connection, connection->exchange.request.body.len);
-    if (progress == HTTP1_REFUSED) {
+    if (progress == HTTP1_REFUSED)
         send_response(connection);
-    } else if (all->buffered_bytes > all->limits.max_buffered_bytes) {
-        http_fail(&connection->exchange.response, 429,
-                  "requests in progress are over the limit of %zu bytes; try again later",
-                  all->limits.max_buffered_bytes);
-        send_response(connection);
-    } else if (progress == HTTP1_COMPLETE) {
+    enforce_memory_limit(all);
+    if (connection->state != RECEIVING)
+        return;
+    if (progress == HTTP1_COMPLETE)
         submit(connection, data + used, len - used);
-    } else if (connection->parser.expects_continue) {
+    else if (connection->parser.expects_continue)
         send_continue(connection);
-    }
 }
 
 static void lend_buffer(uv_handle_t *socket, size_t suggested, uv_buf_t *out)
