@@ -122,7 +122,6 @@ static struct pyro_error *serve(const struct settings *settings, const struct lo
     log_info(log, "listening on %s with data in %s", port.url, settings->storage_path);
 
     sigwait(&stop_signals, &(int){0});
-    pthread_sigmask(SIG_UNBLOCK, &stop_signals, NULL); // a second signal ends it at once
     return NULL;
 }
 
