@@ -8,6 +8,7 @@ import { type Paint, paintOf, type Palette } from "./palette";
 
 export const ROW_HEIGHT = 22;
 const PADDING = 6;
+const RADIUS = 3;
 const MIN_LABEL_WIDTH = 30;
 /** No glyph is narrower, which bounds the part of a long name that needs measuring. */
 const MIN_GLYPH_WIDTH = 2;
@@ -24,7 +25,6 @@ export interface FlameScene {
   /** The rows above this one are the callers of the zoomed frame. */
   zoomRow: number;
   matches: Matches | undefined;
-  outlined: Box | undefined;
   palette: Palette;
 }
 
@@ -42,7 +42,6 @@ export function drawFlame(canvas: HTMLCanvasElement, scene: FlameScene): void {
   context.font = `450 12px ${FONT_FAMILY}`;
   context.textBaseline = "middle";
   for (const box of scene.boxes) drawBox(context, scene, box);
-  if (scene.outlined) drawOutline(context, scene, scene.outlined);
 }
 
 /** On whole device pixels, with a gap to the next row and, if there is room, the next frame. */
@@ -63,8 +62,12 @@ function drawBox(context: Context, scene: FlameScene, box: Box): void {
   const isCaller = box.row < scene.zoomRow;
   const paint = isCaller && !scene.matches ? scene.palette.faded : paintOfBox(scene, box);
   context.fillStyle = paint.fill;
+  if (width < 2 * RADIUS) {
+    context.fillRect(x, y, width, height);
+    return;
+  }
   context.beginPath();
-  context.roundRect(x, y, width, height, width >= 6 ? 3 : 0);
+  context.roundRect(x, y, width, height, RADIUS);
   context.fill();
   if (width < MIN_LABEL_WIDTH) return;
 
@@ -93,13 +96,4 @@ function fit(context: Context, name: string, room: number): string {
     else high = length - 1;
   }
   return low < 2 ? "" : `${name.slice(0, low)}…`;
-}
-
-function drawOutline(context: Context, scene: FlameScene, box: Box): void {
-  const { x, y, width, height } = rectOf(scene, box);
-  context.strokeStyle = scene.palette.outline;
-  context.lineWidth = 1.5;
-  context.beginPath();
-  context.roundRect(x + 0.75, y + 0.75, Math.max(width - 1.5, 1), height - 1.5, 2.5);
-  context.stroke();
 }

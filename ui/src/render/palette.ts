@@ -17,7 +17,6 @@ export interface Palette {
   neutral: Paint;
   /** Frames that a search does not match. */
   faded: Paint;
-  outline: string;
   bar: string;
   grid: string;
   axis: string;
@@ -30,7 +29,6 @@ export const PALETTES: Record<Theme, Palette> = {
     ink: "#2b1608",
     neutral: { fill: "#dedad5", text: "#3d3934" },
     faded: { fill: "#eeece9", text: "#736d66" },
-    outline: "#1c1917",
     bar: "#f0813c",
     grid: "#efedea",
     axis: "#736d66",
@@ -41,7 +39,6 @@ export const PALETTES: Record<Theme, Palette> = {
     ink: "#1d0e04",
     neutral: { fill: "#40404a", text: "#e4e4e9" },
     faded: { fill: "#27272e", text: "#9696a1" },
-    outline: "#ffffff",
     bar: "#ee8443",
     grid: "#25252b",
     axis: "#9696a1",

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { findFrame, frameId } from "../../model/frameId";
-import { boxOf, frameAt, spanOf, type Viewport, visibleBoxes } from "../../model/layout";
+import { boxOf, frameAt, spanOf, visibleBoxes } from "../../model/layout";
+import type { Box, Span, Viewport } from "../../model/layout";
 import { type Move, move } from "../../model/moves";
 import type { Matches } from "../../model/search";
 import { nameOf, ROOT, subtreeRows, type Tree } from "../../model/tree";
@@ -9,7 +10,7 @@ import { drawFlame, ROW_HEIGHT } from "../../render/flame";
 import { PALETTES } from "../../render/palette";
 import { useTheme } from "../../state/theme";
 import { type Point, Tooltip } from "../common/Tooltip";
-import { useSize } from "../common/useSize";
+import { type Size, useSize } from "../common/useSize";
 import { FrameDetails } from "./FrameDetails";
 import { useGlide } from "./useGlide";
 
@@ -49,12 +50,7 @@ export function FlameGraph({ tree, unit, zoom, matches, onZoom, onPoint }: Props
 
   const zoomRow = tree.depth[zoom]!;
   const rowCount = useMemo(() => zoomRow + subtreeRows(tree, zoom).length, [tree, zoom, zoomRow]);
-  const viewport: Viewport = {
-    span: spanOf(tree, zoom),
-    width: size.width,
-    firstRow: Math.floor(scrollTop / ROW_HEIGHT),
-    endRow: Math.ceil((scrollTop + size.height) / ROW_HEIGHT),
-  };
+  const viewport = viewportOf(spanOf(tree, zoom), size, scrollTop);
   const origin = () => scroller.current?.getBoundingClientRect() ?? { x: 0, y: 0 };
   const frameUnder = ({ x, y }: Point) => {
     const row = Math.floor((y - origin().y + scrollTop) / ROW_HEIGHT);
@@ -63,14 +59,12 @@ export function FlameGraph({ tree, unit, zoom, matches, onZoom, onPoint }: Props
   const active =
     cursor && ("id" in cursor ? findFrame(tree, cursor.id) : frameUnder(cursor.pointer));
 
-  const drawn = { ...viewport, span: useGlide(tree, zoom) };
+  const passing = useGlide(tree, zoom);
   useLayoutEffect(() => {
     if (!canvas.current || size.width === 0) return;
-    const boxes = visibleBoxes(tree, drawn);
-    const outlined = active === undefined ? undefined : boxOf(tree, active, drawn);
-    const scene = { tree, unit, boxes, scrollTop, zoomRow, matches, outlined, palette };
-    drawFlame(canvas.current, { ...scene, ...size });
-  });
+    const boxes = visibleBoxes(tree, viewportOf(passing ?? spanOf(tree, zoom), size, scrollTop));
+    drawFlame(canvas.current, { tree, unit, boxes, scrollTop, zoomRow, matches, palette, ...size });
+  }, [tree, unit, zoom, zoomRow, passing, size, scrollTop, matches, palette]);
 
   const activeName = active ? nameOf(tree, active) : undefined;
   useLayoutEffect(() => onPoint(activeName), [onPoint, activeName]);
@@ -126,7 +120,7 @@ export function FlameGraph({ tree, unit, zoom, matches, onZoom, onPoint }: Props
         onKeyDown={onKeyDown}
         onBlur={() => setCursor(undefined)}
       >
-        <div style={{ height: rowCount * ROW_HEIGHT, minHeight: "100%", overflow: "clip" }}>
+        <div class="flame-rows" style={{ height: rowCount * ROW_HEIGHT }}>
           <canvas
             ref={canvas}
             class={active === undefined ? undefined : "pointing"}
@@ -135,6 +129,7 @@ export function FlameGraph({ tree, unit, zoom, matches, onZoom, onPoint }: Props
             onMouseLeave={() => setCursor(undefined)}
             onClick={onClick}
           />
+          {active !== undefined && !passing && <Outline box={boxOf(tree, active, viewport)} />}
         </div>
       </div>
       {active !== undefined && (
@@ -146,6 +141,19 @@ export function FlameGraph({ tree, unit, zoom, matches, onZoom, onPoint }: Props
         {cursor && "id" in cursor && active !== undefined && spoken(tree, active)}
       </span>
     </div>
+  );
+}
+
+function viewportOf(span: Span, { width, height }: Size, scrollTop: number): Viewport {
+  const firstRow = Math.floor(scrollTop / ROW_HEIGHT);
+  return { span, width, firstRow, endRow: Math.ceil((scrollTop + height) / ROW_HEIGHT) };
+}
+
+/** Not on the canvas, so that moving the pointer redraws nothing. */
+function Outline({ box }: { box: Box }) {
+  const place = { left: box.x, top: box.row * ROW_HEIGHT };
+  return (
+    <div class="flame-outline" style={{ ...place, width: box.width - 1, height: ROW_HEIGHT - 1 }} />
   );
 }
 

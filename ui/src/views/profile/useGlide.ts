@@ -4,8 +4,8 @@ import type { Tree } from "../../model/tree";
 
 const GLIDE_MS = 200;
 
-/** The span of the zoomed frame, which is approached over a moment when the zoom changes. */
-export function useGlide(tree: Tree, zoom: number): Span {
+/** For a moment after the zoom changes, a span on the way from the old frame to the new. */
+export function useGlide(tree: Tree, zoom: number): Span | undefined {
   const [passing, setPassing] = useState<Span>();
   const previous = useRef({ tree, zoom });
   useLayoutEffect(() => {
@@ -28,7 +28,7 @@ export function useGlide(tree: Tree, zoom: number): Span {
       setPassing(undefined);
     };
   }, [tree, zoom]);
-  return passing ?? spanOf(tree, zoom);
+  return passing;
 }
 
 /** Moves every edge on the screen at an even pace, which blending the spans themselves would not. */
