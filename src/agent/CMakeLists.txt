@@ -1,0 +1,1 @@
+pyro_folder(agent USES format net)

@@ -1,0 +1,23 @@
+// The labels that an agent puts on everything that it uploads. A zeroed set is empty and ready.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "profile/series_labels.h"
+
+struct tags {
+    VEC(struct series_label) labels;
+    struct arena text;
+};
+
+/** Copies a tag, in place of any with that name. */
+struct pyro_error *tags_set(struct tags *tags, const char *name, const char *value);
+
+/** Sets a tag from "name=value". */
+struct pyro_error *tags_set_pair(struct tags *tags, const char *pair);
+
+/** Sets the service and its tags from "service" or "service{name=value,other=value}". */
+struct pyro_error *tags_set_application(struct tags *tags, const char *application);
+
+void tags_deinit(struct tags *tags);
