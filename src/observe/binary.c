@@ -1,0 +1,172 @@
+#include "observe/binary.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "unwind/code.h"
+#include "unwind/go.h"
+
+enum {
+    MAX_SITES = 128 * 1024, // for one binary; about 12 MB
+    SWEEP_EVERY = 256,      // new files, so that a stream of programs cannot use up descriptors
+};
+
+static void forget_sites(struct binary *binary)
+{
+    map_deinit(&binary->sites);
+    arena_deinit(&binary->site_memory);
+}
+
+static void binary_destroy(struct binary *binary)
+{
+    forget_sites(binary);
+    module_unref(binary->module);
+    free(binary->path);
+    free(binary);
+}
+
+static struct pyro_error *open_module(struct binary *binary, pid_t tid,
+                                      const struct mapped_region *region)
+{
+    if (!region->inode)
+        return module_open_vdso(&binary->module);
+    int fd = procfs_open_mapped(tid, region);
+    if (fd < 0)
+        return error_new(PYRO_ERROR_NOT_FOUND, "it is gone, or not readable");
+    AUTO_CLOSE int root = procfs_open_other_root(tid);
+    return module_open(fd, binary->path, root, &binary->module);
+}
+
+static struct binary *binary_create(struct binary_cache *cache, pid_t tid,
+                                    const struct mapped_region *region)
+{
+    static const char deleted[] = " (deleted)";
+    size_t len = strlen(region->path), suffix = sizeof deleted - 1;
+    if (len > suffix && !strcmp(region->path + len - suffix, deleted))
+        len -= suffix;
+    struct binary *binary = calloc(1, sizeof *binary);
+    if (!binary || !(binary->path = strndup(region->path, len))) {
+        free(binary);
+        return NULL;
+    }
+    binary->identity.device = region->device;
+    binary->identity.inode = region->inode;
+    log_failure(cache->log, LOG_LEVEL_DEBUG,
+                error_wrap(open_module(binary, tid, region), "no names for %s", binary->path));
+    return binary;
+}
+
+// A file that was rewritten in place, or that could not be read before, gets a new entry. The old
+// one stays for the regions that use it.
+static bool is_current(const struct binary *binary, const struct mapped_region *region)
+{
+    return binary->identity.device == region->device && binary->identity.inode == region->inode &&
+           binary->module && !module_has_changed(binary->module);
+}
+
+struct binary *binary_cache_get(struct binary_cache *cache, pid_t tid,
+                                const struct mapped_region *region)
+{
+    if (!region->inode && strcmp(region->path, "[vdso]") != 0)
+        return NULL;
+    if (cache->count >= cache->sweep_at)
+        binary_cache_sweep(cache);
+    struct map_entry *entry =
+        map_put(&cache->by_identity, hash_u64(region->device) ^ region->inode);
+    if (!entry)
+        return NULL;
+    struct binary *binary = entry->pointer;
+    while (binary && !is_current(binary, region))
+        binary = binary->next;
+    if (!binary) {
+        if (!(binary = binary_create(cache, tid, region)))
+            return NULL;
+        binary->next = entry->pointer;
+        entry->pointer = binary;
+        cache->count++;
+    }
+    binary->users++;
+    binary->idle = false;
+    return binary;
+}
+
+// Returns the list without its idle members.
+static struct binary *sweep_list(struct binary_cache *cache, struct binary *first)
+{
+    for (struct binary **link = &first, *binary; (binary = *link);) {
+        if (binary->idle) {
+            *link = binary->next;
+            binary_destroy(binary);
+            cache->count--;
+        } else {
+            binary->idle = !binary->users;
+            link = &binary->next;
+        }
+    }
+    return first;
+}
+
+void binary_cache_sweep(struct binary_cache *cache)
+{
+    AUTO(vec_deinit) VEC(uint64_t) emptied = {0};
+    map_each (entry, &cache->by_identity)
+        if (!(entry->pointer = sweep_list(cache, entry->pointer)))
+            (void)vec_push(&emptied, entry->key); // an empty entry that stays does no harm
+    vec_each (key, &emptied)
+        map_remove(&cache->by_identity, *key);
+    cache->sweep_at = cache->count + SWEEP_EVERY;
+}
+
+void binary_cache_deinit(struct binary_cache *cache)
+{
+    map_each (entry, &cache->by_identity) {
+        for (struct binary *binary = entry->pointer, *next; binary; binary = next) {
+            next = binary->next;
+            binary_destroy(binary);
+        }
+    }
+    map_deinit(&cache->by_identity);
+}
+
+static size_t read_code(void *module, uint64_t elf_vaddr, void *out, size_t len)
+{
+    // Near the end of a segment, fewer bytes are there.
+    while (len && !module_read_code(module, elf_vaddr, out, len))
+        len = len > 16 ? len / 2 : len - 1;
+    return len;
+}
+
+static void find_rule(struct module *module, uint64_t pc, bool interrupted,
+                      struct unwind_rule *rule)
+{
+    struct unwind_code code = {.read = read_code, .context = module, .entry = module_entry(module)};
+    struct module_go_frame go;
+    if (module_find_go_frame(module, instruction_of(pc, interrupted), &go) &&
+        !code_is_sigreturn(&code, pc, interrupted)) {
+        go_frame_rule(&(struct go_frame){go.name, go.sp_delta, go.is_top, go.writes_sp},
+                      interrupted, rule);
+        return;
+    }
+    code.eh_frame = module_eh_frame(module);
+    code.debug_frame = module_debug_frame(module);
+    code_find_rule(&code, pc, interrupted, rule);
+}
+
+struct site *binary_site(struct binary *binary, uint64_t pc, bool interrupted)
+{
+    uint64_t key = pc << 1 | interrupted;
+    struct site *site = map_pointer(&binary->sites, key);
+    if (site)
+        return site;
+    if (binary->sites.len >= MAX_SITES)
+        forget_sites(binary);
+    site = arena_array(&binary->site_memory, struct site, 1);
+    struct map_entry *entry = site ? map_put(&binary->sites, key) : NULL;
+    if (!entry)
+        return NULL;
+    if (binary->module)
+        find_rule(binary->module, pc, interrupted, &site->rule);
+    // A handler "returns" to the first byte of the signal stub, which no call precedes.
+    site->address = instruction_of(pc, interrupted || site->rule.kind == RULE_SIGNAL);
+    return entry->pointer = site;
+}

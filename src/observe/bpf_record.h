@@ -1,0 +1,46 @@
+// What the BPF program and sampler_bpf.c say to each other.
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    COPY_PAGE = 4096,       // stacks are copied in pieces that never span two pages
+    MAX_COPY = 1024 * 1024, // for both stacks of a sample together
+    MAX_KERNEL_FRAMES = 127,
+};
+
+// The leading words of the kernel's struct pt_regs.
+#if defined(__x86_64__)
+enum {
+    PT_REGS_WORDS = 20,
+    PT_REGS_PC = 16,
+    PT_REGS_SP = 19,
+    PT_REGS_GO_G = 1
+};
+#elif defined(__aarch64__)
+enum {
+    PT_REGS_WORDS = 33,
+    PT_REGS_PC = 32,
+    PT_REGS_SP = 31,
+    PT_REGS_GO_G = 28
+};
+#endif
+
+struct bpf_settings {
+    __u32 stack_limit;
+    __u32 pid_namespace; // the inode of the one to report ids in; 0 for the first namespace
+};
+
+struct bpf_stack_copy {
+    __u64 runtime_addr, len;
+};
+
+struct bpf_record {
+    __u64 time_ns;
+    __u32 pid, tid;
+    __u64 regs[PT_REGS_WORDS]; // of user space
+    struct bpf_stack_copy copies[2];
+    __u64 kernel_depth;
+    __u64 kernel_frames[MAX_KERNEL_FRAMES];
+    __u8 bytes[]; // the copies, one after the other
+};

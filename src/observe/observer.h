@@ -1,0 +1,38 @@
+// The CPU profiler that works from outside a process. A thread of its own unwinds samples as they
+// arrive; they get their names when they are collected.
+#pragma once
+
+#include "agent/backend.h"
+#include "base/log.h"
+#include "observe/attach.h"
+
+enum observer_mode {
+    OBSERVER_BEST,
+    OBSERVER_BPF,
+    OBSERVER_PERF
+};
+
+struct observer_options {
+    struct target target;
+    enum observer_mode mode;
+    uint32_t hz;
+    uint32_t stack_limit;    // bytes of a stack that BPF mode copies
+    uint32_t cached_modules; // see struct symbolizer_options
+    const struct log *log;
+};
+
+struct observer;
+
+/** Starts sampling. */
+struct pyro_error *observer_create(const struct observer_options *options, struct observer **out);
+void observer_destroy(struct observer *observer);
+DEFINE_RELEASE(observer_release, struct observer, observer_destroy)
+
+/** Returns the backend to collect profiles from. It lives as long as the observer. */
+struct backend *observer_backend(struct observer *observer);
+
+/** Says which mode is in use and, if it is not the best, why. */
+const char *observer_describe(const struct observer *observer);
+
+/** Returns how many samples have been unwound so far. Threads: any. */
+uint64_t observer_sample_count(const struct observer *observer);

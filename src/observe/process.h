@@ -1,0 +1,31 @@
+// A profiled process: its name, and the code in its address space.
+#pragma once
+
+#include "observe/binary.h"
+
+struct code_region {
+    uint64_t start, end;
+    struct binary *binary; // NULL for generated code
+    uint64_t bias;         // runtime_addr - bias is the address in the binary
+};
+
+struct process {
+    pid_t pid;
+    unsigned thread_count;
+    bool is_known; // else its name and code are yet to be read from /proc
+    char name[PROCESS_NAME_SIZE];
+    VEC(struct code_region) regions; // sorted, and never overlapping
+};
+
+/** Notes new code, which replaces whatever was at its addresses. */
+void process_map(struct process *process, struct binary_cache *binaries, pid_t tid,
+                 const struct mapped_region *mapped);
+
+/** Gives a new process what its parent has. */
+void process_inherit(struct process *child, const struct process *parent);
+
+/** Forgets all code, as at an exec, and frees the memory. */
+void process_unmap_all(struct process *process);
+
+/** Returns the region that holds an address, or NULL. */
+const struct code_region *process_find(const struct process *process, uint64_t runtime_addr);

@@ -1,0 +1,168 @@
+#include "observe/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/file.h"
+
+enum {
+    LARGEST_PROC_FILE = 256 << 20
+};
+
+struct proc_path {
+    char text[64];
+};
+
+static struct proc_path proc_path(pid_t id, const char *entry)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/%s", id, entry);
+    return path;
+}
+
+static struct pyro_error *list_ids(const char *folder, pid_list *out)
+{
+    DIR *dir = opendir(folder);
+    if (!dir)
+        return error_errno(errno, "listing %s", folder);
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(dir));) {
+        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        ok = id <= 0 || vec_push(out, id);
+    }
+    closedir(dir);
+    return ok ? NULL : error_no_memory();
+}
+
+struct pyro_error *procfs_threads(pid_t pid, pid_list *out)
+{
+    return list_ids(proc_path(pid, "task").text, out);
+}
+
+// Returns the text of a process's file, or "" if it has gone.
+static const char *read_entry(pid_t pid, const char *entry, struct buf *text)
+{
+    pyro_error_destroy(file_read(proc_path(pid, entry).text, LARGEST_PROC_FILE, text));
+    return buf_str(text);
+}
+
+static pid_t parent_of(pid_t pid)
+{
+    // The line reads "pid (name) state parent ...", and the name may hold anything.
+    AUTO(buf_deinit) struct buf text = {0};
+    const char *name_end = strrchr(read_entry(pid, "stat", &text), ')');
+    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+}
+
+struct pyro_error *procfs_children(const pid_list *parents, pid_list *out)
+{
+    AUTO(vec_deinit) pid_list all = {0};
+    TRY(list_ids("/proc", &all));
+    vec_each (pid, &all) {
+        pid_t parent = parent_of(*pid);
+        vec_each (candidate, parents)
+            if (*candidate == parent && !vec_push(out, *pid))
+                return error_no_memory();
+    }
+    return NULL;
+}
+
+void procfs_name(pid_t pid, char name[static PROCESS_NAME_SIZE])
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    const char *line = read_entry(pid, "comm", &text);
+    if (*line)
+        snprintf(name, PROCESS_NAME_SIZE, "%.*s", (int)strlen(line) - 1, line);
+}
+
+// Reads "start-end rwxp offset major:minor inode path". False unless it is executable.
+static bool parse_region(char *line, struct mapped_region *region)
+{
+    region->start = strtoull(line, &line, 16);
+    if (*line != '-')
+        return false;
+    region->end = strtoull(line + 1, &line, 16);
+    if (strlen(line) < sizeof " rwxp" || line[3] != 'x')
+        return false;
+    region->file_offset = strtoull(line + 5, &line, 16);
+    unsigned long major = strtoul(line, &line, 16);
+    if (*line != ':')
+        return false;
+    unsigned long minor = strtoul(line + 1, &line, 16);
+    region->device = makedev(major, minor);
+    region->inode = strtoull(line, &line, 10);
+    region->path = line + strspn(line, " ");
+    return true;
+}
+
+struct pyro_error *procfs_regions(pid_t tid,
+                                  void (*visit)(void *context, const struct mapped_region *region),
+                                  void *context)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    TRY(file_read(proc_path(tid, "maps").text, LARGEST_PROC_FILE, &text));
+    if (!*buf_str(&text))
+        return buf_error(&text);
+    char *rest = (char *)text.data;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        struct mapped_region region;
+        if (parse_region(line, &region))
+            visit(context, &region);
+    }
+    return NULL;
+}
+
+static bool is_mapped_file(const struct stat *status, const struct mapped_region *region)
+{
+    // Overlay file systems and btrfs tell stat() a made-up device, whose major number is 0.
+    return S_ISREG(status->st_mode) &&
+           (!region || (status->st_ino == region->inode &&
+                        (status->st_dev == region->device || !major(status->st_dev))));
+}
+
+// The profiled program chooses these paths, so nothing but a regular file may be opened.
+static int open_if_mapped(const char *path, const struct mapped_region *region)
+{
+    struct stat status;
+    if (stat(path, &status) || !is_mapped_file(&status, region))
+        return -1;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return fd >= 0 && !fstat(fd, &status) && is_mapped_file(&status, region) ? take_fd(&fd) : -1;
+}
+
+int procfs_open_mapped(pid_t tid, const struct mapped_region *region)
+{
+    char path[PATH_MAX + sizeof(struct proc_path)];
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start,
+             region->end);
+    int fd =
+        open_if_mapped(path, NULL); // this link is the file itself, but only root may follow it
+    snprintf(path, sizeof path, "/proc/%d/root%s", tid, region->path);
+    struct proc_path program = proc_path(tid, "exe");
+    const char *others[] = {path, program.text, region->path};
+    for (size_t i = 0; fd < 0 && i < ARRAY_LEN(others); i++)
+        fd = open_if_mapped(others[i], region);
+    return fd;
+}
+
+static bool same_object(const char *one, const char *other)
+{
+    struct stat a, b;
+    return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+int procfs_open_other_root(pid_t tid)
+{
+    struct proc_path root = proc_path(tid, "root");
+    if (same_object(root.text, "/") &&
+        same_object(proc_path(tid, "ns/mnt").text, "/proc/self/ns/mnt"))
+        return -1;
+    return open(root.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}

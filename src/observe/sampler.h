@@ -1,0 +1,54 @@
+// A source of raw samples: registers and a copy of the stack, at each tick of a thread's CPU time.
+#pragma once
+
+#include "observe/perf_event.h"
+#include "unwind/cursor.h"
+
+/** It points into the sampler's ring, so it is valid only during the call that delivers it. */
+struct raw_sample {
+    int64_t time_ns;
+    pid_t pid, tid;
+    struct unwind_cursor cursor; // without views if the thread has no user stack just now
+
+    const uint64_t *kernel_frames; // leaf first; none if the thread ran in user space
+    size_t kernel_depth;
+
+    // The return addresses that the kernel found by following frame pointers, on any stack.
+    const uint64_t *linked_frames;
+    size_t linked_depth;
+};
+
+struct sample_consumer {
+    void (*on_sample)(struct sample_consumer *consumer, struct raw_sample *sample);
+    void (*on_lost)(struct sample_consumer *consumer, uint64_t samples);
+};
+
+struct sampler {
+    const struct sampler_ops *ops;
+    const fd_list *wake_fds; // one of them is readable when a batch of samples waits
+    fd_list clocks;          // every attached event; their counts add up to the CPU time
+    bool sees_kernel;        // else time in the kernel gives no samples
+};
+
+struct sampler_ops {
+    /** `clock` is the event to open on the thread, with its period and inheritance filled in. */
+    struct pyro_error *(*attach)(struct sampler *sampler, struct perf_event_attr clock, pid_t tid);
+
+    /** Delivers at least the samples taken up to `until_ns`, in order for each thread. */
+    void (*drain)(struct sampler *sampler, int64_t until_ns, struct sample_consumer *consumer);
+
+    void (*destroy)(struct sampler *sampler);
+};
+
+/** `stack_limit` is in bytes. */
+struct pyro_error *sampler_bpf_create(uint32_t stack_limit, struct sampler **out);
+struct pyro_error *sampler_perf_create(struct sampler **out);
+
+static inline void sampler_destroy(struct sampler *sampler)
+{
+    if (sampler) {
+        fd_list_deinit(&sampler->clocks);
+        sampler->ops->destroy(sampler);
+    }
+}
+DEFINE_RELEASE(sampler_release, struct sampler, sampler_destroy)

@@ -1,0 +1,170 @@
+// Samples by a BPF program, which copies whole stacks.
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <malloc.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "base/embed.h"
+#include "observe/bpf_record.h"
+#include "observe/sampler.h"
+
+EMBED(bpf_program_file, "sample.bpf.o");
+
+enum {
+    RING_PER_CPU = 2 << 20,
+    SMALLEST_RING = 4 << 20,
+    LARGEST_RING = 128 << 20
+};
+
+struct bpf_sampler {
+    struct sampler base;
+    struct bpf_object *object;
+    struct ring_buffer *ring;
+    fd_list wake_fds;
+    uint64_t lost_reported;
+
+    // For the length of a drain.
+    struct sample_consumer *consumer;
+    int64_t until_ns;
+};
+
+static struct pyro_error *attach(struct sampler *base, struct perf_event_attr clock, pid_t tid)
+{
+    struct bpf_sampler *sampler = CONTAINER_OF(base, struct bpf_sampler, base);
+    clock.exclude_kernel = 0;
+    // One event follows the thread over all CPUs, so moving never restarts its period.
+    TRY(perf_open(&clock, tid, -1, &base->clocks));
+    int program = bpf_program__fd(bpf_object__next_program(sampler->object, NULL));
+    if (ioctl(base->clocks.items[base->clocks.len - 1], PERF_EVENT_IOC_SET_BPF, program))
+        return error_errno(errno, "attaching the BPF program");
+    return NULL;
+}
+
+static void read_registers(const __u64 *pt_regs, struct unwind_cursor *cursor)
+{
+    for (size_t reg = 0; reg < DWARF_REG_COUNT; reg++) {
+#ifdef __x86_64__
+        static const uint8_t words[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16};
+        cursor->regs[reg] = pt_regs[words[reg]];
+#else
+        cursor->regs[reg] = pt_regs[reg];
+#endif
+    }
+    cursor->pc = pt_regs[PT_REGS_PC];
+    cursor_start(cursor);
+}
+
+static int deliver(void *context, void *data, size_t size)
+{
+    (void)size;
+    struct bpf_sampler *sampler = context;
+    const struct bpf_record *record = data;
+    struct raw_sample sample = {
+        .time_ns = (int64_t)record->time_ns,
+        .pid = (pid_t)record->pid,
+        .tid = (pid_t)record->tid,
+        .kernel_frames = (const uint64_t *)record->kernel_frames,
+        .kernel_depth = record->kernel_depth,
+    };
+    read_registers(record->regs, &sample.cursor);
+    const uint8_t *bytes = record->bytes;
+    for (size_t i = 0; i < ARRAY_LEN(record->copies); i++) {
+        const struct bpf_stack_copy *copy = &record->copies[i];
+        sample.cursor.views[i] = (struct stack_view){copy->runtime_addr, bytes, copy->len};
+        bytes += copy->len;
+    }
+    sampler->consumer->on_sample(sampler->consumer, &sample);
+    // Under a flood the ring never empties, so a negative result ends the drain.
+    return sample.time_ns > sampler->until_ns ? -EAGAIN : 0;
+}
+
+static void drain(struct sampler *base, int64_t until_ns, struct sample_consumer *consumer)
+{
+    struct bpf_sampler *sampler = CONTAINER_OF(base, struct bpf_sampler, base);
+    sampler->consumer = consumer;
+    sampler->until_ns = until_ns;
+    ring_buffer__consume(sampler->ring);
+
+    uint32_t key = 0;
+    uint64_t lost = sampler->lost_reported;
+    bpf_map__lookup_elem(bpf_object__find_map_by_name(sampler->object, "lost"), &key, sizeof key,
+                         &lost, sizeof lost, 0);
+    if (lost > sampler->lost_reported)
+        consumer->on_lost(consumer, lost - sampler->lost_reported);
+    sampler->lost_reported = lost;
+}
+
+static void destroy(struct sampler *base)
+{
+    struct bpf_sampler *sampler = CONTAINER_OF(base, struct bpf_sampler, base);
+    ring_buffer__free(sampler->ring);
+    bpf_object__close(sampler->object);
+    vec_deinit(&sampler->wake_fds); // the object owned the descriptor
+    free(sampler);
+}
+
+static uint32_t own_pid_namespace(void)
+{
+    const ino_t first_namespace = 0xeffffffc;
+    struct stat status;
+    if (stat("/proc/self/ns/pid", &status) || status.st_ino == first_namespace)
+        return 0;
+    return (uint32_t)status.st_ino;
+}
+
+static uint32_t ring_size(uint32_t stack_limit)
+{
+    uint64_t wanted = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * MAX(RING_PER_CPU, 8 * stack_limit);
+    uint32_t size = SMALLEST_RING;
+    while (size < wanted && size < LARGEST_RING)
+        size *= 2;
+    return size;
+}
+
+static struct pyro_error *explain_refusal(int errnum)
+{
+    if (errnum == EPERM)
+        return error_advise(error_errno(errnum, "loading the BPF program"),
+                            "use sudo, or grant CAP_BPF and CAP_PERFMON");
+    return error_advise(error_errno(errnum, "the kernel rejected the BPF program"),
+                        "it needs Linux 5.17 with BTF in /sys/kernel/btf");
+}
+
+static struct pyro_error *load(struct bpf_sampler *sampler, uint32_t stack_limit)
+{
+    if (!getenv("PYROMETER_DEBUG_BPF")) // else libbpf prints the verifier's reasons
+        libbpf_set_print(NULL);
+    sampler->object = bpf_object__open_mem(bpf_program_file, EMBED_SIZE(bpf_program_file), NULL);
+    if (!sampler->object)
+        return error_errno(errno, "reading the BPF program");
+
+    struct bpf_settings settings = {stack_limit & -COPY_PAGE, own_pid_namespace()};
+    struct bpf_map *constants = bpf_object__find_map_by_name(sampler->object, ".rodata");
+    struct bpf_map *samples = bpf_object__find_map_by_name(sampler->object, "samples");
+    if (bpf_map__set_initial_value(constants, &settings, sizeof settings) ||
+        bpf_map__set_max_entries(samples, ring_size(stack_limit)))
+        return error_errno(errno, "configuring the BPF program");
+    int refusal = bpf_object__load(sampler->object);
+    malloc_trim(0); // libbpf has just read and dropped megabytes of the kernel's types
+    if (refusal)
+        return explain_refusal(-refusal);
+
+    sampler->ring = ring_buffer__new(bpf_map__fd(samples), deliver, sampler, NULL);
+    if (!sampler->ring)
+        return error_errno(errno, "mapping the BPF ring");
+    return vec_push(&sampler->wake_fds, bpf_map__fd(samples)) ? NULL : error_no_memory();
+}
+
+struct pyro_error *sampler_bpf_create(uint32_t stack_limit, struct sampler **out)
+{
+    static const struct sampler_ops ops = {attach, drain, destroy};
+    struct bpf_sampler *sampler = calloc(1, sizeof *sampler);
+    if (!sampler)
+        return error_no_memory();
+    sampler->base = (struct sampler){&ops, &sampler->wake_fds, .sees_kernel = true};
+    AUTO(sampler_release) struct sampler *base = &sampler->base;
+    TRY(load(sampler, stack_limit));
+    *out = TAKE(base);
+    return NULL;
+}
