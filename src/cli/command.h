@@ -10,6 +10,7 @@ struct command {
     /**
      * `argv` starts after the command's name and ends with NULL. A returned error is printed as one
      * line, and the exit status is then *status if that was set, 2 for PYRO_ERROR_INVALID, else 1.
+     * A negative *status ends the process by that signal.
      */
     struct pyro_error *(*run)(char **argv, int *status);
 };

@@ -1,5 +1,7 @@
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "base/log.h"
 #include "cli/command.h"
@@ -39,6 +41,19 @@ static bool spells(const char *word, const char *name)
     return dashes <= 2 && !strcmp(word + dashes, name);
 }
 
+// Ends as a program that was killed by this signal does, so that a shell acts as it would have.
+static int end_by_signal(int number)
+{
+    prctl(PR_SET_DUMPABLE, 0); // the program's own core dump is the one to keep
+    signal(number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    return 128 + number; // the first process of a container cannot kill itself
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -57,5 +72,5 @@ int main(int argc, char **argv)
     if (error && !status)
         status = pyro_error_code(error) == PYRO_ERROR_INVALID ? 2 : 1;
     log_failure(&(struct log){.write = log_to_stderr}, LOG_LEVEL_ERROR, error);
-    return status;
+    return status < 0 ? end_by_signal(-status) : status;
 }

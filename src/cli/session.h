@@ -1,0 +1,72 @@
+// What exec, connect and record share: a target, started or found, with a profiler on it.
+#pragma once
+
+#include "cli/child.h"
+#include "cli/options.h"
+#include "observe/observer.h"
+
+struct session_flags {
+    int64_t sample_rate, stack_limit_kb, symbol_cache_size, pid;
+    const char *mode, *spy_name;
+    bool detect_subprocesses, ignored;
+    struct identity_flags identity;
+};
+
+#define SESSION_DEFAULTS                                                                           \
+    {                                                                                              \
+        .sample_rate = 100, .stack_limit_kb = 256, .symbol_cache_size = 256, .mode = "auto",       \
+        .spy_name = "auto", .detect_subprocesses = true                                            \
+    }
+
+// clang-format off
+#define PROFILER_FLAGS(f) FLAGS(                                                                   \
+    {"sample-rate", .value_name = "HZ", .help = "samples per second of CPU time",                  \
+     .integer = &(f).sample_rate, .min = 1, .max = 10000},                                         \
+    {"mode", .value_name = "MODE", .help = "bpf, perf, or auto for the best that is allowed",      \
+     .text = &(f).mode},                                                                           \
+    {"spy-name", .value_name = "NAME", .help = "ebpfspy, or auto", .text = &(f).spy_name},         \
+    {"detect-subprocesses", .help = "profile child processes too",                                 \
+     .boolean = &(f).detect_subprocesses},                                                         \
+    {"stack-limit", .value_name = "KB", .help = "how much of a stack BPF mode copies",             \
+     .integer = &(f).stack_limit_kb, .min = 16, .max = 1024},                                      \
+    {"symbol-cache-size", .value_name = "N", .help = "binaries whose symbols stay loaded",         \
+     .integer = &(f).symbol_cache_size, .min = 1, .max = 65536},                                   \
+    {"pyspy-blocking", .boolean = &(f).ignored},                                                   \
+    {"rbspy-blocking", .boolean = &(f).ignored})
+
+#define PROGRAM_FLAGS(f) FLAGS(                                                                    \
+    {"no-root-drop", .help = "under sudo, leave the program running as root",                      \
+     .boolean = &(f).identity.no_root_drop},                                                       \
+    {"user-name", .value_name = "USER", .help = "run the program as this user",                    \
+     .text = &(f).identity.user_name},                                                             \
+    {"group-name", .value_name = "GROUP", .help = "run the program in this group",                 \
+     .text = &(f).identity.group_name})
+
+#define PID_FLAGS(f) FLAGS(                                                                        \
+    {"pid", .value_name = "PID", .help = "the running process to profile",                         \
+     .integer = &(f).pid, .min = 1, .max = INT32_MAX})
+// clang-format on
+
+/** A zeroed session has not been started. */
+struct session {
+    struct observer *observer;
+    struct child child; // if we started the target
+    fd_list waits;      // for signals, and for the end of a target that we did not start
+    bool has_ended;
+};
+
+/** Returns the name of the spy in use, as uploads carry it. */
+const char *session_spy_name(const struct session_flags *flags);
+
+/**
+ * Starts `argv` as `identity` and profiles it, or with a NULL `argv` profiles flags->pid. From here
+ * on signals are blocked, in later threads too. An error may set the exit *status.
+ */
+struct pyro_error *session_start(struct session *session, const struct session_flags *flags,
+                                 char **argv, const struct identity *identity,
+                                 const struct log *log, int *status);
+
+/** Waits for the end, for at most `timeout_ns` unless that is negative. Returns whether it came. */
+bool session_wait(struct session *session, int64_t timeout_ns);
+
+void session_deinit(struct session *session);

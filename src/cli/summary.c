@@ -1,0 +1,99 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "profile/frames.h"
+#include "profile/function_table.h"
+#include "profile/value_text.h"
+
+enum {
+    TOP_FUNCTIONS = 10,
+    LONGEST_NAME = 100
+};
+enum {
+    SAMPLES,
+    CPU
+}; // the columns
+
+struct defects {
+    int64_t lost, truncated, unnamed; // samples
+    int64_t unsampled_ns;
+};
+
+static double percent(int64_t part, int64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static struct pyro_error *count_defects(const struct pyro_profile *profile, struct defects *out)
+{
+    AUTO(frame_names_deinit) struct frame_names names = {0};
+    TRY(frame_names_init(&names, profile));
+    for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+        TRY(frame_names_of_stack(&names, profile_sample(profile, i)->stack));
+        const int64_t *values = profile_values(profile, i);
+        bool unnamed = false;
+        vec_each (id, &names.stack) {
+            const char *name = frame_name(&names, *id);
+            unnamed |= frame_is_unnamed(name);
+            out->lost += strcmp(name, FRAME_LOST) ? 0 : values[SAMPLES];
+            out->truncated += strcmp(name, FRAME_TRUNCATED) ? 0 : values[SAMPLES];
+            out->unsampled_ns += strcmp(name, FRAME_UNSAMPLED) ? 0 : values[CPU];
+        }
+        out->unnamed += unnamed ? values[SAMPLES] : 0;
+    }
+    return NULL;
+}
+
+// Names come from the profiled program, and must not steer the terminal.
+static void print_name(const char *name, FILE *to)
+{
+    size_t at = 0;
+    for (; name[at] && (at < LONGEST_NAME || (name[at] & 0xc0) == 0x80); at++)
+        fputc((unsigned char)name[at] < ' ' || name[at] == 0x7f ? '?' : name[at], to);
+    fputs(name[at] ? "...\n" : "\n", to);
+}
+
+static struct pyro_error *print_top(const struct pyro_profile *profile, FILE *to)
+{
+    AUTO(call_tree_deinit) struct call_tree tree = {0};
+    AUTO(function_table_deinit) struct function_table table = {0};
+    TRY(call_tree_of_profile(&tree, profile, CPU));
+    TRY(function_table_init(&table, &tree));
+    fprintf(to, "\n%8s %8s  %s\n", "Self", "Total", "Function");
+    for (size_t i = 0; i < MIN(table.rows.len, TOP_FUNCTIONS) && table.rows.items[i].self; i++) {
+        const struct function_row *row = &table.rows.items[i];
+        fprintf(to, "%7.1f%% %7.1f%%  ", percent(row->self, table.total),
+                percent(row->total, table.total));
+        print_name(row->name, to);
+    }
+    fputc('\n', to);
+    return NULL;
+}
+
+struct pyro_error *summary_print(const struct pyro_profile *profile, FILE *to)
+{
+    int64_t samples = profile_total(profile, SAMPLES), cpu_ns = profile_total(profile, CPU);
+    struct defects defects = {0};
+    TRY(count_defects(profile, &defects));
+    if (samples)
+        TRY(print_top(profile, to));
+    fprintf(to,
+            "%" PRId64 " samples for %s of CPU time: %" PRId64 " lost, %" PRId64
+            " truncated, %" PRId64 " with unnamed frames\n",
+            samples, value_text(cpu_ns, "nanoseconds").text, defects.lost, defects.truncated,
+            defects.unnamed);
+    if (!samples)
+        fputs("The program ran too little to be sampled. Raise --sample-rate, or give it work.\n",
+              to);
+    else if (percent(defects.unsampled_ns, cpu_ns) >= 5)
+        fprintf(to,
+                "%.0f%% of the time is " FRAME_UNSAMPLED
+                ": in very short threads, or in the kernel "
+                "when not run as root.\n",
+                percent(defects.unsampled_ns, cpu_ns));
+    if (defects.unnamed)
+        fputs("To name those frames, install debug symbols or set DEBUGINFOD_URLS.\n", to);
+    return NULL;
+}
