@@ -166,7 +166,6 @@ struct site *binary_site(struct binary *binary, uint64_t pc, bool interrupted)
         return NULL;
     if (binary->module)
         find_rule(binary->module, pc, interrupted, &site->rule);
-    // A handler "returns" to the first byte of the signal stub, which no call precedes.
-    site->address = instruction_of(pc, interrupted || site->rule.kind == RULE_SIGNAL);
+    site->address = instruction_of(pc, interrupted || site->rule.is_planted);
     return entry->pointer = site;
 }

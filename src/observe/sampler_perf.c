@@ -27,7 +27,7 @@ struct perf_sampler {
 static struct pyro_error *attach(struct sampler *base, struct perf_event_attr clock, pid_t tid)
 {
     struct perf_sampler *sampler = CONTAINER_OF(base, struct perf_sampler, base);
-    clock.exclude_kernel = !base->sees_kernel;
+    clock.exclude_kernel = clock.exclude_callchain_kernel = !base->sees_kernel;
     clock.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     clock.sample_regs_user = REGISTER_MASK;
     clock.sample_stack_user = STACK_COPY;

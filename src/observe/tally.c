@@ -11,6 +11,8 @@ enum {
     MAX_FRAMES = 500 * 1000
 };
 
+enum { MIN_UNSAMPLED_NS = 100 * 1000 };
+
 enum frame_kind {
     FRAME_OF_CODE,
     FRAME_OF_FILE,
@@ -90,13 +92,15 @@ static int64_t meet_claims(struct tally *tally, bool sampled, int64_t available_
 
 int64_t tally_settle(struct tally *tally, int64_t missing_ns, int64_t unclaimed_limit_ns)
 {
-    int64_t placed = meet_claims(tally, true, missing_ns);
-    placed += meet_claims(tally, false, missing_ns - placed);
     // Timers and clocks never agree exactly, and a sliver of that is not worth a frame.
-    int64_t total_ns = 0, unclaimed_ns = MIN(missing_ns, unclaimed_limit_ns) - placed;
+    int64_t sliver_ns = 0;
     vec_each (row, &tally->rows)
-        total_ns += row->cpu_ns;
-    tally->unsampled_ns = unclaimed_ns > total_ns / 1000 ? unclaimed_ns : 0;
+        sliver_ns += row->cpu_ns / 200;
+    int64_t placed = meet_claims(tally, true, missing_ns);
+    if (missing_ns - placed > sliver_ns)
+        placed += meet_claims(tally, false, missing_ns - placed);
+    int64_t unclaimed_ns = MIN(missing_ns, unclaimed_limit_ns) - placed;
+    tally->unsampled_ns = unclaimed_ns > MAX(sliver_ns, MIN_UNSAMPLED_NS) ? unclaimed_ns : 0;
     return placed + tally->unsampled_ns;
 }
 

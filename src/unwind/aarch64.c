@@ -41,7 +41,7 @@ SIGNAL_SAFE static enum flow find_flow(uint32_t word, int64_t *target)
         unsigned operation = bits(word, 21, 2), reg = bits(word, 5, 5);
         if (operation == 1)
             return FLOW_CALL;
-        return operation == 2 || reg == 17 ? FLOW_RETURN : FLOW_STOP; // a PLT stub jumps by x17
+        return operation == 2 || reg == 17 ? FLOW_RETURN : FLOW_INDIRECT; // a PLT stub jumps by x17
     }
     if ((word & 0xffe0001f) == 0xd4200000 || word < 0x10000) // brk, udf
         return FLOW_STOP;

@@ -30,14 +30,9 @@ SIGNAL_SAFE static bool starts_function(const struct unwind_code *code, uint64_t
     return cfi_find_function(code->eh_frame, elf_vaddr, &start, &end) && start == elf_vaddr;
 }
 
-// Whether a frame without CFI begins a stack.
-SIGNAL_SAFE static bool is_root(const struct unwind_code *code, uint64_t pc, bool interrupted)
+SIGNAL_SAFE static bool is_in_entry_stub(const struct unwind_code *code, uint64_t pc)
 {
-    if (code->entry && pc - code->entry < ENTRY_STUB_LEN && !starts_function(code, code->entry))
-        return true;
-    // No call returns to the first instruction of a function: makecontext() and its like put such
-    // an address at the bottom of a new stack.
-    return !interrupted && starts_function(code, pc);
+    return code->entry && pc - code->entry < ENTRY_STUB_LEN && !starts_function(code, code->entry);
 }
 
 SIGNAL_SAFE void code_find_rule(const struct unwind_code *code, uint64_t pc, bool interrupted,
@@ -46,14 +41,15 @@ SIGNAL_SAFE void code_find_rule(const struct unwind_code *code, uint64_t pc, boo
     uint64_t instruction = instruction_of(pc, interrupted);
     bool has_cfi = cfi_find_rule(code->eh_frame, instruction, rule) ||
                    cfi_find_rule(code->debug_frame, instruction, rule);
-    // At the very first instruction of a stub, or after a function that never returns, the CFI
-    // that was found can belong to a neighbour.
+    // Just before a stub, the CFI that was found can be a neighbour's.
     if (!(has_cfi && interrupted) && code_is_sigreturn(code, pc, interrupted))
-        *rule = (struct unwind_rule){.kind = RULE_SIGNAL};
+        *rule = (struct unwind_rule){.kind = RULE_SIGNAL, .is_planted = true};
     else if (has_cfi)
         return;
-    else if (is_root(code, pc, interrupted))
+    else if (is_in_entry_stub(code, pc))
         *rule = (struct unwind_rule){.kind = RULE_ROOT};
+    else if (!interrupted && starts_function(code, pc)) // as makecontext() leaves at the bottom of a new stack
+        *rule = (struct unwind_rule){.kind = RULE_ROOT, .is_planted = true};
     else if (!scan_find_rule(code, pc, interrupted, rule))
         *rule = (struct unwind_rule){.kind = RULE_FRAME_POINTER};
 }

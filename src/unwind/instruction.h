@@ -16,7 +16,8 @@ enum flow {
     FLOW_JUMP,
     FLOW_RETURN, // also a jump through the GOT, which is a tail call
     FLOW_HALT,   // what follows the one call of a thread's first function
-    FLOW_STOP,   // a trap, or a jump to somewhere unknown
+    FLOW_INDIRECT, // a jump to somewhere unknown: a switch or a tail call
+    FLOW_STOP,   // a trap
 };
 
 enum sp_effect {

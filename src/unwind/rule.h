@@ -42,6 +42,7 @@ struct unwind_rule {
     uint8_t how[ARCH_SAVED_COUNT]; // enum saved_how
     uint8_t cfa_reg;
     uint8_t kind;       // enum rule_kind
+    bool is_planted;    // no call made this return address, so it is itself the place to name
     bool call_injected; // Go faked this call, so the caller was interrupted and made none
 };
 

@@ -7,6 +7,7 @@
 enum {
     MAX_STEPS = 4000,         // instructions for one rule, over all attempts
     MAX_FRAME = 64 << 20,     // keeps sums of offsets far from overflow
+    MAX_STUB = 16, // the length of code that does one thing and leaves
     MAX_START_DISTANCE = 512, // how far back the start of a function is sought
 };
 
@@ -199,17 +200,21 @@ SIGNAL_SAFE static bool rule_from_prologue(const struct path *path, struct unwin
 SIGNAL_SAFE static bool scan_to_return(struct scan *scan, uint64_t pc, bool interrupted,
                                        struct unwind_rule *rule)
 {
+    bool has_fallback = false; // for when no path returns
     struct path path;
-    bool halts = false;
     for (begin(scan, pc, !interrupted); next_path(scan, &path);) {
         enum flow end = follow(scan, &path, 0);
         if (end == FLOW_RETURN && rule_from_epilogue(&path, rule))
             return true;
-        halts |= end == FLOW_HALT && path.pc - pc < 16;
+        bool is_near = path.pc - pc < MAX_STUB;
+        if (end == FLOW_HALT && is_near && !interrupted) {
+            *rule = (struct unwind_rule){.kind = RULE_ROOT};
+            has_fallback = true;
+        } else if (end == FLOW_INDIRECT && is_near && interrupted) { // a thunk
+            has_fallback |= rule_from_epilogue(&path, rule);
+        }
     }
-    if (halts && !interrupted)
-        *rule = (struct unwind_rule){.kind = RULE_ROOT};
-    return halts && !interrupted;
+    return has_fallback;
 }
 
 // Whether control cannot fall into `pc` from the bytes before it, or does so only after a call.

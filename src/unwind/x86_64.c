@@ -187,7 +187,7 @@ SIGNAL_SAFE static enum flow find_flow(const struct fields *f)
         return FLOW_STOP;
     case 0xff:
         if ((f->reg & 7) == 4)
-            return f->base == RIP_BASE ? FLOW_RETURN : FLOW_STOP;
+            return f->base == RIP_BASE ? FLOW_RETURN : FLOW_INDIRECT;
         return (f->reg & 7) == 2 ? FLOW_CALL : FLOW_NEXT;
     default:
         return FLOW_NEXT;
