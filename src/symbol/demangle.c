@@ -81,6 +81,24 @@ void cxx_name_shorten(char *name)
     *out = '\0';
 }
 
+// The v0 mangling spells out a function's generic arguments, which the older one left to its hash.
+static void drop_rust_arguments(char *name)
+{
+    char *out = name;
+    size_t depth = 0;
+    for (const char *at = name; *at; at++) {
+        if (!depth && !strncmp(at, "::<", 3)) {
+            depth = 1;
+            at += 2;
+        } else if (!depth) {
+            *out++ = *at;
+        } else if (*at == '<' || (*at == '>' && at[-1] != '-')) {
+            depth += *at == '<' ? 1 : -1;
+        }
+    }
+    *out = '\0';
+}
+
 static void append_piece(const char *piece, size_t len, void *context)
 {
     struct buf *out = context;
@@ -101,6 +119,8 @@ static char *demangle(const char *symbol, struct arena *strings)
     char *name = text.len && !text.failed ? arena_copy(strings, text.data, text.len) : NULL;
     if (name && !is_rust)
         cxx_name_shorten(name);
+    else if (name && symbol[1] == 'R')
+        drop_rust_arguments(name);
     return name;
 }
 

@@ -30,7 +30,7 @@ static void pause_starts(struct inquiry *inquiry, struct pyro_error *cause)
     inquiry->next_start_ns = clock_monotonic_ns() + RESTART_PAUSE_NS;
 }
 
-bool inquiry_start(struct inquiry *inquiry)
+static bool start_child(struct inquiry *inquiry)
 {
     if (clock_monotonic_ns() < inquiry->next_start_ns)
         return false;
@@ -115,7 +115,7 @@ static size_t skip_known(const struct batch *batch, size_t at, enum detail detai
 }
 
 // A file that was overwritten would give the names of other code.
-bool batch_lacks(const struct batch *batch, enum detail detail)
+static bool batch_lacks(const struct batch *batch, enum detail detail)
 {
     return detail <= batch->binary->safe_detail &&
            (detail < DETAIL_DWARF ||
@@ -155,7 +155,7 @@ struct pyro_error *inquiry_ask(struct inquiry *inquiry, const struct batch *batc
     bool has_died = false;
     for (size_t at = 0; (at = skip_known(batch, at, detail)) < batch->addresses.len;) {
         if (detail > binary->safe_detail || inquiry->is_owed || clock_monotonic_ns() >= until_ns ||
-            !inquiry_start(inquiry))
+            !start_child(inquiry))
             break;
         send_request(inquiry, batch, at, detail);
         enum child_outcome outcome;

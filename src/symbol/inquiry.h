@@ -8,7 +8,7 @@
 struct batch {
     struct module *module;
     struct binary *binary;
-    VEC(uint64_t) addresses;
+    VEC(uint64_t) addresses; // sorted, so that the child reads each DWARF unit once
 };
 
 struct inquiry {
@@ -27,12 +27,6 @@ struct inquiry {
 /** `inquiry` must be zeroed. */
 struct pyro_error *inquiry_init(struct inquiry *inquiry, const struct log *log);
 void inquiry_deinit(struct inquiry *inquiry);
-
-/** Whether any address lacks this detail, and could get it. */
-bool batch_lacks(const struct batch *batch, enum detail detail);
-
-/** Starts the child if need be, so that it gets ready meanwhile. False if there is none. */
-bool inquiry_start(struct inquiry *inquiry);
 
 /** Takes a reply owed since an earlier call. If none has come by `until_ns`, the child has hung. */
 struct pyro_error *inquiry_settle(struct inquiry *inquiry, struct binaries *binaries,

@@ -10,15 +10,21 @@ enum {
     MAX_NOTES = 64 << 10
 };
 
-// Modules and BPF programs come and go, but reading the list takes tens of milliseconds.
+// Modules and BPF programs come and go.
 static const int64_t STALE_NS = 60 * NS_PER_SEC;
 
-static void load(struct kernel_frames *kernel)
+bool kernel_frames_need_load(const struct kernel_frames *kernel, uint64_t runtime_addr)
+{
+    return !kernel->loaded_ns || (!kernel_symbols_in_text(&kernel->symbols, runtime_addr) &&
+                                  clock_monotonic_ns() - kernel->loaded_ns > STALE_NS);
+}
+
+void kernel_frames_load(struct kernel_frames *kernel)
 {
     kernel->loaded_ns = clock_monotonic_ns();
     if (!log_failure(kernel->log, LOG_LEVEL_DEBUG,
                      kernel_symbols_load(&kernel->symbols, "/proc/kallsyms")) &&
-        !kernel->symbols.symbols.len)
+        !kernel->symbols.blocks.len)
         log_debug(kernel->log, "the kernel hides its addresses; run as root or with CAP_SYSLOG, "
                                "with kernel.kptr_restrict below 2, for its functions' names");
     AUTO(buf_deinit) struct buf notes = {0};
@@ -31,24 +37,18 @@ uint32_t kernel_frames_locate(struct kernel_frames *kernel, uint64_t runtime_add
                               struct pyro_profile *profile)
 {
     const struct kernel_symbols *symbols = &kernel->symbols;
-    if (!kernel->loaded_ns || (!kernel_symbols_in_text(symbols, runtime_addr) &&
-                               clock_monotonic_ns() - kernel->loaded_ns > STALE_NS))
-        load(kernel);
-
     AUTO(arena_deinit) struct arena strings = {0};
     struct source_frames frames;
     frames.count = 1;
     frames.items[0] = (struct source_frame){.name = FRAME_KERNEL, .system_name = "", .file = ""};
-    const char *symbol = kernel_symbols_find(symbols, runtime_addr);
-    if (symbol)
+    char symbol[KERNEL_NAME_SIZE];
+    bool is_named = kernel_symbols_find(symbols, runtime_addr, symbol);
+    if (is_named)
         frame_set_symbol(&frames.items[0], symbol, &strings);
 
     // Modules lie near a known address, so their distance from the text would give its place away.
-    bool in_text = symbol && kernel_symbols_in_text(symbols, runtime_addr);
-    struct mapping mapping = {.limit =
-                                  symbols->text_end > symbols->text_start && symbols->text_start
-                                      ? symbols->text_end - symbols->text_start
-                                      : 1,
+    bool in_text = is_named && kernel_symbols_in_text(symbols, runtime_addr);
+    struct mapping mapping = {.limit = MAX(symbols->text_size, 1),
                               .file = profile_add_string(profile, MAPPING_KERNEL),
                               .build_id = profile_add_string(profile, kernel->build_id)};
     return location_of_frames(profile, profile_add_mapping(profile, mapping),

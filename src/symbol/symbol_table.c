@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbol/sorted.h"
 #include "symbol/stubs.h"
 
 enum {
@@ -180,14 +181,7 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_vad
                               uint64_t function_start)
 {
     const struct symbol *symbols = table->symbols.items;
-    size_t after = 0;
-    for (size_t high = table->symbols.len; after < high;) {
-        size_t middle = after + (high - after) / 2;
-        if (symbols[middle].start <= elf_vaddr)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    size_t after = count_starting_by(&table->symbols, elf_vaddr);
     for (size_t i = after; i-- > 0 && after - i <= MAX_NESTED;)
         if (!symbols[i].is_label && elf_vaddr - symbols[i].start < symbols[i].size)
             return symbols[i].name;

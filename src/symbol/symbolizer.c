@@ -1,5 +1,7 @@
 #include "symbol/symbolizer.h"
 
+#include <pthread.h>
+
 #include "base/clock.h"
 #include "symbol/inquiry.h"
 #include "symbol/kernel_frames.h"
@@ -28,6 +30,7 @@ struct symbolizer {
 struct batches {
     VEC(struct batch) list;
     struct map index; // a module -> its place in the list, plus one
+    bool needs_kernel_symbols;
 };
 
 struct pyro_error *symbolizer_create(const struct symbolizer_options *options,
@@ -83,11 +86,18 @@ static struct batch *batch_of(struct symbolizer *symbolizer, struct batches *bat
     return entry ? &batches->list.items[entry->number - 1] : NULL;
 }
 
+static int compare_addresses(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 static struct pyro_error *gather(struct symbolizer *symbolizer,
                                  const struct code_address *addresses, size_t count,
                                  struct batches *batches)
 {
     for (const struct code_address *code = addresses; code < addresses + count; code++) {
+        if (!code->module && kernel_frames_need_load(&symbolizer->kernel, code->address))
+            batches->needs_kernel_symbols = true;
         struct module_go_frame go;
         if (!code->module || module_find_go_frame(code->module, code->address, &go))
             continue;
@@ -95,6 +105,8 @@ static struct pyro_error *gather(struct symbolizer *symbolizer,
         if (!batch || !vec_push(&batch->addresses, code->address))
             return error_no_memory();
     }
+    vec_each (batch, &batches->list)
+        vec_sort(&batch->addresses, compare_addresses);
     return NULL;
 }
 
@@ -150,6 +162,27 @@ static struct pyro_error *fill_caches(struct symbolizer *symbolizer, const struc
     return NULL;
 }
 
+static void *load_kernel_symbols(void *kernel)
+{
+    kernel_frames_load(kernel);
+    return NULL;
+}
+
+// The kernel takes about as long to list its symbols as the child does for libc, so overlap them.
+static struct pyro_error *load_names(struct symbolizer *symbolizer, const struct batches *batches,
+                                     int64_t deadline_ns)
+{
+    pthread_t thread;
+    bool has_thread = batches->needs_kernel_symbols &&
+                      !pthread_create(&thread, NULL, load_kernel_symbols, &symbolizer->kernel);
+    struct pyro_error *error = fill_caches(symbolizer, batches, deadline_ns);
+    if (has_thread)
+        pthread_join(thread, NULL);
+    else if (batches->needs_kernel_symbols)
+        kernel_frames_load(&symbolizer->kernel);
+    return error;
+}
+
 static uint32_t locate(struct symbolizer *symbolizer, const struct code_address *code,
                        struct batches *batches, struct pyro_profile *profile)
 {
@@ -174,7 +207,7 @@ struct pyro_error *symbolizer_locate(struct symbolizer *symbolizer,
         return NULL;
     AUTO(batches_deinit) struct batches batches = {0};
     TRY(gather(symbolizer, addresses, count, &batches));
-    TRY(fill_caches(symbolizer, &batches, deadline_ns ? deadline_ns : INT64_MAX));
+    TRY(load_names(symbolizer, &batches, deadline_ns ? deadline_ns : INT64_MAX));
     for (size_t i = 0; i < count; i++)
         locations[i] = locate(symbolizer, &addresses[i], &batches, profile);
     binaries_trim(&symbolizer->binaries, symbolizer->options.cached_modules, MAX_CACHED_BYTES);

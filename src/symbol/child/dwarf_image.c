@@ -6,13 +6,23 @@
 
 #include "symbol/elf_inflate.h"
 
-static const char *const needed[] = {"info", "abbrev",      "aranges", "line",   "line_str",
-                                     "str",  "str_offsets", "addr",    "ranges", "rnglists"};
+static const char *const suffixes[DWARF_SECTION_COUNT] = {
+    [DWARF_INFO] = "info",
+    [DWARF_ABBREV] = "abbrev",
+    [DWARF_ARANGES] = "aranges",
+    [DWARF_LINE] = "line",
+    [DWARF_LINE_STR] = "line_str",
+    [DWARF_STR] = "str",
+    [DWARF_STR_OFFSETS] = "str_offsets",
+    [DWARF_ADDR] = "addr",
+    [DWARF_RANGES] = "ranges",
+    [DWARF_RNGLISTS] = "rnglists",
+};
 
 enum {
     SECTION_NAMES = 1, // after the null section
     FIRST_SECTION = 2,
-    SECTION_COUNT = FIRST_SECTION + ARRAY_LEN(needed),
+    SECTION_COUNT = FIRST_SECTION + DWARF_SECTION_COUNT,
     NAME_SIZE = 24,
 };
 
@@ -49,7 +59,7 @@ static size_t lay_out(const struct elf_file *elf, struct headers *headers,
 {
     size_t len = whole_pages(sizeof *headers);
     for (size_t i = FIRST_SECTION; i < SECTION_COUNT; i++) {
-        const char *suffix = needed[i - FIRST_SECTION];
+        const char *suffix = suffixes[i - FIRST_SECTION];
         if (!find_content(elf, suffix, &contents[i]))
             continue;
         size_t lead = contents[i].encoding ? 0 : contents[i].file_offset % page_size();
@@ -98,14 +108,24 @@ bool dwarf_image_init(struct dwarf_image *image, const struct elf_file *elf)
     *image = (struct dwarf_image){data, len};
     bool ok = len > whole_pages(sizeof headers) &&
               !mprotect(data, sizeof headers, PROT_READ | PROT_WRITE);
-    for (size_t i = FIRST_SECTION; ok && i < SECTION_COUNT; i++)
-        ok = !headers.sections[i].sh_size ||
-             fill_section(elf, &contents[i], data + headers.sections[i].sh_offset);
+    for (size_t i = FIRST_SECTION; ok && i < SECTION_COUNT; i++) {
+        const Elf64_Shdr *section = &headers.sections[i];
+        image->sections[i - FIRST_SECTION] = reader_of(data + section->sh_offset, section->sh_size);
+        ok = !section->sh_size || fill_section(elf, &contents[i], data + section->sh_offset);
+    }
     if (ok)
         memcpy(data, &headers, sizeof headers);
     else
         dwarf_image_deinit(image);
     return ok;
+}
+
+void dwarf_image_narrow_info(struct dwarf_image *image, size_t offset, size_t len)
+{
+    Elf64_Shdr *info = &((struct headers *)image->data)->sections[FIRST_SECTION + DWARF_INFO];
+    info->sh_offset =
+        (size_t)((const char *)image->sections[DWARF_INFO].data - image->data) + offset;
+    info->sh_size = len;
 }
 
 void dwarf_image_deinit(struct dwarf_image *image)

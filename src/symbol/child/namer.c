@@ -1,5 +1,6 @@
 #include "symbol/child/namer.h"
 
+#include "symbol/child/dwarf_frames.h"
 #include "symbol/demangle.h"
 #include "symbol/elf_inflate.h"
 #include "symbol/plt.h"
@@ -33,19 +34,19 @@ void namer_init(struct namer *namer, const int fds[FILE_COUNT], bool is_vdso)
 
 void namer_deinit(struct namer *namer)
 {
-    dwarf_reader_destroy(namer->dwarf);
+    dwarf_units_deinit(&namer->dwarf);
     symbol_table_deinit(&namer->symbols);
     for (size_t i = 0; i < FILE_COUNT; i++)
         elf_file_close(namer->files[i]);
 }
 
-static struct dwarf_reader *dwarf_of(struct namer *namer)
+static struct dwarf_unit *find_unit(struct namer *namer, uint64_t elf_vaddr)
 {
     const struct elf_file *elf = namer->files[namer->files[FILE_DEBUG] ? FILE_DEBUG : FILE_BINARY];
     if (!namer->tried_dwarf)
-        namer->dwarf = dwarf_reader_create(elf, namer->files[FILE_ALT]);
+        dwarf_units_init(&namer->dwarf, elf, namer->files[FILE_ALT]);
     namer->tried_dwarf = true;
-    return namer->dwarf;
+    return dwarf_units_find(&namer->dwarf, elf_vaddr);
 }
 
 static bool name_stub(struct namer *namer, uint64_t elf_vaddr, struct arena *strings,
@@ -74,8 +75,9 @@ void namer_describe(struct namer *namer, const struct query *query, enum detail 
     out->count = 1;
     if (!namer->files[FILE_BINARY] || name_stub(namer, query->elf_vaddr, strings, function))
         return;
-    if (detail == DETAIL_DWARF && dwarf_of(namer))
-        dwarf_reader_describe(namer->dwarf, query->elf_vaddr, strings, out);
+    struct dwarf_unit *unit = detail == DETAIL_DWARF ? find_unit(namer, query->elf_vaddr) : NULL;
+    if (unit)
+        dwarf_unit_describe(unit, query->elf_vaddr, strings, out);
     // The symbol wins, so that a function is called the same with and without debug information.
     const char *symbol =
         symbol_table_find(&namer->symbols, query->elf_vaddr, query->function_start);

@@ -1,14 +1,15 @@
 // One module's symbols and DWARF, and how their answers combine.
 #pragma once
 
-#include "symbol/child/dwarf_reader.h"
+#include "base/arena.h"
+#include "symbol/child/dwarf_units.h"
 #include "symbol/protocol.h"
 #include "symbol/symbol_table.h"
 
 struct namer {
     struct elf_file *files[FILE_COUNT]; // NULL where absent or unreadable
     struct symbol_table symbols;
-    struct dwarf_reader *dwarf; // loaded on first need
+    struct dwarf_units dwarf; // loaded on first need
     bool tried_dwarf;
 };
 
@@ -16,6 +17,6 @@ struct namer {
 void namer_init(struct namer *namer, const int fds[FILE_COUNT], bool is_vdso);
 void namer_deinit(struct namer *namer);
 
-/** The frames' strings live as long as the namer and `strings`. The first name may be "". */
+/** The frames' strings are in `strings`, or valid until the next call. The first name may be "". */
 void namer_describe(struct namer *namer, const struct query *query, enum detail detail,
                     struct arena *strings, struct source_frames *out);
