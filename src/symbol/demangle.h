@@ -9,7 +9,8 @@ bool symbol_is_mangled(const char *symbol);
 
 /**
  * Sets a frame's name and system_name. The name is demangled, and without the suffix of a
- * compiler's clone, Rust's hash, or lists of parameters and generic arguments. Both live as long as `symbol` and `strings`.
+ * compiler's clone, Rust's hash, or lists of parameters and generic arguments. Both live as long as
+ * `symbol` and `strings`.
  */
 void frame_set_symbol(struct source_frame *frame, const char *symbol, struct arena *strings);
 

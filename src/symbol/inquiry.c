@@ -8,6 +8,7 @@
 #include "symbol/module_parts.h"
 
 static const int64_t HANG_NS = 30 * NS_PER_SEC;
+static const int64_t FAIR_CHANCE_NS = 2 * NS_PER_SEC; // any sooner, the deadlines were just short
 static const int64_t RESTART_PAUSE_NS = 10 * NS_PER_SEC;
 
 struct pyro_error *inquiry_init(struct inquiry *inquiry, const struct log *log)
@@ -86,7 +87,8 @@ static struct pyro_error *receive(struct inquiry *inquiry, struct binary *binary
 
 static void abandon(struct inquiry *inquiry, struct binary *binary)
 {
-    if (binary && inquiry->child.greeted)
+    if (binary && inquiry->child.greeted &&
+        clock_monotonic_ns() - inquiry->sent_ns >= FAIR_CHANCE_NS)
         blame(inquiry, binary, "took too long");
     child_process_stop(&inquiry->child);
     inquiry->is_owed = false;

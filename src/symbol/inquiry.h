@@ -28,7 +28,7 @@ struct inquiry {
 struct pyro_error *inquiry_init(struct inquiry *inquiry, const struct log *log);
 void inquiry_deinit(struct inquiry *inquiry);
 
-/** Takes a reply owed since an earlier call. If none has come by `until_ns`, the child has hung. */
+/** Takes a reply owed since an earlier call. If none has come by `until_ns`, stops the child. */
 struct pyro_error *inquiry_settle(struct inquiry *inquiry, struct binaries *binaries,
                                   int64_t until_ns);
 

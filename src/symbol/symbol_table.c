@@ -182,12 +182,19 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_vad
 {
     const struct symbol *symbols = table->symbols.items;
     size_t after = count_starting_by(&table->symbols, elf_vaddr);
-    for (size_t i = after; i-- > 0 && after - i <= MAX_NESTED;)
-        if (!symbols[i].is_label && elf_vaddr - symbols[i].start < symbols[i].size)
-            return symbols[i].name;
-    if (!after || !symbols[after - 1].is_label)
+    if (!after)
         return NULL;
-    const struct symbol *label = &symbols[after - 1];
+    const struct symbol *label = symbols[after - 1].is_label ? &symbols[after - 1] : NULL;
+    for (size_t i = after; i-- > 0 && after - i <= MAX_NESTED;) {
+        if (symbols[i].is_label)
+            continue;
+        if (elf_vaddr - symbols[i].start < symbols[i].size)
+            return symbols[i].name;
+        if (label && label->start - symbols[i].start < symbols[i].size) // it ends with its function
+            label = NULL;
+    }
+    if (!label)
+        return NULL;
     bool covers =
         function_start ? label->start >= function_start : elf_vaddr - label->start < label->size;
     return covers ? label->name : NULL;
