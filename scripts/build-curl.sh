@@ -32,7 +32,7 @@ private_apt_get() {
 say "building a minimal libcurl in ${prefix#"$ROOT"/}"
 derive_sources
 quietly private_apt_get update || say "going on with the repositories that answered"
-quietly private_apt_get source curl
+quietly private_apt_get source curl || die "the repositories did not serve the source of curl; try later"
 
 # Optional libraries are off by name, or whatever this machine has installed would be linked in.
 quietly cmake -G Ninja -S "$work"/curl-*/ -B "$work/build" \

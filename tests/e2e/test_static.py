@@ -1,0 +1,57 @@
+"""The static binary, alone in an empty root: no libraries, /etc, /dev, /tmp or /proc."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from support.server import Server
+
+
+class Root:
+    def __init__(self, path, binary):
+        self.path = path
+        shutil.copy(binary, path / "pyrometer")
+        privilege = [] if os.geteuid() == 0 else ["--map-root-user"]
+        self.enter = ["unshare", *privilege, f"--root={path}"]
+
+    def pyrometer(self, *args):
+        done = subprocess.run([*self.enter, "/pyrometer", *args], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def server(self):
+        server = Server("/data")
+        server.command[:1] = [*self.enter, "/pyrometer"]
+        return server
+
+
+@pytest.fixture
+def root(tmp_path):
+    binary = os.environ.get("PYRO_TEST_STATIC_BINARY")
+    if not binary:
+        pytest.skip("no static binary; run ./dev static and set PYRO_TEST_STATIC_BINARY")
+    root = Root(tmp_path, binary)
+    if subprocess.run([*root.enter[:-1], "--root=/", "true"], capture_output=True).returncode:
+        pytest.skip("changing the root needs privilege or user namespaces")
+    return root
+
+
+def test_it_starts(root):
+    assert root.pyrometer("version").startswith("pyrometer ")
+
+
+def test_it_converts_profiles(root):
+    (root.path / "in.folded").write_text("main;work 3\n")
+    root.pyrometer("convert", "/in.folded", "-o", "/between.pb.gz")
+    root.pyrometer("convert", "/between.pb.gz", "-o", "/out.folded")
+    assert (root.path / "out.folded").read_text() == "main;work 3\n"
+
+
+def test_it_serves_the_page_and_keeps_an_upload(root):
+    with root.server() as server:
+        assert server.request("GET", "/ready").status == 200
+        assert b"app.js" in server.request("GET", "/").body
+        server.ingest("shop", "main;work 3\n")
+        server.stop()
+        assert server.start().stacks() == {"main;work": 30_000_000}
