@@ -43,18 +43,12 @@ static void *run_loop(void *listener)
     return NULL;
 }
 
-static struct pyro_error *create_loop(struct listener **out)
+static struct pyro_error *init_loop(struct listener *listener)
 {
-    AUTO_FREE struct listener *listener = calloc(1, sizeof *listener);
-    if (!listener)
-        return error_no_memory();
     int result = uv_loop_init(&listener->loop);
     if (!result && (result = uv_async_init(&listener->loop, &listener->stop, on_stop)))
         uv_loop_close(&listener->loop);
-    if (result)
-        return error_errno(-result, "starting the event loop");
-    *out = TAKE(listener);
-    return NULL;
+    return result ? error_errno(-result, "starting the event loop") : NULL;
 }
 
 static struct pyro_error *adopt_socket(struct listener *listener, int *fd)
@@ -81,8 +75,11 @@ struct pyro_error *listener_start(struct port *port, const struct http_limits *l
         [HTTP_LANE_READ] = {MIN(cpus, MAX(limits->max_connections / 4, 1)),
                             MAX(limits->max_connections / 4, 1)},
     };
-    AUTO(listener_release) struct listener *listener = NULL;
-    TRY(create_loop(&listener));
+    AUTO_FREE struct listener *memory = calloc(1, sizeof *memory);
+    if (!memory)
+        return error_no_memory();
+    TRY(init_loop(memory));
+    AUTO(listener_release) struct listener *listener = TAKE(memory);
     TRY(dispatcher_create(&listener->loop, service, lanes, &listener->dispatcher));
     connections_init(&listener->connections, limits, listener->dispatcher);
     for (size_t i = 0; i < port->socket_count; i++)

@@ -60,9 +60,7 @@ static struct pyro_error *read_query(struct http_request *request, struct render
     out->query.selectors = &out->selector;
     out->query.selector_count = 1;
     out->query.profile_type = arena_copy(&request->strings, text, id_len);
-    if (!out->query.profile_type)
-        return error_no_memory();
-    return profile_type_parse(out->query.profile_type, &request->strings, &out->type);
+    return out->query.profile_type ? NULL : error_no_memory();
 }
 
 static struct pyro_error *read_options(const struct http_request *request, struct render *out)
@@ -164,6 +162,7 @@ static struct pyro_error *answer(struct store *store, struct http_request *reque
 {
     struct render render = {0};
     TRY(read_query(request, &render));
+    TRY(profile_type_parse(render.query.profile_type, &request->strings, &render.type));
     TRY(read_range(request, &render));
     TRY(read_options(request, &render));
 
