@@ -1,10 +1,10 @@
 """Chromium for the tests, through Playwright."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import Browser, ConsoleMessage, Page, Route, expect, sync_playwright
@@ -18,6 +18,7 @@ FLAGS = [
     "--no-first-run",
 ]
 PATIENCE_MS = 30_000
+BEYOND_LOOPBACK = re.compile(r"^https?://(?!(127\.0\.0\.1|localhost|\[::1\])(:\d+)?/)")
 
 
 @pytest.fixture(scope="module")
@@ -57,13 +58,9 @@ def open_page(browser: Browser, tolerate: str | None = None, **options: Any) -> 
     defaults = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US", "timezone_id": "UTC"}
     with browser.new_context(**(defaults | options)) as context:
         context.set_default_timeout(PATIENCE_MS)
-        context.route(is_remote, refuse)
+        context.route(BEYOND_LOOPBACK, refuse)
         opened = context.new_page()
         opened.on("console", note_error)
         opened.on("pageerror", lambda error: problems.append(f"exception: {error}"))
         yield opened
     assert not problems, "\n".join(problems)
-
-
-def is_remote(url: str) -> bool:
-    return urlsplit(url).hostname not in (None, "127.0.0.1", "::1", "localhost")

@@ -92,8 +92,14 @@ function fit(context: Context, name: string, room: number): string {
   let [low, high] = [0, Math.min(name.length, longest)];
   while (low < high) {
     const length = (low + high + 1) >> 1;
-    if (fits(`${name.slice(0, length)}…`)) low = length;
+    if (fits(shorten(name, length))) low = length;
     else high = length - 1;
   }
-  return low < 2 ? "" : `${name.slice(0, low)}…`;
+  return low < 2 ? "" : shorten(name, low);
+}
+
+/** Keeps both ends if there is room, as names in one library often differ only at the end. */
+function shorten(name: string, length: number): string {
+  const tail = length < 8 ? 0 : Math.floor(length * 0.6);
+  return `${name.slice(0, length - tail)}…${name.slice(name.length - tail)}`;
 }

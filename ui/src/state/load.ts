@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { type Call, connect } from "../api/connect";
 
 /** The outcome of the last request that finished. A failure keeps the value from before it. */
@@ -21,7 +21,8 @@ export function useLoad<T>(loader: Loader<T> | undefined): [load: Load<T>, busy:
   const [last, setLast] = useState<{ load: Load<T>; loader?: Loader<T> }>({
     load: { state: "loading" },
   });
-  useEffect(() => {
+  // Not useEffect(), which would hold the request back until after the next paint.
+  useLayoutEffect(() => {
     const abort = new AbortController();
     loader?.(connect(abort.signal)).then(
       (value) => {

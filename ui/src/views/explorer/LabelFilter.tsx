@@ -43,13 +43,15 @@ export function LabelFilter({ scope, filters, onChange }: Props) {
       ))}
       <Popover label="Add a label filter" button={button}>
         {(close) => (
-          <NewFilter
-            scope={scope}
-            onAdd={(filter) => {
-              close();
-              onChange([...without(filter), filter]);
-            }}
-          />
+          <div class="new-filter">
+            <NewFilter
+              scope={scope}
+              onAdd={(filter) => {
+                close();
+                onChange([...without(filter), filter]);
+              }}
+            />
+          </div>
         )}
       </Popover>
     </>
