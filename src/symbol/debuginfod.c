@@ -119,7 +119,8 @@ static void record_miss(const struct debuginfod *client, const char *build_id)
     mkdir(buf_str(&path), 0700);
     path.len = 0;
     unlink(cached_path(client, build_id, &path));
-    AUTO_CLOSE int fd = open(buf_str(&path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = open(buf_str(&path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    close_fd(&fd);
 }
 
 static bool is_recorded_miss(const struct debuginfod *client, const char *path)

@@ -83,6 +83,7 @@ TEST(the_child_holds_no_privilege_and_nothing_of_ours)
     workshop_enter("gcc");
     uint64_t call = build_sample("gcc -g");
     AUTO_CLOSE int inheritable = open("sample.c", O_RDONLY);
+    assert_true(inheritable >= 0);
     setenv("PYROMETER_AUTH_TOKEN", "secret", 1);
     AUTO(module_release) struct module *module = open_module("app");
     AUTO(symbolizer_release) struct symbolizer *symbolizer = new_symbolizer(0);
