@@ -36,7 +36,7 @@ struct dictionary_loader {
     size_t gap_allowed;
 
     VEC(uint32_t)
-        ids[TABLE_STACKS]; // from stored ids to those in `symbols`; they differ after a gap
+    ids[TABLE_STACKS]; // from stored ids to those in `symbols`; they differ after a gap
     VEC(struct line) lines;
     struct buf encoded;
 };

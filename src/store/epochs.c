@@ -19,17 +19,18 @@ static void epoch_destroy(struct epoch *epoch)
     free(epoch);
 }
 
-struct pyro_error *epoch_create(uint64_t id, struct epoch **out)
+struct epoch *epoch_create(uint64_t id)
 {
     AUTO(epoch_release) struct epoch *epoch = malloc(sizeof *epoch);
     if (!epoch)
-        return error_no_memory();
+        return NULL;
     // Preferring writers keeps a stream of queries from holding up uploads.
     *epoch = (struct epoch){.id = id, .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
-    TRY(dictionary_init(&epoch->dictionary));
+    AUTO(error_release) struct pyro_error *err = dictionary_init(&epoch->dictionary);
+    if (err)
+        return NULL;
     epoch->durable = dictionary_mark(&epoch->dictionary);
-    *out = TAKE(epoch);
-    return NULL;
+    return TAKE(epoch);
 }
 
 static uint64_t service_key(const char *tenant, const char *service)
@@ -136,8 +137,9 @@ static void trim(struct epochs *epochs)
 static struct pyro_error *start_epoch(struct epochs *epochs, const char *tenant,
                                       const char *service, struct epoch **out)
 {
-    struct epoch *epoch;
-    TRY(epoch_create(++epochs->last_id, &epoch));
+    struct epoch *epoch = epoch_create(++epochs->last_id);
+    if (!epoch)
+        return error_no_memory();
     epoch->tenant = strdup(tenant);
     epoch->service = strdup(service);
     epoch->day = epochs->now_ms / MS_PER_DAY;
@@ -209,19 +211,19 @@ struct epoch *epochs_acquire(struct epochs *epochs, uint64_t id)
     return epoch;
 }
 
-struct pyro_error *epochs_adopt(struct epochs *epochs, struct epoch *loaded, struct epoch **out)
+struct epoch *epochs_adopt(struct epochs *epochs, struct epoch *loaded)
 {
     pthread_mutex_lock(&epochs->lock);
     struct epoch *epoch = map_pointer(&epochs->by_id, loaded->id);
     if (!epoch && insert(epochs, loaded))
         epoch = loaded;
     if (epoch)
-        *out = use(epoch);
+        use(epoch);
     if (epoch != loaded)
         epoch_destroy(loaded);
     trim(epochs);
     pthread_mutex_unlock(&epochs->lock);
-    return epoch ? NULL : error_no_memory();
+    return epoch;
 }
 
 void epoch_put(struct epoch *epoch)

@@ -59,11 +59,14 @@ struct pyro_error *epochs_acquire_open(struct epochs *epochs, const char *tenant
 /** Returns the epoch if it is in memory, or NULL. Pass it to epoch_put(). */
 struct epoch *epochs_acquire(struct epochs *epochs, uint64_t id);
 
-/** Makes an epoch with an empty dictionary, for the caller to load and pass to epochs_adopt(). */
-struct pyro_error *epoch_create(uint64_t id, struct epoch **out);
+/** Returns an empty epoch to load and pass to epochs_adopt(), or NULL when out of memory. */
+struct epoch *epoch_create(uint64_t id);
 
-/** Takes a loaded epoch, and acquires it, or the same one if another thread loaded it first. */
-struct pyro_error *epochs_adopt(struct epochs *epochs, struct epoch *loaded, struct epoch **out);
+/**
+ * Takes a loaded epoch and returns it acquired, or its twin if another thread was first. NULL when
+ * out of memory.
+ */
+struct epoch *epochs_adopt(struct epochs *epochs, struct epoch *loaded);
 
 /** Lets an epoch be evicted again, or frees one that was never adopted. Accepts NULL. */
 void epoch_put(struct epoch *epoch);

@@ -77,18 +77,16 @@ static struct pyro_error *read_record(struct reading *reading, struct place plac
 static struct pyro_error *load_record(struct reading *reading, struct dictionary_loader *loader,
                                       struct place place)
 {
-    struct reader payload;
+    struct reader payload = {0};
     TRY(read_record(reading, place, RECORD_ADDITIONS, &payload));
     return dictionary_loader_apply(loader, payload);
 }
 
-static struct pyro_error *load_epoch(struct reading *reading, uint64_t id, struct epoch **out)
+static struct pyro_error *load_epoch(struct reading *reading, struct epoch *epoch)
 {
     struct store *store = reading->store;
     AUTO(vec_deinit) place_list places = {0};
-    TRY(store->catalog->ops->additions(store->catalog, id, &places));
-    AUTO(epoch_release) struct epoch *epoch = NULL;
-    TRY(epoch_create(id, &epoch));
+    TRY(store->catalog->ops->additions(store->catalog, epoch->id, &places));
     AUTO(dictionary_loader_deinit) struct dictionary_loader loader = {0};
     TRY(dictionary_loader_init(&loader, &epoch->dictionary));
     vec_each (place, &places) {
@@ -101,13 +99,13 @@ static struct pyro_error *load_epoch(struct reading *reading, uint64_t id, struc
         if (!vec_push(&epoch->damaged_segments, place->segment))
             return error_no_memory();
     }
-    return epochs_adopt(&store->epochs, TAKE(epoch), out);
+    return NULL;
 }
 
 static struct pyro_error *add_vector(struct reading *reading, struct place place, int64_t *sums,
                                      size_t stack_count)
 {
-    struct reader payload;
+    struct reader payload = {0};
     TRY(read_record(reading, place, RECORD_VECTOR, &payload));
     return vector_add(payload, sums, stack_count, &sums[DICTIONARY_DAMAGED]);
 }
@@ -132,8 +130,12 @@ static struct pyro_error *sum_epoch(struct reading *reading, const struct catalo
 {
     uint64_t id = profiles[0].dictionary;
     AUTO(epoch_release) struct epoch *epoch = epochs_acquire(&reading->store->epochs, id);
+    if (!epoch && (epoch = epoch_create(id))) {
+        TRY(load_epoch(reading, epoch));
+        epoch = epochs_adopt(&reading->store->epochs, epoch);
+    }
     if (!epoch)
-        TRY(load_epoch(reading, id, &epoch));
+        return error_no_memory();
     vec_each (segment, &epoch->damaged_segments)
         warn_of_damage(reading, *segment);
 

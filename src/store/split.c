@@ -181,11 +181,12 @@ static struct pyro_error *add_series(struct splitter *splitter, struct split_ser
 static struct pyro_error *add_all_series(struct splitter *splitter)
 {
     const struct split_sample *samples = splitter->split->samples.items;
-    size_t count = splitter->split->samples.len;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && samples[end].group == samples[first].group)
+    size_t count = splitter->split->samples.len, end = 0;
+    for (uint32_t group = 0; group < intern_count(&splitter->groups); group++) {
+        size_t first = end;
+        while (end < count && samples[end].group == group)
             end++;
-        TRY(read_group_labels(splitter, samples[first].group));
+        TRY(read_group_labels(splitter, group));
         struct split_series series = {.first_sample = first, .sample_count = end - first};
         for (; series.column < splitter->profile->types.len; series.column++)
             TRY(add_series(splitter, series));

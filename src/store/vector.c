@@ -24,7 +24,7 @@ static uint64_t common_unit(const vector_entries *entries)
             other = rest;
         }
     }
-    return unit;
+    return unit ?: 1;
 }
 
 static void pack_pairs(const vector_entries *entries, uint64_t unit, struct buf *out)

@@ -16,9 +16,9 @@ static const char *levels(struct test_store *t, int64_t max_nodes)
     for (size_t depth = 0; depth < graph.level_count; depth++) {
         const struct flame_level *level = &graph.levels[depth];
         for (const int64_t *node = level->values; node < level->values + level->len; node += 4)
-            buf_printf(&text, "%s(%" PRId64 ",%" PRId64 ",%" PRId64 ") ",
-                       graph.names.items[node[3]], node[0], node[1], node[2]);
-        text.data[text.len - 1] = '\n';
+            buf_printf(&text, "%s(%" PRId64 ",%" PRId64 ",%" PRId64 ")%c",
+                       graph.names.items[node[3]], node[0], node[1], node[2],
+                       node + 4 < level->values + level->len ? ' ' : '\n');
     }
     buf_printf(&text, "total %" PRId64 ", max self %" PRId64 ", %zu names", graph.total,
                graph.max_self, graph.names.len);

@@ -126,7 +126,8 @@ static const char *flame_graph_as_folded(struct model *m, const struct flame_gra
     struct span {
         int64_t end;
         const char *path;
-    } *above = &(struct span){graph->total, ""};
+    } *above = arena_array(&m->t->arena, struct span, 1);
+    *above = (struct span){graph->total, ""};
     AUTO(buf_deinit) struct buf text = {0};
     for (size_t depth = 1; depth < graph->level_count; depth++) {
         const struct flame_level *level = &graph->levels[depth];
