@@ -201,6 +201,17 @@ SIGNAL_SAFE static bool run(struct machine *m, struct reader program, uint64_t e
     return !m->code.failed;
 }
 
+// On aarch64, the PLT pushes 16 bytes that end in the return address before it jumps to the lazy
+// binder. The binder's CFI in glibc 2.36 finds that address, but leaves the push out of the CFA.
+SIGNAL_SAFE static void count_plt_push(struct unwind_rule *rule)
+{
+    if (ARCH_CALL_PUSHES || rule->cfa_reg != DWARF_REG_SP || rule->cfa_offset > INT32_MAX - 16 ||
+        rule->how[SAVED_RETURN] != SAVED_AT_CFA || rule->offset[SAVED_RETURN] != 8)
+        return;
+    rule->cfa_offset += 16;
+    rule->offset[SAVED_RETURN] -= 16;
+}
+
 SIGNAL_SAFE bool cfi_find_rule(const struct cfi_table *table, uint64_t elf_vaddr,
                                struct unwind_rule *rule)
 {
@@ -234,5 +245,7 @@ SIGNAL_SAFE bool cfi_find_rule(const struct cfi_table *table, uint64_t elf_vaddr
         rule->kind = RULE_SIGNAL;
     else if (rule->how[SAVED_RETURN] == SAVED_NOWHERE)
         rule->kind = RULE_ROOT;
+    else
+        count_plt_push(rule);
     return true;
 }
