@@ -46,8 +46,7 @@ quietly cmake -G Ninja -S "$work"/curl-*/ -B "$work/build" \
     -DCURL_CA_FALLBACK=ON "$@"
 quietly compile "$work/build" install
 
-# Written last, so that it marks a finished build. It replaces curl's own, which names the shared
-# OpenSSL by its path.
+# This replaces curl's own file, which names the shared OpenSSL by its path.
 cat >"$prefix/libcurl.pc" <<END
 Name: libcurl
 Description: libcurl for HTTP and HTTPS alone
