@@ -171,7 +171,7 @@ static struct pyro_error *choose_sampler(struct observer *observer,
     AUTO(error_release) struct pyro_error *refusal = NULL;
     if (options->mode != OBSERVER_PERF) {
         snprintf(observer->description, sizeof observer->description, "BPF mode");
-        refusal = sampler_bpf_create(options->stack_limit, &observer->sampler);
+        refusal = sampler_bpf_create(options->hz, options->stack_limit, &observer->sampler);
         if (!refusal || options->mode == OBSERVER_BPF)
             return TAKE(refusal);
     }

@@ -41,7 +41,7 @@ struct sampler_ops {
 };
 
 /** `stack_limit` is in bytes. */
-struct pyro_error *sampler_bpf_create(uint32_t stack_limit, struct sampler **out);
+struct pyro_error *sampler_bpf_create(uint32_t hz, uint32_t stack_limit, struct sampler **out);
 struct pyro_error *sampler_perf_create(struct sampler **out);
 
 static inline void sampler_destroy(struct sampler *sampler)

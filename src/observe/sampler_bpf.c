@@ -12,8 +12,7 @@
 EMBED(bpf_program_file, "sample.bpf.o");
 
 enum {
-    RING_PER_CPU = 2 << 20,
-    SMALLEST_RING = 4 << 20,
+    SMALLEST_RING = 2 << 20,
     LARGEST_RING = 128 << 20
 };
 
@@ -113,9 +112,11 @@ static uint32_t own_pid_namespace(void)
     return (uint32_t)status.st_ino;
 }
 
-static uint32_t ring_size(uint32_t stack_limit)
+// Each CPU gets room for 20 ms of the largest samples, from 4 to 16 of them.
+static uint32_t ring_size(uint32_t hz, uint32_t stack_limit)
 {
-    uint64_t wanted = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * MAX(RING_PER_CPU, 8 * stack_limit);
+    uint64_t samples = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * MIN(MAX(hz / 50, 4), 16);
+    uint64_t wanted = samples * stack_limit;
     uint32_t size = SMALLEST_RING;
     while (size < wanted && size < LARGEST_RING)
         size *= 2;
@@ -131,7 +132,7 @@ static struct pyro_error *explain_refusal(int errnum)
                         "it needs Linux 5.17 with BTF in /sys/kernel/btf");
 }
 
-static struct pyro_error *load(struct bpf_sampler *sampler, uint32_t stack_limit)
+static struct pyro_error *load(struct bpf_sampler *sampler, uint32_t hz, uint32_t stack_limit)
 {
     if (!getenv("PYROMETER_DEBUG_BPF")) // else libbpf prints the verifier's reasons
         libbpf_set_print(NULL);
@@ -143,7 +144,7 @@ static struct pyro_error *load(struct bpf_sampler *sampler, uint32_t stack_limit
     struct bpf_map *constants = bpf_object__find_map_by_name(sampler->object, ".rodata");
     struct bpf_map *samples = bpf_object__find_map_by_name(sampler->object, "samples");
     if (bpf_map__set_initial_value(constants, &settings, sizeof settings) ||
-        bpf_map__set_max_entries(samples, ring_size(stack_limit)))
+        bpf_map__set_max_entries(samples, ring_size(hz, stack_limit)))
         return error_errno(errno, "configuring the BPF program");
     int refusal = bpf_object__load(sampler->object);
     malloc_trim(0); // libbpf has just read and dropped megabytes of the kernel's types
@@ -156,7 +157,7 @@ static struct pyro_error *load(struct bpf_sampler *sampler, uint32_t stack_limit
     return vec_push(&sampler->wake_fds, bpf_map__fd(samples)) ? NULL : error_no_memory();
 }
 
-struct pyro_error *sampler_bpf_create(uint32_t stack_limit, struct sampler **out)
+struct pyro_error *sampler_bpf_create(uint32_t hz, uint32_t stack_limit, struct sampler **out)
 {
     static const struct sampler_ops ops = {attach, drain, destroy};
     struct bpf_sampler *sampler = calloc(1, sizeof *sampler);
@@ -164,7 +165,7 @@ struct pyro_error *sampler_bpf_create(uint32_t stack_limit, struct sampler **out
         return error_no_memory();
     sampler->base = (struct sampler){&ops, &sampler->wake_fds, .sees_kernel = true};
     AUTO(sampler_release) struct sampler *base = &sampler->base;
-    TRY(load(sampler, stack_limit));
+    TRY(load(sampler, hz, stack_limit));
     *out = TAKE(base);
     return NULL;
 }

@@ -11,7 +11,9 @@ enum {
     MAX_FRAMES = 500 * 1000
 };
 
-enum { MIN_UNSAMPLED_NS = 100 * 1000 };
+enum {
+    MIN_UNSAMPLED_NS = 100 * 1000
+};
 
 enum frame_kind {
     FRAME_OF_CODE,

@@ -48,7 +48,8 @@ SIGNAL_SAFE void code_find_rule(const struct unwind_code *code, uint64_t pc, boo
         return;
     else if (is_in_entry_stub(code, pc))
         *rule = (struct unwind_rule){.kind = RULE_ROOT};
-    else if (!interrupted && starts_function(code, pc)) // as makecontext() leaves at the bottom of a new stack
+    else if (!interrupted &&
+             starts_function(code, pc)) // as makecontext() leaves at the bottom of a new stack
         *rule = (struct unwind_rule){.kind = RULE_ROOT, .is_planted = true};
     else if (!scan_find_rule(code, pc, interrupted, rule))
         *rule = (struct unwind_rule){.kind = RULE_FRAME_POINTER};

@@ -14,10 +14,10 @@ enum flow {
     FLOW_CALL,
     FLOW_BRANCH, // to `target` or to the next
     FLOW_JUMP,
-    FLOW_RETURN, // also a jump through the GOT, which is a tail call
-    FLOW_HALT,   // what follows the one call of a thread's first function
+    FLOW_RETURN,   // also a jump through the GOT, which is a tail call
+    FLOW_HALT,     // what follows the one call of a thread's first function
     FLOW_INDIRECT, // a jump to somewhere unknown: a switch or a tail call
-    FLOW_STOP,   // a trap
+    FLOW_STOP,     // a trap
 };
 
 enum sp_effect {

@@ -7,7 +7,7 @@
 enum {
     MAX_STEPS = 4000,         // instructions for one rule, over all attempts
     MAX_FRAME = 64 << 20,     // keeps sums of offsets far from overflow
-    MAX_STUB = 16, // the length of code that does one thing and leaves
+    MAX_STUB = 16,            // the length of code that does one thing and leaves
     MAX_START_DISTANCE = 512, // how far back the start of a function is sought
 };
 
@@ -24,7 +24,8 @@ enum {
 
 struct path {
     uint64_t pc;
-    struct place sp, fp, sp_at_call;
+    struct place sp, fp;
+    struct place sp_at_call; // the first one
     struct place stored[ARCH_SAVED_COUNT], loaded[ARCH_SAVED_COUNT];
 };
 
@@ -75,7 +76,7 @@ SIGNAL_SAFE static void apply(struct path *path, const struct instruction *instr
             plus(instruction->sp_effect == SP_ADD ? path->sp : path->fp, instruction->sp_offset);
     if (instruction->sets_fp)
         path->fp = plus(path->sp, instruction->fp_offset);
-    if (instruction->flow == FLOW_CALL)
+    if (instruction->flow == FLOW_CALL && !path->sp_at_call.base)
         path->sp_at_call = path->sp;
 
     for (unsigned i = 0; i < instruction->moved_count; i++) {
@@ -127,6 +128,10 @@ SIGNAL_SAFE static enum flow follow(struct scan *scan, struct path *path, uint64
         if (instruction.flow >= FLOW_RETURN)
             return instruction.flow;
         apply(path, &instruction);
+        // Only a new function makes a frame record after a call, so that call never returns.
+        if (instruction.sets_fp && path->sp_at_call.base && path->stored[SAVED_FP].base &&
+            same_place(path->fp, path->stored[SAVED_FP]))
+            return FLOW_STOP;
         uint64_t target = path->pc + (uint64_t)instruction.target;
         path->pc = instruction.flow == FLOW_JUMP ? target : path->pc + instruction.len;
         if (instruction.flow == FLOW_JUMP && !first_visit(scan, target))

@@ -77,9 +77,12 @@ SIGNAL_SAFE static enum unwind_result step_by_cfa(struct unwind_cursor *cursor,
     if (!saved[SAVED_RETURN])
         return UNWIND_ROOT;
 
-    uint32_t known = BIT(DWARF_REG_SP);
+    // Scratch registers stay known. A caller's CFI relies on one only in assembly that knows that
+    // its callee leaves it alone, as OpenSSL's AES-GCM does.
+    uint32_t known = (cursor->known | BIT(DWARF_REG_SP)) & ~BIT(DWARF_REG_RETURN);
     for (unsigned i = SAVED_FP; i < ARCH_SAVED_COUNT; i++) {
         saved[i] = 0;
+        known &= ~BIT(saved_reg(i));
         known |= (uint32_t)find_saved(cursor, rule, i, cfa, &saved[i]) << saved_reg(i);
     }
     for (unsigned i = SAVED_FP; i < ARCH_SAVED_COUNT; i++)
