@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, profiling
+from support.server import Server
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -22,3 +23,42 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("no folder of public profiles; set PYRO_TEST_CORPUS")
     return folder
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path / "store") as running:
+        yield running
+
+
+def allowed(mode):
+    if reason := profiling.refusal(mode):
+        pytest.skip(reason)
+    return mode
+
+
+@pytest.fixture(params=["bpf", "perf"])
+def mode(request):
+    """Each mode of profiling from outside that this host and user allow."""
+    return allowed(request.param)
+
+
+@pytest.fixture
+def bpf():
+    return allowed("bpf")
+
+
+@pytest.fixture
+def perf():
+    return allowed("perf")
+
+
+@pytest.fixture
+def any_mode():
+    return "bpf" if not profiling.refusal("bpf") else allowed("perf")
+
+
+@pytest.fixture
+def build():
+    """Returns a function that builds the workloads in one of profiling.BUILDS's ways."""
+    return lambda name="gcc": profiling.program(name) or pytest.skip(f"no compiler for {name}")

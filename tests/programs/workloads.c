@@ -146,7 +146,7 @@ FRAME void in_libc(void)
     while (used_ms() < milliseconds) {
         for (size_t i = 0; i < 4096; i++) {
             char *word = malloc(24 + i % 300);
-            snprintf(word, 24, "%g", (double)rand() / 7);
+            snprintf(word, 24, "%x%d", rand(), rand());
             strcpy(words[i], word); // NOLINT: it was just written with the same bound
             free(word);
         }

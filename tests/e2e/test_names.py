@@ -1,0 +1,89 @@
+"""Frames are named from the very file that a process has mapped."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from support import PYROMETER
+from support.profiling import (
+    IS_ROOT,
+    Stacks,
+    as_ordinary_user,
+    finish_recording,
+    open_folder,
+    record,
+    start,
+)
+
+
+def needs_namespaces():
+    if not IS_ROOT or subprocess.run(["unshare", "-mpf", "true"]).returncode:
+        pytest.skip("needs the right to create namespaces")
+
+
+def test_an_unnamed_function_is_one_frame_at_its_start(mode, build):
+    stacks = record(mode, build("stripped"), "burn", 200).stacks
+    symbols = subprocess.run(["nm", build()], capture_output=True, text=True, check=True).stdout
+    start_of = {
+        name: int(address, 16) for address, name in re.findall(r"(\w+) [Tt] (\w+)", symbols)
+    }
+    burn, spin = (f"workloads+{start_of[name]:#x}" for name in ("burn", "spin"))
+    assert stacks.share("_start", burn, spin) > 0.9
+
+
+def test_a_binary_that_was_replaced_before_attaching_keeps_its_own_names(mode, build):
+    path = shutil.copy(build(), open_folder())
+    user = as_ordinary_user() if mode == "perf" else {}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    target = subprocess.Popen([path, "waiting", "60"], **pipes, **user)
+    target.stdout.readline()
+    shutil.move(shutil.copy(build("static"), open_folder()), path)
+
+    output = open_folder() / "profile.folded"
+    run = start(mode, "record", "--sample-rate", 1000, "-o", output, "--pid", target.pid)
+    run.stderr.readline()
+    target.communicate(b"go")
+    assert finish_recording(run, output).stacks.share("burn", "spin") > 0.9
+
+
+def test_a_path_that_is_reused_gives_each_program_its_own_stacks(mode, build):
+    path = open_folder() / "app"
+    run = f"{path} recursion 100 2 && rm {path}"
+    script = f"cp {build()} {path} && {run} && cp {build('static')} {path} && {run}"
+    stacks = record(mode, "sh", "-c", script).stacks
+    assert stacks.through("app", "_start", "main", "descend", "spin") > 170e6
+
+
+def test_a_program_in_other_namespaces_is_read_from_its_own_files(bpf, build):
+    needs_namespaces()
+    folder = open_folder()
+    shutil.copy("/bin/true", folder / "app")  # what that path is outside
+    script = f"mount -t tmpfs none {folder} && cp {build()} {folder}/app && {folder}/app burn 200"
+    stacks = record(bpf, "unshare", "-mpf", "sh", "-c", script).stacks
+    assert stacks.through("app", "_start", "main", "burn", "spin") > 170e6
+
+
+def test_the_profiler_works_as_the_first_process_of_a_container(bpf, build):
+    needs_namespaces()
+    inside = ["unshare", "-pf", "--mount-proc", PYROMETER, "record", "--mode", bpf, "-o", "-"]
+    script = f"{build()} forks 100 2 >/dev/null"
+    done = subprocess.run([*inside, "sh", "-c", script], capture_output=True, text=True, check=True)
+    assert Stacks.of_folded(done.stdout).share("workloads", "_start", "forks", "spin") > 0.8
+
+
+@pytest.mark.parametrize("section", [".eh_frame", ".eh_frame_hdr", ".symtab", "section headers"])
+def test_a_corrupt_binary_costs_frames_but_not_time(mode, build, section):
+    path = open_folder() / "corrupt"
+    content = bytearray(build().read_bytes())
+    table = subprocess.run(["readelf", "-SW", build()], capture_output=True, text=True).stdout
+    if found := re.search(rf"{re.escape(section)} +\w+ +\w+ (\w+) (\w+)", table):
+        offset, size = (int(field, 16) for field in found.groups())
+    else:
+        offset = int.from_bytes(content[40:48], "little")
+        size = len(content) - offset
+    content[offset + 12 : offset + size] = bytes((at * 89) % 251 for at in range(size - 12))
+    path.write_bytes(content)
+    path.chmod(0o755)
+    recording = record(mode, path, "recursion", 150, 3)
+    assert recording.stacks.through("corrupt") > 0.85 * recording.kernel_ns
