@@ -1,0 +1,54 @@
+"""Runs the benchmarks, each beside its peer, and prints Markdown tables."""
+
+import argparse
+import os
+import platform
+import re
+import shutil
+from pathlib import Path
+
+import cost
+import stacks
+from profilers import Ours, Perf, Profiler
+from support import profiling
+
+BENCHMARKS = {
+    "stacks": stacks.whole_stacks,
+    "accuracy": stacks.accuracy,
+    "cost": cost.sample_cost,
+    "memory": cost.memory,
+}
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = model[1] if model else platform.machine()
+    return f"{os.cpu_count()} CPUs ({processor}), Linux {platform.release().split('-')[0]}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--perf", default=shutil.which("perf"), help="the path of perf")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
+
+    profilers: list[Profiler] = []
+    for mode in ("bpf", "perf"):
+        if reason := profiling.refusal(mode):
+            print(f"Skipping {Ours(mode).name}: {reason}")
+        else:
+            profilers.append(Ours(mode))
+    if options.perf:
+        profilers += [Perf(options.perf, 8192), Perf(options.perf, 65528)]
+    print(describe_machine())
+    for name in options.names or BENCHMARKS:
+        if name == "cost" and Ours("bpf") not in profilers:
+            print("\nSkipping the cost of a sample, whose yardstick is a BPF program.")
+        else:
+            BENCHMARKS[name](profilers)
+
+
+if __name__ == "__main__":
+    main()
