@@ -57,7 +57,11 @@ int main(int argc, char **argv)
         fputs("usage: gaps SECONDS\n", stderr);
         return 2;
     }
-    // The first pass lets the profiler load its tables and names, which it does only once.
+    // Some time in the kernel and a first pass let the profiler load its tables and names, which it
+    // does only once.
+    for (int64_t start = now_ns(CLOCK_THREAD_CPUTIME_ID);
+         now_ns(CLOCK_THREAD_CPUTIME_ID) - start < 200000000;)
+        continue;
     const double passes[] = {2.5, strtod(argv[1], NULL)};
     for (size_t pass = 0; pass < 2; pass++) {
         int64_t ran_ns = 0, lost_ns = 0, profiler_ns = now_ns(profiler);
