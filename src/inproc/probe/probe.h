@@ -1,0 +1,69 @@
+// The part of the profiler that runs on the program's own threads: in its signal handler, and in
+// the functions that we hook.
+//
+// This folder and src/unwind are also the whole of the preload library. That is loaded into
+// programs of any glibc or musl, so they call only the plainest libc functions, nothing of libm,
+// and report failure as an errno. They never call malloc or take a pthread lock, never block the
+// host and keep its errno.
+#pragma once
+
+#include "inproc/region.h"
+#include "pyrometer.h"
+
+struct probe_settings {
+    uint32_t kinds; // enum pyro_kind
+    uint32_t
+        hooked_kinds; // those of PYRO_HEAP and PYRO_LOCK that hooks feed, not only record calls
+    uint32_t hz, max_depth;
+    uint64_t heap_interval_bytes, lock_interval_ns;
+    bool use_perf_events;
+};
+
+/** The settings in force, which change while hooks run. Read them with PROBE(). */
+struct probe {
+    _Atomic uint32_t kinds, hooked_kinds, max_depth;
+    _Atomic uint64_t heap_interval_bytes, lock_interval_ns;
+    struct region *_Atomic region; // set before any kind, and never unmapped but in a forked child
+};
+extern struct probe probe __attribute__((visibility("hidden")));
+#define PROBE(field) atomic_load_explicit(&probe.field, memory_order_relaxed)
+
+/** For thread variables. Keep them few: a library that is dlopened has little room for them. */
+#define PROBE_TLS __thread __attribute__((tls_model("initial-exec"), visibility("hidden")))
+
+/** While not 0, this thread is inside the profiler, and what it allocates or waits for is not
+ * shown. */
+extern PROBE_TLS unsigned probe_busy;
+
+/** Returns this thread's next random number. */
+uint64_t probe_random(void);
+
+struct probe_stack;
+
+/**
+ * Unwinds the calling thread, outside any signal handler of ours, with probe_busy raised. The stack
+ * begins at the frame that `return_address` returns to. It is valid until this thread's next
+ * capture. NULL if the thread cannot be sampled just now.
+ */
+const struct probe_stack *probe_capture(const void *return_address);
+
+struct probe_values {
+    int64_t amount, extra;
+    uint64_t block;
+    uint32_t live_slot; // read only if `block` is set
+};
+
+/** Sends a sample with this thread's name and tags. False if it was counted as lost: NULL always
+ * is. */
+bool probe_emit(enum event_type type, const struct probe_stack *stack, struct probe_values values);
+
+/** Gives the probe its zeroed region, before the first probe_configure() of each process. */
+void probe_set_region(struct region *region);
+
+/** Starts, changes or, with no kinds, stops profiling. One call at a time. Returns 0 or an errno.
+ */
+int probe_configure(const struct probe_settings *settings);
+
+/** Call it in a forked child, before it sets a region: all is stopped, and the parent's is dropped.
+ */
+void probe_after_fork(void);

@@ -1,0 +1,81 @@
+// The memory through which a process's probe speaks to its reader: a ring of events, and the set of
+// sampled heap blocks that are still live.
+//
+// With the library, the reader is a thread of the same process. With `pyrometer exec` it is the
+// profiler, which maps the region too: nothing is lost when the program is killed, and the program
+// needs no extra thread. That reader must take every byte here as untrusted.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/macros.h"
+
+enum {
+    THREAD_NAME_SIZE = 16,
+    MAX_TAG_BYTES = 2048,
+    MAX_PROBE_DEPTH = 8192,
+    MAX_IMAGES = 4096,
+    LIVE_SLOTS = 128 * 1024,
+};
+
+enum event_type {
+    EVENT_CPU = 1,   // amount: CPU time; extra: wall time spent running or waiting for a CPU
+    EVENT_WALL,      // amount: time spent blocked
+    EVENT_ALLOC,     // amount: the bytes that the sample stands for; extra: the block's size
+    EVENT_LOCK_WAIT, // amount: the delay that the sample stands for; extra: the delay measured
+    EVENT_LOCK_HOLD, // the same
+    EVENT_IMAGE,     // a struct image_event
+    EVENT_PADDING,   // fills the end of the ring
+    EVENT_TYPE_COUNT,
+};
+
+/** Stored last, which publishes the event. The reader zeroes what it has read. */
+struct event_header {
+    uint32_t size; // of the whole event, a multiple of 8
+    uint32_t type;
+};
+
+enum sample_flag {
+    SAMPLE_TRUNCATED = 1, // the walk did not reach the root
+    SAMPLE_UNSAMPLED = 2, // time that no tick covers; the frames are what is known of its thread
+    SAMPLE_UNCOUNTED = 4, // more time for a stack that was sampled earlier
+};
+
+#define NO_LIVE_SLOT UINT32_MAX
+
+struct sample_event {
+    struct event_header header;
+    int64_t amount, extra;
+    uint64_t block;     // of an allocation: it is live while live[live_slot] equals this
+    uint32_t live_slot; // or NO_LIVE_SLOT
+    uint32_t flags;
+
+    // From here to the end of the tags is the sample's identity.
+    char thread_name[THREAD_NAME_SIZE];
+    uint32_t tid;
+    uint16_t depth, tag_bytes;
+    uint64_t frames[]; // leaf first; then the tags, outermost first, as "name\0value\0"
+};
+
+/** A frame is an image's id above the ELF address of an instruction. Image 0 is code in no file. */
+enum {
+    FRAME_IMAGE_SHIFT = 48
+};
+
+/** A binary that frames may refer to from now on, and where its code was first seen. */
+struct image_event {
+    struct event_header header;
+    uint64_t id, start, end, file_offset, device, inode;
+    char path[];
+};
+
+struct region {
+    uint64_t ring_size;     // a power of two
+    _Atomic uint32_t wake;  // a futex; 1 once the ring is worth reading early
+    _Atomic int64_t cpu_ns; // all that the process has used while profiled, when last noted
+    _Atomic int64_t lost_samples[EVENT_TYPE_COUNT], lost_amount[EVENT_TYPE_COUNT];
+    _Alignas(64) _Atomic uint64_t head;               // bytes reserved by writers
+    _Alignas(64) _Atomic uint64_t tail;               // bytes read
+    _Alignas(4096) _Atomic uint64_t live[LIVE_SLOTS]; // addresses of sampled blocks; 0: free
+    uint8_t ring[];
+};
