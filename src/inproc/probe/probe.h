@@ -7,6 +7,7 @@
 // host and keep its errno.
 #pragma once
 
+#include "base/thread.h"
 #include "inproc/region.h"
 #include "pyrometer.h"
 
@@ -28,21 +29,14 @@ struct probe {
 extern struct probe probe __attribute__((visibility("hidden")));
 #define PROBE(field) atomic_load_explicit(&probe.field, memory_order_relaxed)
 
-/** For thread variables. Keep them few: a library that is dlopened has little room for them. */
-#define PROBE_TLS __thread __attribute__((tls_model("initial-exec"), visibility("hidden")))
-
-/** While not 0, this thread is inside the profiler, and what it allocates or waits for is not
- * shown. */
-extern PROBE_TLS unsigned probe_busy;
-
 /** Returns this thread's next random number. */
 uint64_t probe_random(void);
 
 struct probe_stack;
 
 /**
- * Unwinds the calling thread, outside any signal handler of ours, with probe_busy raised. The stack
- * begins at the frame that `return_address` returns to. It is valid until this thread's next
+ * Unwinds the calling thread, outside any signal handler of ours, with profiler_depth raised. The
+ * stack begins at the frame that `return_address` returns to. It is valid until this thread's next
  * capture. NULL if the thread cannot be sampled just now.
  */
 const struct probe_stack *probe_capture(const void *return_address);
