@@ -10,7 +10,7 @@
 
 const char *session_spy_name(const struct session_flags *flags)
 {
-    return *flags->spy_name && strcmp(flags->spy_name, "auto") ? flags->spy_name : "ebpfspy";
+    return !*flags->spy_name || !strcmp(flags->spy_name, "auto") ? "ebpfspy" : flags->spy_name;
 }
 
 static struct pyro_error *check_spy(const char *spy, const struct log *log)
