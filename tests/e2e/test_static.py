@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from support.profiling import Stacks, refusal
 from support.server import Server
 
 
@@ -20,8 +21,8 @@ class Root:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def server(self):
-        server = Server("/data")
+    def server(self, **options):
+        server = Server("/data", **options)
         server.command[:1] = [*self.enter, "/pyrometer"]
         return server
 
@@ -55,3 +56,20 @@ def test_it_serves_the_page_and_keeps_an_upload(root):
         server.ingest("shop", "main;work 3\n")
         server.stop()
         assert server.start().stacks() == {"main;work": 30_000_000}
+
+
+def test_it_records_by_perf_events(root):
+    if reason := refusal("perf"):
+        pytest.skip(reason)
+    (root.path / "in.folded").write_text("".join(f"main;f{i} 1\n" for i in range(200_000)))
+    work = ["/pyrometer", "convert", "/in.folded", "-o", "/in.pb.gz"]
+    root.pyrometer("record", "--mode", "perf", "-o", "/out.folded", *work)
+    assert Stacks.of_folded((root.path / "out.folded").read_text()).through("_start", "main")
+
+
+def test_it_finds_names_without_the_hosts_modules(root):
+    (root.path / "etc").mkdir()
+    (root.path / "etc/nsswitch.conf").write_text("hosts: myhostname\n")
+    (root.path / "etc/hosts").write_text("127.0.0.1 profiles.test\n")
+    with root.server(address="profiles.test:0") as server:
+        assert server.request("GET", "/ready").status == 200
