@@ -1,6 +1,8 @@
 // Installs hooks without LD_PRELOAD, by rewriting the GOT of every loaded module. They stay for
 // good, and pass straight through while their kind is off. One call at a time, and none during
-// fork.
+// fork. Both calls wait for the loader's lock, which a constructor holds while dlopen runs it.
+//
+// The preload library uses this too, so it keeps to the probe's rules on libc calls.
 #pragma once
 
 #include "inproc/probe/hooks.h"

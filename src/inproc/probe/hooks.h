@@ -10,11 +10,18 @@
 struct hook {
     const char *name;
     void *replacement;
-    void **original; // set before the replacement is first called
+    void **original;        // set before the replacement is first called
+    bool only_of_allocator; // hook it only if the module that defines it defines malloc too
 };
 
 /** Each ends with a zeroed entry. */
 extern const struct hook thread_hooks[], heap_hooks[], lock_hooks[];
+
+/**
+ * Functions that a process may lack, such as C++'s operators. To export one would be to claim that
+ * it exists, so the preload library too installs these with patch_install().
+ */
+extern const struct hook optional_heap_hooks[], optional_lock_hooks[];
 
 /**
  * Defines hook_NAME, and real_NAME for it to call:
@@ -25,6 +32,11 @@ extern const struct hook thread_hooks[], heap_hooks[], lock_hooks[];
     static result(*real_##name) parameters;                                                        \
     HOOK_LINKAGE result hook_##name parameters HOOK_SYMBOL(name);                                  \
     HOOK_LINKAGE result hook_##name parameters
+
+/** The same for an optional table. It is never exported, and calls real_NAME directly. */
+#define OPTIONAL_HOOK(result, name, parameters)                                                    \
+    static result(*real_##name) parameters;                                                        \
+    static result hook_##name parameters
 
 #define HOOK_ENTRY(name)                                                                           \
     {                                                                                              \
@@ -38,7 +50,7 @@ extern const struct hook thread_hooks[], heap_hooks[], lock_hooks[];
 #define REAL(name)                                                                                 \
     (__builtin_expect(real_##name != NULL, 1) ? real_##name : (hooks_find_originals(), real_##name))
 
-/** Fills in every hook's original with dlsym(RTLD_NEXT). */
+/** Fills in every hook's original with the next definition after ours. It never allocates. */
 void hooks_find_originals(void);
 #else
 #define HOOK_LINKAGE static
