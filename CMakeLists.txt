@@ -44,7 +44,10 @@ add_subdirectory(ui)
 add_subdirectory(proto)
 
 # In layer order: a folder includes only those before it.
-foreach(folder base profile format net unwind symbol agent observe store query server)
+foreach(folder base profile format net unwind symbol agent inproc api observe store query server)
+  if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    continue()
+  endif()
   add_subdirectory(src/${folder})
   list(APPEND PYRO_FOLDER_TARGETS pyro_${folder})
 endforeach()
@@ -52,11 +55,7 @@ add_subdirectory(src/cli)
 add_subdirectory(examples)
 
 if(NOT PYRO_STATIC AND NOT PYRO_FUZZ)
-  add_library(libpyrometer SHARED src/base/error.c src/base/version.c)
-  set_target_properties(libpyrometer PROPERTIES
-    OUTPUT_NAME pyrometer SOVERSION 0 LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/libpyrometer.map)
-  target_link_options(libpyrometer PRIVATE
-    -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/libpyrometer.map)
+  include(cmake/library.cmake)
 endif()
 
 if(PYRO_TESTS)

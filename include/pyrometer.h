@@ -164,7 +164,7 @@ struct pyro_write_opts {
 PYRO_API struct pyro_error *pyro_profile_write(const struct pyro_profile *profile, const char *path,
                                                const struct pyro_write_opts *opts);
 
-/** Writes to memory. Ownership: free *data with free(). */
+/** Writes to memory, with a NUL after the `len` bytes. Ownership: free *data with free(). */
 PYRO_API struct pyro_error *pyro_profile_encode(const struct pyro_profile *profile,
                                                 enum pyro_format format,
                                                 const struct pyro_write_opts *opts, void **data,

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/utf8.h"
+
 struct pyro_error {
     enum pyro_error_code code;
     const char *message;
@@ -108,6 +110,18 @@ struct pyro_error *error_advise(struct pyro_error *cause, const char *format, ..
     va_end(args);
     pyro_error_destroy(cause);
     return error;
+}
+
+struct pyro_error *pyro_error_create(enum pyro_error_code code, const char *message)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    if (message)
+        utf8_repair(&text, message, strlen(message));
+    struct pyro_error *error = error_new(code > 0 ? code : PYRO_ERROR_OTHER, "%s", buf_str(&text));
+    if (!text.failed)
+        return error;
+    pyro_error_destroy(error);
+    return &no_memory;
 }
 
 enum pyro_error_code pyro_error_code(const struct pyro_error *error)

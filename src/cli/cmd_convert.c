@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/options.h"
-#include "cli/profile_file.h"
+#include "format/profile_file.h"
 
 static bool holds_every_column(const char *path)
 {

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/command.h"
-#include "cli/profile_file.h"
 #include "cli/session.h"
 #include "cli/summary.h"
+#include "format/profile_file.h"
 
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 #define COLLECT_EVERY_NS (2 * NS_PER_SEC) // naming as we go leaves little to do at the end

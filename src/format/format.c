@@ -20,13 +20,26 @@ static const struct {
     {".txt", PROFILE_FORMAT_FOLDED},    {".speedscope.json", PROFILE_FORMAT_SPEEDSCOPE},
 };
 
+static bool ends_with(const char *path, const char *ending)
+{
+    size_t len = strlen(path);
+    return len >= strlen(ending) && !strcasecmp(path + len - strlen(ending), ending);
+}
+
+size_t format_ending_len(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++)
+        if (ends_with(path, endings[i].ending))
+            return strlen(endings[i].ending);
+    return 0;
+}
+
 struct pyro_error *format_of_path(const char *path, enum profile_format *out)
 {
     AUTO(buf_deinit) struct buf known = {0};
-    size_t len = strlen(path);
     for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
         const char *ending = endings[i].ending;
-        if (len >= strlen(ending) && !strcasecmp(path + len - strlen(ending), ending)) {
+        if (ends_with(path, ending)) {
             *out = endings[i].format;
             return NULL;
         }

@@ -22,6 +22,9 @@ struct write_options {
 /** Picks the format to write from a file name's ending. The error lists the endings. */
 struct pyro_error *format_of_path(const char *path, enum profile_format *out);
 
+/** Returns the length of the ending that picks a format, or 0. */
+size_t format_ending_len(const char *path);
+
 /** Recognises the format from the content, gzipped or not, and reads it. */
 struct pyro_error *format_read(const void *data, size_t len, struct pyro_profile **out);
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/buf.h"
+#include "base/utf8.h"
 
 static uint32_t add(struct pyro_profile *profile, struct intern *table, const void *data,
                     size_t len)
@@ -42,6 +42,7 @@ void profile_destroy(struct pyro_profile *profile)
     intern_deinit(&profile->stacks);
     intern_deinit(&profile->label_sets);
     intern_deinit(&profile->samples);
+    free(profile->public_types);
     free(profile);
 }
 
@@ -66,6 +67,20 @@ uint32_t profile_add_text(struct pyro_profile *profile, const char *text, size_t
 uint32_t profile_add_string(struct pyro_profile *profile, const char *text)
 {
     return profile_add_text(profile, text, strlen(text));
+}
+
+uint32_t profile_add_repaired(struct pyro_profile *profile, const char *text)
+{
+    if (!text || !*text)
+        return 0;
+    size_t len = strlen(text);
+    if (utf8_valid(text, len))
+        return profile_add_text(profile, text, len);
+    AUTO(buf_deinit) struct buf repaired = {0};
+    utf8_repair(&repaired, text, len);
+    uint32_t id = profile_add_string(profile, buf_str(&repaired));
+    profile->failed |= repaired.failed;
+    return id;
 }
 
 uint32_t profile_add_mapping(struct pyro_profile *profile, struct mapping mapping)

@@ -57,6 +57,10 @@ struct label {
     uint32_t zero;            // fills what would be padding, as labels are compared by their bytes
 };
 
+/** The labels that tell a sample's thread. The name is text and the id a number. */
+#define LABEL_THREAD_NAME "thread_name"
+#define LABEL_THREAD_ID "thread_id"
+
 struct sample {
     uint32_t stack, labels;
 };
@@ -73,6 +77,8 @@ struct pyro_profile {
     struct intern strings, mappings, functions, locations, stacks, label_sets, samples;
     VEC(int64_t) values; // one row of types.len per sample
     bool failed;
+
+    struct pyro_value_type *public_types; // one allocation, made when the public API needs it
 };
 
 struct pyro_error *profile_create(struct pyro_profile **out);
@@ -85,6 +91,10 @@ struct pyro_error *profile_error(const struct pyro_profile *profile);
 void profile_add_type(struct pyro_profile *profile, const char *type, const char *unit);
 uint32_t profile_add_text(struct pyro_profile *profile, const char *text, size_t len);
 uint32_t profile_add_string(struct pyro_profile *profile, const char *text);
+
+/** For text from outside: what is not UTF-8 is replaced, and NULL is "". */
+uint32_t profile_add_repaired(struct pyro_profile *profile, const char *text);
+
 uint32_t profile_add_mapping(struct pyro_profile *profile, struct mapping mapping);
 uint32_t profile_add_function(struct pyro_profile *profile, struct function function);
 uint32_t profile_add_location(struct pyro_profile *profile, uint32_t mapping, uint64_t address,

@@ -1,25 +1,11 @@
 #include "symbol/locations.h"
 
-#include <string.h>
-
-#include "base/utf8.h"
 #include "profile/frames.h"
 #include "symbol/module_parts.h"
 
 enum {
     ENTRY_STUB_SIZE = 24 // of musl's _start, which has no CFI to tell
 };
-
-static uint32_t add_text(struct pyro_profile *profile, const char *text)
-{
-    size_t len = strlen(text);
-    if (utf8_valid(text, len))
-        return profile_add_text(profile, text, len);
-    AUTO(buf_deinit) struct buf repaired = {0};
-    utf8_repair(&repaired, text, len);
-    profile->failed |= repaired.failed;
-    return profile_add_string(profile, buf_str(&repaired));
-}
 
 uint32_t location_of_frames(struct pyro_profile *profile, uint32_t mapping, uint64_t address,
                             const struct source_frames *frames)
@@ -31,9 +17,9 @@ uint32_t location_of_frames(struct pyro_profile *profile, uint32_t mapping, uint
         if (!*frame->name)
             continue;
         struct function function = {.start_line = frame->start_line};
-        function.name = add_text(profile, frame->name);
-        function.system_name = add_text(profile, frame->system_name);
-        function.file = add_text(profile, frame->file);
+        function.name = profile_add_repaired(profile, frame->name);
+        function.system_name = profile_add_repaired(profile, frame->system_name);
+        function.file = profile_add_repaired(profile, frame->file);
         lines[count++] = (struct line){profile_add_function(profile, function), frame->line};
     }
     return profile_add_location(profile, mapping, address, lines, count);
@@ -65,7 +51,7 @@ static uint32_t add_mapping(struct pyro_profile *profile, const struct module *m
     if (segment)
         mapping = (struct mapping){segment->elf_vaddr, segment->elf_vaddr + segment->size,
                                    segment->file_offset};
-    mapping.file = add_text(profile, module_path(module));
+    mapping.file = profile_add_repaired(profile, module_path(module));
     mapping.build_id = profile_add_string(profile, module_build_id(module));
     return profile_add_mapping(profile, mapping);
 }

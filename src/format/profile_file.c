@@ -1,10 +1,10 @@
-#include "cli/profile_file.h"
+#include "format/profile_file.h"
 
 #include <string.h>
 
 #include "base/file.h"
-#include "cli/output_file.h"
 #include "format/bounds.h"
+#include "format/output_file.h"
 
 static struct pyro_error *explain_read(struct pyro_error *error)
 {
@@ -67,4 +67,13 @@ struct pyro_error *profile_file_write(const struct pyro_profile *profile, const 
     AUTO(buf_deinit) struct buf bytes = {0};
     TRY(format_write(profile, format, options, &bytes));
     return explain_write(output_file_write(&file, bytes.data, bytes.len), path);
+}
+
+struct pyro_error *profile_file_name_of_kind(const char *path, const char *kind, struct buf *out)
+{
+    size_t stem_len = strlen(path) - format_ending_len(path);
+    buf_append(out, path, stem_len);
+    if (path[stem_len])
+        buf_printf(out, ".%s%s", kind, path + stem_len);
+    return buf_error(out);
 }

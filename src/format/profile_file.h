@@ -18,3 +18,9 @@ struct pyro_error *profile_file_check(const char *path);
  */
 struct pyro_error *profile_file_write(const struct pyro_profile *profile, const char *path,
                                       const struct write_options *options);
+
+/**
+ * Appends the name of one of several kinds' files: "app.pb.gz" and "heap" give "app.heap.pb.gz".
+ * A name without a known ending, such as "-", stays as it is.
+ */
+struct pyro_error *profile_file_name_of_kind(const char *path, const char *kind, struct buf *out);

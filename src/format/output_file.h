@@ -1,4 +1,4 @@
-// Where a command's result goes: a file that is replaced whole or not at all, or a stream.
+// Where a result goes: a file that is replaced whole or not at all, or a stream.
 #pragma once
 
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "cli/output_file.h"
+#include "format/output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
