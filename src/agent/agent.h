@@ -1,27 +1,39 @@
-// Collects a backend's profile at a steady interval, and uploads it.
+// Collects the profiles of backends at a steady interval, and delivers them. This is the agent
+// behind both `pyrometer exec` and the pyro_agent_ functions, whose contracts it has.
 #pragma once
 
-#include "agent/backend.h"
 #include "agent/tags.h"
 #include "agent/uploader.h"
+#include "base/clock.h"
+
+#define AGENT_DEFAULT_SERVER "http://localhost:4040"
+#define AGENT_DEFAULT_INTERVAL_NS (10 * NS_PER_SEC)
+#define AGENT_LEAST_INTERVAL_NS (100 * NS_PER_MS)
+#define AGENT_MOST_INTERVAL_NS (600 * NS_PER_SEC)
+#define AGENT_DEFAULT_STOP_TIMEOUT_NS (3 * NS_PER_SEC)
 
 struct agent_options {
-    const struct tags *tags; // must outlive the agent
-    int64_t interval_ns;     // profiles end at multiples of it on the wall clock
+    const struct tags *tags;
+    int64_t interval_ns; // profiles end at multiples of it on the wall clock
+    int64_t stop_timeout_ns;
+    struct log log;
     struct uploader_options upload;
 };
 
-struct agent;
+/** Checks and copies the options. It starts no thread. */
+struct pyro_error *agent_create(const struct agent_options *options, struct pyro_agent **out);
 
-/** Checks the options. It starts no thread. */
-struct pyro_error *agent_create(const struct agent_options *options, struct agent **out);
+/** Stops the agent, and destroys it and its backends. */
+void agent_destroy(struct pyro_agent *agent);
+DEFINE_RELEASE(agent_release, struct pyro_agent, agent_destroy)
 
-/** `backend` must outlive the agent. */
-struct pyro_error *agent_start(struct agent *agent, struct backend *backend);
+/** Copies `backend`, whose `size` is not read. The agent destroys it, also on error. */
+struct pyro_error *agent_add_backend(struct pyro_agent *agent, const struct pyro_backend *backend);
 
-/** Sends the partial profile, waiting a bounded time for the server, and frees the agent. */
-void agent_destroy(struct agent *agent);
-DEFINE_RELEASE(agent_release, struct agent, agent_destroy)
+struct pyro_error *agent_start(struct pyro_agent *agent);
+
+/** Sends the partial profiles, waiting a bounded time for the server. */
+struct pyro_error *agent_stop(struct pyro_agent *agent);
 
 /** Returns the server's URL, without any password. */
-const char *agent_url(const struct agent *agent);
+const char *agent_url(const struct pyro_agent *agent);

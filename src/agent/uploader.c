@@ -19,12 +19,10 @@ enum {
 #define LONGEST_PAUSE_NS (30 * NS_PER_SEC)
 
 // How long a flush may keep a program from ending: less when the server is already in trouble.
-#define FLUSH_NS (3 * NS_PER_SEC)
 #define FLUSH_IN_OUTAGE_NS (500 * NS_PER_MS)
 
 struct uploader {
-    struct arena text;
-    const char *base_url, *push_url, *headers[3];
+    struct remote remote;
     int64_t request_timeout_ns;
     uint32_t max_threads;
     const struct log *log;
@@ -42,36 +40,18 @@ struct uploader {
     int refused_status; // the last refusal that was logged
 };
 
-static struct pyro_error *configure(struct uploader *uploader,
-                                    const struct uploader_options *options)
-{
-    AUTO(buf_deinit) struct buf url = {0};
-    AUTO(buf_deinit) struct buf shown = {0};
-    TRY(http_base_url(options->server_address, &url, &shown));
-    const char *token = options->auth_token ? options->auth_token : "";
-    if (strpbrk(token, "\r\n"))
-        return error_new(PYRO_ERROR_INVALID, "the auth token has a line break in it; remove that");
-
-    struct arena *text = &uploader->text;
-    uploader->base_url = arena_strdup(text, buf_str(&shown));
-    uploader->push_url = arena_printf(text, "%s" PUSH_PATH, buf_str(&url));
-    uploader->headers[0] = "Content-Type: application/proto";
-    if (*token && !(uploader->headers[1] = arena_printf(text, "Authorization: Bearer %s", token)))
-        return error_no_memory();
-    uploader->request_timeout_ns = options->request_timeout_ns;
-    uploader->max_threads = MAX(1, options->max_threads);
-    uploader->log = options->log;
-    return uploader->base_url && uploader->push_url ? NULL : error_no_memory();
-}
-
-struct pyro_error *uploader_create(const struct uploader_options *options, struct uploader **out)
+struct pyro_error *uploader_create(const struct uploader_options *options, const struct log *log,
+                                   struct uploader **out)
 {
     struct uploader *uploader = calloc(1, sizeof *uploader);
     if (!uploader)
         return error_no_memory();
     pthread_mutex_init(&uploader->lock, NULL);
     pthread_cond_init(&uploader->changed, NULL);
-    struct pyro_error *error = configure(uploader, options);
+    uploader->request_timeout_ns = options->request_timeout_ns;
+    uploader->max_threads = MAX(1, options->max_threads);
+    uploader->log = log;
+    struct pyro_error *error = remote_init(&uploader->remote, &options->server);
     if (error)
         uploader_destroy(uploader);
     else
@@ -81,7 +61,7 @@ struct pyro_error *uploader_create(const struct uploader_options *options, struc
 
 const char *uploader_url(const struct uploader *uploader)
 {
-    return uploader->base_url;
+    return uploader->remote.shown_url;
 }
 
 static void wait_until(struct uploader *uploader, int64_t deadline_ns)
@@ -119,8 +99,8 @@ static struct pyro_error *post(struct uploader *uploader, struct http_client **c
         TRY(http_client_create(client));
     AUTO(buf_deinit) struct buf reply = {0};
     struct http_call call = {
-        .url = uploader->push_url,
-        .headers = uploader->headers,
+        .url = uploader->remote.push_url,
+        .headers = uploader->remote.headers.items,
         .body = body->data,
         .body_len = body->len,
         .timeout_ns = uploader->request_timeout_ns,
@@ -141,7 +121,7 @@ static void note_outage(struct uploader *uploader, const char *cause)
     log_at(uploader->log, uploader->pause_ns ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
            "cannot upload to %s: %s; profiles are kept and retried while the program runs; check "
            "that a server is running there",
-           uploader->base_url, cause);
+           uploader->remote.shown_url, cause);
     uploader->pause_ns = MIN(MAX(2 * uploader->pause_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
     // A fleet that lost its server at one moment should not come back at one moment.
     int64_t now_ns = clock_monotonic_ns(), half = uploader->pause_ns / 2;
@@ -155,7 +135,7 @@ static void note_refusal(struct uploader *uploader, int status, const char *caus
                          : status == 404 || status / 100 == 3 ? "; check the server address"
                                                               : "";
     log_at(uploader->log, status == uploader->refused_status ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
-           "%s refused a profile: %s%s", uploader->base_url, cause, remedy);
+           "%s refused a profile: %s%s", uploader->remote.shown_url, cause, remedy);
     uploader->refused_status = status;
 }
 
@@ -164,9 +144,9 @@ static void note_delivery(struct uploader *uploader)
     if (uploader->dropped)
         log_warn(uploader->log,
                  "uploads to %s work again; %zu older profiles did not fit the queue",
-                 uploader->base_url, uploader->dropped);
+                 uploader->remote.shown_url, uploader->dropped);
     else if (uploader->pause_ns)
-        log_info(uploader->log, "uploads to %s work again", uploader->base_url);
+        log_info(uploader->log, "uploads to %s work again", uploader->remote.shown_url);
     uploader->pause_ns = uploader->resume_ns = 0;
     uploader->dropped = 0;
 }
@@ -235,7 +215,7 @@ void uploader_send(struct uploader *uploader, struct buf *body)
     pthread_mutex_unlock(&uploader->lock);
 }
 
-void uploader_flush(struct uploader *uploader)
+void uploader_flush(struct uploader *uploader, int64_t timeout_ns)
 {
     pthread_mutex_lock(&uploader->lock);
     int64_t start_ns = clock_monotonic_ns();
@@ -243,7 +223,8 @@ void uploader_flush(struct uploader *uploader)
     uploader->resume_ns = 0;
     pthread_cond_broadcast(&uploader->changed);
     while ((uploader->queue.len || uploader->in_flight) && uploader->failures == failures) {
-        int64_t deadline_ns = start_ns + (uploader->pause_ns ? FLUSH_IN_OUTAGE_NS : FLUSH_NS);
+        int64_t deadline_ns =
+            start_ns + (uploader->pause_ns ? MIN(FLUSH_IN_OUTAGE_NS, timeout_ns) : timeout_ns);
         if (clock_monotonic_ns() >= deadline_ns)
             break;
         wait_until(uploader, deadline_ns);
@@ -265,7 +246,7 @@ void uploader_destroy(struct uploader *uploader)
         buf_deinit(body);
     vec_deinit(&uploader->queue);
     vec_deinit(&uploader->threads);
-    arena_deinit(&uploader->text);
+    remote_deinit(&uploader->remote);
     pthread_cond_destroy(&uploader->changed);
     pthread_mutex_destroy(&uploader->lock);
     free(uploader);

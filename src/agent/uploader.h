@@ -3,21 +3,21 @@
 // each.
 #pragma once
 
+#include "agent/remote.h"
 #include "base/buf.h"
 #include "base/log.h"
 
 struct uploader_options {
-    const char *server_address;
-    const char *auth_token; // sent as a bearer token; or NULL
-    uint32_t max_threads;   // more than one start only when there is a backlog
+    struct remote_options server;
+    uint32_t max_threads; // more than one start only when there is a backlog
     int64_t request_timeout_ns;
-    const struct log *log;
 };
 
 struct uploader;
 
 /** Checks the options. It starts no thread until there is something to send. */
-struct pyro_error *uploader_create(const struct uploader_options *options, struct uploader **out);
+struct pyro_error *uploader_create(const struct uploader_options *options, const struct log *log,
+                                   struct uploader **out);
 
 /** Gives up on whatever has not been delivered. */
 void uploader_destroy(struct uploader *uploader);
@@ -29,4 +29,4 @@ const char *uploader_url(const struct uploader *uploader);
 void uploader_send(struct uploader *uploader, struct buf *body);
 
 /** Tries what is queued at once, and waits until all is delivered, a try fails, or time is up. */
-void uploader_flush(struct uploader *uploader);
+void uploader_flush(struct uploader *uploader, int64_t timeout_ns);

@@ -11,14 +11,16 @@
 #include "cli/session.h"
 
 struct upload_flags {
-    const char *application_name, *server_address, *auth_token;
-    string_list tags;
+    const char *application_name;
+    struct remote_options server;
+    string_list tags, headers;
     int64_t threads, request_timeout_ns, interval_ns;
 };
 
 static void upload_flags_deinit(struct upload_flags *flags)
 {
     vec_deinit(&flags->tags);
+    vec_deinit(&flags->headers);
 }
 
 // Makes a name such as "ebpfspy.sqlite3-5c1e0a", the same whenever that command runs in that
@@ -55,6 +57,28 @@ static struct pyro_error *choose_tags(const struct upload_flags *upload,
     return NULL;
 }
 
+static struct pyro_error *create_agent(const struct upload_flags *upload, const struct tags *tags,
+                                       const struct log *log, struct pyro_agent **out)
+{
+    struct agent_options options = {
+        .tags = tags,
+        .interval_ns = upload->interval_ns,
+        .stop_timeout_ns = AGENT_DEFAULT_STOP_TIMEOUT_NS,
+        .log = *log,
+        .upload = {upload->server, (uint32_t)upload->threads, upload->request_timeout_ns},
+    };
+    options.upload.server.headers = (const char *const *)upload->headers.items;
+    options.upload.server.header_count = upload->headers.len;
+    return agent_create(&options, out);
+}
+
+static struct pyro_error *start_agent(struct pyro_agent *agent, struct session *session)
+{
+    struct pyro_backend backend = observer_backend(session->observer);
+    TRY(agent_add_backend(agent, &backend));
+    return agent_start(agent);
+}
+
 // `argv` is NULL to connect.
 static struct pyro_error *profile_and_upload(const struct upload_flags *upload,
                                              const struct session_flags *flags, char **argv,
@@ -63,21 +87,15 @@ static struct pyro_error *profile_and_upload(const struct upload_flags *upload,
     AUTO(tags_deinit) struct tags tags = {0};
     AUTO(identity_deinit) struct identity identity = {0};
     AUTO(session_deinit) struct session session = {0};
-    AUTO(agent_release) struct agent *agent = NULL; // last, so that it finishes first
-    struct agent_options options = {
-        &tags,
-        upload->interval_ns,
-        {upload->server_address, upload->auth_token, (uint32_t)upload->threads,
-         upload->request_timeout_ns, log},
-    };
+    AUTO(agent_release) struct pyro_agent *agent = NULL; // last, so that it finishes first
     TRY(choose_tags(upload, flags, argv, &tags));
-    TRY(agent_create(&options, &agent));
+    TRY(create_agent(upload, &tags, log, &agent));
     if (argv)
         TRY(identity_choose(&flags->identity, &identity));
     TRY(session_start(&session, flags, argv, &identity, log, status));
 
     // The program is running now, and must not suffer for any trouble of ours.
-    if (!log_failure(log, LOG_LEVEL_WARN, agent_start(agent, observer_backend(session.observer))))
+    if (!log_failure(log, LOG_LEVEL_WARN, start_agent(agent, &session)))
         log_info(log, "profiling as %s to %s, in %s",
                  series_labels_get((struct series_labels){tags.labels.items, tags.labels.len},
                                    LABEL_SERVICE),
@@ -91,22 +109,31 @@ static struct pyro_error *run(struct usage usage, char **argv, int *status)
 {
     struct session_flags flags = SESSION_DEFAULTS;
     AUTO(upload_flags_deinit)
-    struct upload_flags upload = {.server_address = "http://localhost:4040",
+    struct upload_flags upload = {.server.address = AGENT_DEFAULT_SERVER,
                                   .threads = 4,
                                   .request_timeout_ns = 10 * NS_PER_SEC,
-                                  .interval_ns = 10 * NS_PER_SEC};
+                                  .interval_ns = AGENT_DEFAULT_INTERVAL_NS};
     const struct flag *upload_flags =
         FLAGS({"application-name", .value_name = "NAME", .text = &upload.application_name,
                .help = "the service's name, perhaps with {name=value} tags",
                .variable = "PYROSCOPE_APP_NAME"},
-              {"server-address", .value_name = "URL", .text = &upload.server_address,
+              {"server-address", .value_name = "URL", .text = &upload.server.address,
                .help = "where to upload"},
-              {"auth-token", .value_name = "TOKEN", .text = &upload.auth_token,
+              {"auth-token", .value_name = "TOKEN", .text = &upload.server.auth_token,
                .help = "sent as a bearer token"},
+              {"basic-auth-user", .value_name = "USER", .text = &upload.server.user,
+               .help = "for basic authentication"},
+              {"basic-auth-password", .value_name = "PASSWORD", .text = &upload.server.password,
+               .help = "for basic authentication"},
+              {"tenant-id", .value_name = "ID", .text = &upload.server.tenant_id,
+               .help = "sent as X-Scope-OrgID"},
+              {"http-header", .value_name = "'NAME: VALUE'", .list = &upload.headers,
+               .help = "one more header for every upload; may be repeated"},
               {"tag", .value_name = "NAME=VALUE", .list = &upload.tags,
                .help = "a label for every profile; may be repeated"},
               {"upload-interval", .value_name = "DURATION", .duration_ns = &upload.interval_ns,
-               .help = "how often to upload", .min = 100 * NS_PER_MS, .max = 600 * NS_PER_SEC},
+               .help = "how often to upload", .min = AGENT_LEAST_INTERVAL_NS,
+               .max = AGENT_MOST_INTERVAL_NS},
               {"upstream-threads", .value_name = "N", .integer = &upload.threads,
                .help = "the most uploads at once", .min = 1, .max = 64},
               {"upstream-request-timeout", .value_name = "DURATION",

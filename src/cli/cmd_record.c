@@ -7,10 +7,11 @@
 #include "cli/session.h"
 #include "cli/summary.h"
 #include "format/profile_file.h"
+#include "profile/merge.h"
 
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 #define COLLECT_EVERY_NS (2 * NS_PER_SEC) // naming as we go leaves little to do at the end
-#define COLLECT_TIME_NS (30 * NS_PER_SEC)
+#define NAMING_TIME_NS (30 * NS_PER_SEC)
 
 struct recording {
     const char *output;
@@ -66,9 +67,12 @@ static void show_progress(const struct recording *recording, int64_t elapsed_ns)
 
 static struct pyro_error *collect(struct recording *recording, bool is_last)
 {
-    struct backend *backend = observer_backend(recording->session.observer);
-    return backend->collect(backend, is_last, clock_monotonic_ns() + COLLECT_TIME_NS,
-                            recording->profile);
+    struct pyro_backend backend = observer_backend(recording->session.observer);
+    if (is_last && backend.stop)
+        backend.stop(backend.context);
+    AUTO(profile_release) struct pyro_profile *latest = NULL;
+    TRY(backend.collect(backend.context, &latest));
+    return latest ? profile_merge(recording->profile, latest) : NULL;
 }
 
 static struct pyro_error *record_until_end(struct recording *recording)
@@ -91,8 +95,9 @@ static struct pyro_error *record_until_end(struct recording *recording)
     }
     if (recording->shows_progress)
         fputs("\033[K", stderr);
+    TRY(collect(recording, true));
     recording->profile->duration_ns = elapsed_ns;
-    return collect(recording, true);
+    return NULL;
 }
 
 static struct pyro_error *record_and_report(struct recording *recording, char **argv, int64_t pid)
@@ -113,6 +118,7 @@ static struct pyro_error *run_record(char **argv, int *status)
     AUTO(recording_deinit)
     struct recording recording = {.output = "profile.html", .log = &arguments.log};
     struct session_flags flags = SESSION_DEFAULTS;
+    flags.naming_time_ns = NAMING_TIME_NS;
     const struct flag *own =
         FLAGS({"output", 'o', .value_name = "FILE", .text = &recording.output,
                .help = "ends in .html, .svg, .pb.gz, .folded or .speedscope.json"},

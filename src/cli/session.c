@@ -98,6 +98,7 @@ struct pyro_error *session_start(struct session *session, const struct session_f
         .hz = (uint32_t)flags->sample_rate,
         .stack_limit = (uint32_t)flags->stack_limit_kb * 1024,
         .cached_modules = (uint32_t)flags->symbol_cache_size,
+        .naming_time_ns = flags->naming_time_ns,
         .log = log,
     };
     TRY(parse_mode(flags->mode, &options.mode));

@@ -1,12 +1,13 @@
 // What exec, connect and record share: a target, started or found, with a profiler on it.
 #pragma once
 
+#include "base/clock.h"
 #include "cli/child.h"
 #include "cli/options.h"
 #include "observe/observer.h"
 
 struct session_flags {
-    int64_t sample_rate, stack_limit_kb, symbol_cache_size, pid;
+    int64_t sample_rate, stack_limit_kb, symbol_cache_size, pid, naming_time_ns;
     const char *mode, *spy_name;
     bool detect_subprocesses, ignored;
     struct identity_flags identity;
@@ -15,7 +16,7 @@ struct session_flags {
 #define SESSION_DEFAULTS                                                                           \
     {                                                                                              \
         .sample_rate = 100, .stack_limit_kb = 256, .symbol_cache_size = 256, .mode = "auto",       \
-        .spy_name = "auto", .detect_subprocesses = true                                            \
+        .spy_name = "auto", .detect_subprocesses = true, .naming_time_ns = 10 * NS_PER_SEC         \
     }
 
 // clang-format off

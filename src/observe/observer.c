@@ -20,10 +20,10 @@ enum {
 };
 
 struct observer {
-    struct backend backend;
     struct sample_consumer consumer;
-    int64_t period_ns;
+    int64_t period_ns, naming_time_ns;
     char description[320];
+    bool has_stopped;
     struct symbolizer *symbolizer; // used by whoever collects
 
     pthread_t thread;
@@ -117,12 +117,10 @@ static void *drain_until_stopped(void *argument)
 }
 
 // Returns the CPU time of every thread followed so far, as the kernel counted it.
-static int64_t read_clocks(const struct sampler *sampler, bool stop)
+static int64_t read_clocks(const struct sampler *sampler)
 {
     int64_t total_ns = 0;
     vec_each (fd, &sampler->clocks) {
-        if (stop)
-            ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
         int64_t ns;
         if (read(*fd, &ns, sizeof ns) == sizeof ns)
             total_ns += ns;
@@ -130,9 +128,10 @@ static int64_t read_clocks(const struct sampler *sampler, bool stop)
     return total_ns;
 }
 
-static struct tally close_tally(struct observer *observer, bool is_last)
+static struct tally close_tally(struct observer *observer)
 {
-    int64_t counted_ns = read_clocks(observer->sampler, is_last);
+    bool is_last = observer->has_stopped;
+    int64_t counted_ns = read_clocks(observer->sampler);
     pthread_mutex_lock(&observer->lock);
     drain(observer);
     if (is_last)
@@ -150,19 +149,29 @@ static struct tally close_tally(struct observer *observer, bool is_last)
     return closed;
 }
 
-static struct pyro_error *collect(struct backend *backend, bool is_last, int64_t deadline_ns,
-                                  struct pyro_profile *profile)
+static struct pyro_error *collect(void *context, struct pyro_profile **out)
 {
-    struct observer *observer = CONTAINER_OF(backend, struct observer, backend);
-    if (!profile->types.len) {
-        profile_add_type(profile, "samples", "count");
-        profile_add_type(profile, "cpu", "nanoseconds");
-        TRY(profile_error(profile));
-        profile->period_type = profile->types.items[1];
-        profile->period = observer->period_ns;
-    }
-    AUTO(tally_deinit) struct tally tally = close_tally(observer, is_last);
-    return tally_report(&tally, observer->symbolizer, deadline_ns, profile);
+    struct observer *observer = context;
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    TRY(profile_create(&profile));
+    profile_add_type(profile, "samples", "count");
+    profile_add_type(profile, "cpu", "nanoseconds");
+    TRY(profile_error(profile));
+    profile->period_type = profile->types.items[1];
+    profile->period = observer->period_ns;
+    AUTO(tally_deinit) struct tally tally = close_tally(observer);
+    TRY(tally_report(&tally, observer->symbolizer, clock_monotonic_ns() + observer->naming_time_ns,
+                     profile));
+    *out = TAKE(profile);
+    return NULL;
+}
+
+static void stop(void *context)
+{
+    struct observer *observer = context;
+    vec_each (fd, &observer->sampler->clocks)
+        ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+    observer->has_stopped = true;
 }
 
 static struct pyro_error *choose_sampler(struct observer *observer,
@@ -214,7 +223,7 @@ struct pyro_error *observer_create(const struct observer_options *options, struc
     AUTO(observer_release) struct observer *observer = calloc(1, sizeof *observer);
     if (!observer)
         return error_no_memory();
-    observer->backend = (struct backend){"process_cpu", collect};
+    observer->naming_time_ns = options->naming_time_ns;
     observer->consumer = (struct sample_consumer){on_sample, on_lost};
     observer->period_ns = NS_PER_SEC / options->hz;
     observer->stop_fd = -1;
@@ -252,9 +261,10 @@ void observer_destroy(struct observer *observer)
     free(observer);
 }
 
-struct backend *observer_backend(struct observer *observer)
+struct pyro_backend observer_backend(struct observer *observer)
 {
-    return &observer->backend;
+    return *PYRO_BACKEND(.name = "process_cpu", .context = observer, .collect = collect,
+                         .stop = stop);
 }
 
 const char *observer_describe(const struct observer *observer)

@@ -2,7 +2,6 @@
 // arrive; they get their names when they are collected.
 #pragma once
 
-#include "agent/backend.h"
 #include "base/log.h"
 #include "observe/attach.h"
 
@@ -18,6 +17,7 @@ struct observer_options {
     uint32_t hz;
     uint32_t stack_limit;    // bytes of a stack that BPF mode copies
     uint32_t cached_modules; // see struct symbolizer_options
+    int64_t naming_time_ns;  // how long one collection may spend on names
     const struct log *log;
 };
 
@@ -28,8 +28,8 @@ struct pyro_error *observer_create(const struct observer_options *options, struc
 void observer_destroy(struct observer *observer);
 DEFINE_RELEASE(observer_release, struct observer, observer_destroy)
 
-/** Returns the backend to collect profiles from. It lives as long as the observer. */
-struct backend *observer_backend(struct observer *observer);
+/** Returns the backend to collect from. It needs no start, and does not own the observer. */
+struct pyro_backend observer_backend(struct observer *observer);
 
 /** Says which mode is in use and, if it is not the best, why. */
 const char *observer_describe(const struct observer *observer);
