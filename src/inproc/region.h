@@ -39,6 +39,7 @@ enum sample_flag {
     SAMPLE_TRUNCATED = 1, // the walk did not reach the root
     SAMPLE_UNSAMPLED = 2, // time that no tick covers; the frames are what is known of its thread
     SAMPLE_UNCOUNTED = 4, // more time for a stack that was sampled earlier
+    SAMPLE_FUTEX = 8,     // a wait that only its frames can show to be for a lock: lock_filter.h
 };
 
 #define NO_LIVE_SLOT UINT32_MAX

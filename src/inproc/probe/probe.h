@@ -45,6 +45,7 @@ struct probe_values {
     int64_t amount, extra;
     uint64_t block;
     uint32_t live_slot; // read only if `block` is set
+    uint32_t flags;     // of enum sample_flag, beside those of the stack
 };
 
 /** Sends a sample with this thread's name and tags. False if it was counted as lost: NULL always
