@@ -137,19 +137,31 @@ static int open_if_mapped(const char *path, const struct mapped_region *region)
     return fd >= 0 && !fstat(fd, &status) && is_mapped_file(&status, region) ? take_fd(&fd) : -1;
 }
 
+static bool links_to_name_of(const char *link, const struct mapped_region *region)
+{
+    char target[PATH_MAX] = "";
+    if (readlink(link, target, sizeof target - 1) < 0)
+        return false;
+    const char *found = path_basename(target), *wanted = path_basename(region->path);
+    size_t len = strlen(wanted);
+    return !strncmp(found, wanted, len) && (!found[len] || !strcmp(found + len, " (deleted)"));
+}
+
 int procfs_open_mapped(pid_t tid, const struct mapped_region *region)
 {
-    char path[PATH_MAX + sizeof(struct proc_path)];
-    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start,
+    // Only root may follow this link. It leads to whatever is at the address by now, which after a
+    // dlclose() is often the next library.
+    char link[sizeof(struct proc_path)], rooted[PATH_MAX + sizeof(struct proc_path)];
+    snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start,
              region->end);
-    int fd =
-        open_if_mapped(path, NULL); // this link is the file itself, but only root may follow it
-    snprintf(path, sizeof path, "/proc/%d/root%s", tid, region->path);
+    snprintf(rooted, sizeof rooted, "/proc/%d/root%s", tid, region->path);
     struct proc_path program = proc_path(tid, "exe");
-    const char *others[] = {path, program.text, region->path};
-    for (size_t i = 0; fd < 0 && i < ARRAY_LEN(others); i++)
-        fd = open_if_mapped(others[i], region);
-    return fd;
+    const char *paths[] = {link, rooted, program.text, region->path};
+    int fd = -1;
+    for (size_t i = 0; fd < 0 && i < ARRAY_LEN(paths); i++)
+        fd = open_if_mapped(paths[i], region);
+    // An overlay may tell stat() another inode than the one that is mapped.
+    return fd < 0 && links_to_name_of(link, region) ? open_if_mapped(link, NULL) : fd;
 }
 
 static bool same_object(const char *one, const char *other)

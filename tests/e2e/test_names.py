@@ -1,13 +1,16 @@
 """Frames are named from the very file that a process has mapped."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
 from support import PYROMETER
 from support.profiling import (
     IS_ROOT,
+    PROGRAMS,
     Stacks,
     as_ordinary_user,
     finish_recording,
@@ -53,6 +56,28 @@ def test_a_path_that_is_reused_gives_each_program_its_own_stacks(mode, build):
     script = f"cp {build()} {path} && {run} && cp {build('static')} {path} && {run}"
     stacks = record(mode, "sh", "-c", script).stacks
     assert stacks.through("app", "_start", "main", "descend", "spin") > 170e6
+
+
+def test_a_library_keeps_its_names_when_another_takes_its_address(bpf):
+    folder = open_folder()
+    compile_to = ["gcc", PROGRAMS / "plugins.c", "-o"]
+    subprocess.run([*compile_to, folder / "plugins"], check=True)
+    for name in "first", "other":
+        library = [folder / f"{name}.so", "-shared", "-fPIC", f"-DPLUGIN={name}"]
+        subprocess.run([*compile_to, *library], check=True)
+    output = folder / "profile.folded"
+    run = start(bpf, "record", "-o", output, "./plugins", cwd=folder, stdin=subprocess.PIPE)
+    run.stdout.readline()
+
+    # The profiler hears of the first library only once the other is in its place.
+    run.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, run.pid, os.WSTOPPED)
+    print(file=run.stdin, flush=True)
+    run.stdout.readline()
+    run.send_signal(signal.SIGCONT)
+    stacks = finish_recording(run, output).stacks
+    assert stacks.share("run", "first") > 0.3
+    assert stacks.share("run", "other") > 0.3
 
 
 def test_a_program_in_other_namespaces_is_read_from_its_own_files(bpf, build):
