@@ -161,6 +161,25 @@ static void add_named_row(struct pyro_profile *profile, const char *name, struct
                 row);
 }
 
+static bool is_unnamed_kernel(const struct pyro_profile *profile, uint32_t location)
+{
+    const struct location *place = profile_location(profile, location);
+    if (!place->line_count)
+        return false;
+    const struct function *function = profile_function(profile, place->lines[0].function);
+    return !strcmp(profile_string(profile, function->name), FRAME_KERNEL);
+}
+
+// A run of kernel frames without names says no more than one does. Returns the depth that is left.
+static size_t collapse_kernel(const struct pyro_profile *profile, uint32_t *stack, size_t depth)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < depth; i++)
+        if (!kept || stack[i] != stack[kept - 1] || !is_unnamed_kernel(profile, stack[i]))
+            stack[kept++] = stack[i];
+    return kept;
+}
+
 struct pyro_error *tally_report(const struct tally *tally, struct symbolizer *symbolizer,
                                 int64_t deadline_ns, struct pyro_profile *profile)
 {
@@ -169,12 +188,14 @@ struct pyro_error *tally_report(const struct tally *tally, struct symbolizer *sy
     if (!vec_resize(&locations, intern_count(&tally->frames) + 1))
         return error_no_memory();
     TRY(locate_frames(tally, symbolizer, deadline_ns, profile, locations.items));
+    TRY(profile_error(profile));
     for (uint32_t row = 0; row < tally->rows.len; row++) {
         const uint32_t *frames = intern_data(&tally->stacks, row);
         if (!vec_resize(&stack, intern_len(&tally->stacks, row) / sizeof *frames))
             return error_no_memory();
         for (size_t i = 0; i < stack.len; i++)
             stack.items[i] = locations.items[frames[i]];
+        stack.len = collapse_kernel(profile, stack.items, stack.len);
         add_row(profile, stack.items, stack.len, tally->rows.items[row]);
     }
     add_named_row(profile, FRAME_LOST, tally->lost);

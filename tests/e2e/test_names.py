@@ -80,6 +80,19 @@ def test_a_library_keeps_its_names_when_another_takes_its_address(bpf):
     assert stacks.share("run", "other") > 0.3
 
 
+def test_kernel_frames_whose_names_are_hidden_become_one(bpf):
+    without_syslog = ["setpriv", "--bounding-set", "-syslog"]
+    symbol = subprocess.run([*without_syslog, "tail", "-1", "/proc/kallsyms"], capture_output=True)
+    if not symbol.stdout.startswith(b"0" * 16):
+        pytest.skip("the kernel does not hide its addresses")
+    command = [PYROMETER, "record", "--mode", bpf, "--sample-rate", "1000", "-o", "-"]
+    copy = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=30"]
+    done = subprocess.run([*without_syslog, *command, *copy], capture_output=True, text=True)
+    stacks = Stacks.of_folded(done.stdout)
+    assert stacks.share("dd", "[kernel]") > 0.5
+    assert not stacks.through("[kernel]", "[kernel]")
+
+
 def test_a_program_in_other_namespaces_is_read_from_its_own_files(bpf, build):
     needs_namespaces()
     folder = open_folder()
