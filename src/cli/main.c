@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -54,8 +55,18 @@ static int end_by_signal(int number)
     return 128 + number; // the first process of a container cannot kill itself
 }
 
+// If a standard stream is closed, the next file or socket would take its number and get our
+// messages. What holds its place takes no reads or writes, and is gone after an exec.
+static void reserve_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+    reserve_closed_streams();
     if (argc < 2) {
         print_commands(stderr);
         return 2;

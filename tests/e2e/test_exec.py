@@ -32,6 +32,16 @@ def test_streams_and_exit_code_are_the_programs(quiet_exec):
     assert run.returncode == 7
 
 
+def test_closed_streams_stay_closed_and_none_of_our_files_takes_their_place(quiet_exec):
+    def close_input_and_errors():
+        os.close(0)
+        os.close(2)
+
+    script = "for fd in 0 2; do [ -e /proc/$$/fd/$fd ] || readlink /proc/$PPID/fd/$fd; done"
+    run = quiet_exec("sh", "-c", script, preexec_fn=close_input_and_errors)
+    assert run.communicate()[0] == "/\n/\n"
+
+
 def test_flags_after_the_program_are_its_own(quiet_exec):
     assert quiet_exec("echo", "--help", "-o").communicate()[0] == "--help -o\n"
 
