@@ -16,7 +16,13 @@ struct settings {
     const char *address, *storage_path;
     int64_t max_body_mib, max_decoded_mib, max_connections;
     int64_t idle_timeout_ns, transfer_timeout_ns;
+    string_list hosts;
 };
+
+static void settings_deinit(struct settings *settings)
+{
+    vec_deinit(&settings->hosts);
+}
 
 static struct pyro_error *read_settings(char **argv, struct arguments *arguments,
                                         struct settings *out)
@@ -30,6 +36,9 @@ static struct pyro_error *read_settings(char **argv, struct arguments *arguments
     const struct flag *flags = FLAGS(
         {"api-bind-addr", .value_name = "HOST:PORT",
          .help = "where to listen; :PORT is every interface", .text = &out->address},
+        {"allowed-host", .value_name = "NAME",
+         .help = "a name for browsers to use, as through a proxy; may be repeated",
+         .list = &out->hosts},
         {"storage-path", .value_name = "DIR",
          .help = "the data's folder (default ~/.local/share/pyrometer)",
          .text = &out->storage_path},
@@ -94,7 +103,7 @@ static struct http_limits limits_of(const struct settings *settings, const struc
         .transfer_timeout_ns = settings->transfer_timeout_ns};
 }
 
-static struct pyro_error *serve(const struct settings *settings, const struct log *log)
+static struct pyro_error *serve(struct settings *settings, const struct log *log)
 {
     // Blocked before any thread starts, so that only sigwait() sees them.
     sigset_t stop_signals;
@@ -111,7 +120,14 @@ static struct pyro_error *serve(const struct settings *settings, const struct lo
         store_open(&(struct store_options){.path = settings->storage_path, .log = log}, &store),
         "--storage-path"));
 
-    struct server server = {store, log, (size_t)(settings->max_decoded_mib * MIB)};
+    // On a network we cannot know all our names, unless we are told.
+    if ((port.is_loopback || settings->hosts.len) &&
+        !vec_push(&settings->hosts, (char *)settings->address))
+        return error_no_memory();
+    struct server server = {store,
+                            log,
+                            (size_t)(settings->max_decoded_mib * MIB),
+                            {settings->hosts.items, settings->hosts.len}};
     struct http_service service = server_service(&server);
     struct http_limits limits = limits_of(settings, log);
     AUTO(listener_release) struct listener *listener = NULL;
@@ -129,7 +145,7 @@ static struct pyro_error *run_server(char **argv, int *status)
 {
     (void)status;
     AUTO(arguments_deinit) struct arguments arguments = {0};
-    struct settings settings;
+    AUTO(settings_deinit) struct settings settings = {0};
     TRY(read_settings(argv, &arguments, &settings));
     if (arguments.helped)
         return NULL;

@@ -1,8 +1,8 @@
 #include "server/server.h"
 
 #include <string.h>
-#include <strings.h>
 
+#include "server/browser.h"
 #include "server/querier.h"
 
 #define MAX_QUERY_BYTES (1 << 20)
@@ -35,20 +35,6 @@ static enum http_lane lane_of(const struct http_request *request)
     return route ? route->lane : HTTP_LANE_QUICK;
 }
 
-// A browser lets any site send a POST, though not read the reply. Other clients send neither
-// header.
-static bool is_from_another_site(const struct http_request *request)
-{
-    const char *site = http_header(request, "sec-fetch-site");
-    if (site)
-        return strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0;
-    const char *origin = http_header(request, "origin"), *host = http_header(request, "host");
-    if (!origin)
-        return false;
-    const char *separator = strstr(origin, "://");
-    return !separator || !host || strcasecmp(separator + 3, host) != 0;
-}
-
 static void follow_route(struct server *server, const struct route *route,
                          struct http_request *request, struct http_response *response)
 {
@@ -58,7 +44,7 @@ static void follow_route(struct server *server, const struct route *route,
         http_fail(response, 405, "%s takes %s, not %s", route->path, route->method,
                   request->method);
         http_add_header(response, "Allow", strcmp(route->method, "GET") ? "POST" : "GET, HEAD");
-    } else if (is_write && is_from_another_site(request)) {
+    } else if (is_write && browser_is_cross_origin(request)) {
         http_fail(response, 403, "a web page on another origin may not upload profiles");
     } else if (route->handle) {
         route->handle(server, request, response);
@@ -81,7 +67,11 @@ static void handle(void *context, struct http_request *request, struct http_resp
 {
     struct server *server = context;
     const struct route *route = find_route(request->path);
-    if (route)
+    if (server->hosts.len && browser_has_foreign_host(request, server->hosts))
+        http_fail(response, 403,
+                  "this server does not go by that name; use localhost, or start it with "
+                  "--allowed-host");
+    else if (route)
         follow_route(server, route, request, response);
     else if (!strncmp(request->path, QUERIER_PREFIX, strlen(QUERIER_PREFIX)))
         http_fail(response, 501, "%s is not implemented", request->path);

@@ -6,10 +6,17 @@
 
 struct store;
 
+/** A port after a name is ignored. */
+struct host_names {
+    char *const *items;
+    size_t len;
+};
+
 struct server {
     struct store *store;
     const struct log *log;
     size_t max_decoded_bytes; // of one upload, once decompressed
+    struct host_names hosts;  // for browsers, besides localhost and addresses; none allows any
 };
 
 /** `server` must outlive the listener that gets the result. */

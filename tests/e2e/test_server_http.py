@@ -121,3 +121,22 @@ def test_no_reply_invites_other_origins(server):
         reply = server.request(method, path, headers=asking)
         assert reply.status == status
         assert not [name for name in reply.headers if name.lower().startswith("access-control")]
+
+
+def test_a_browser_is_answered_only_under_a_name_that_no_other_site_can_own(tmp_path):
+    ours = ["localhost:4040", "LOCALHOST", "a.localhost", "127.0.0.1:1", "[::1]:1", "Proxy.test:1"]
+    others = ["a.test:4040", "notlocalhost", "localhost.test", "127.0.0.1.test", "proxy.tes", "t"]
+    with Server(tmp_path, "--allowed-host", "proxy.test") as server:
+        for host in ours + others:
+            page = {"Host": host, "Origin": f"http://{host}", "Content-Type": "application/json"}
+            replies = [
+                server.request("GET", "/", headers={"Host": host}),
+                server.request("POST", "/querier.v1.QuerierService/LabelNames", "{}", page),
+            ]
+            assert [reply.status for reply in replies] == [200 if host in ours else 403] * 2, host
+
+
+def test_a_name_that_is_refused_to_browsers_still_serves_an_agent(server):
+    assert_refused(server.request("GET", "/", headers={"Host": "a.test"}), 403, "--allowed-host")
+    server.ingest("shop", "main 1", headers={"Host": "a.test"})
+    assert server.total()

@@ -1,0 +1,14 @@
+// Keeps the web pages that a user visits from using that user's server.
+#pragma once
+
+#include "net/http.h"
+#include "server/server.h"
+
+/** Whether a page on another origin sent it. A browser lets any page POST, but not read a reply. */
+bool browser_is_cross_origin(const struct http_request *request);
+
+/**
+ * Whether a browser may have sent it under a name that is not ours. A site can point its own name
+ * at this machine (DNS rebinding), and to the browser we are then of that site's origin.
+ */
+bool browser_has_foreign_host(const struct http_request *request, struct host_names ours);
