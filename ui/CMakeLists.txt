@@ -10,8 +10,6 @@ add_custom_command(
   OUTPUT ${bundle}
   COMMAND sh scripts/install.sh
   COMMAND ${NODE} scripts/build.js ${PROJECT_BINARY_DIR}/ui
-  # esbuild leaves an unchanged file alone, which would then look out of date for ever.
-  COMMAND ${CMAKE_COMMAND} -E touch_nocreate ${bundle}
   DEPENDS ${sources} package-lock.json tsconfig.json scripts/build.js
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Bundling the web UI"

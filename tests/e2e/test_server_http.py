@@ -140,3 +140,11 @@ def test_a_name_that_is_refused_to_browsers_still_serves_an_agent(server):
     assert_refused(server.request("GET", "/", headers={"Host": "a.test"}), 403, "--allowed-host")
     server.ingest("shop", "main 1", headers={"Host": "a.test"})
     assert server.total()
+
+
+@pytest.mark.parametrize("path", ["preact", "uplot", "@fontsource-variable/inter"])
+def test_the_page_carries_the_licences_of_what_it_bundles(server, path):
+    script = server.request("GET", "/app.js").body.decode()
+    notice = script.split(f"/*! {path}\n")[1].split("*/")[0]
+    assert "Copyright" in notice
+    assert "Permission is hereby granted" in notice

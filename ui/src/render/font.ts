@@ -1,4 +1,3 @@
-/*! Inter: Copyright 2016 The Inter Project Authors. SIL Open Font License 1.1, openfontlicense.org */
 import inter from "@fontsource-variable/inter/files/inter-latin-wght-normal.woff2";
 
 const NAME = "Pyrometer Inter";
