@@ -2,15 +2,8 @@
 
 import json
 
-import pytest
-from support.server import TOP_FUNCTIONS, Server, selection
+from support.server import TOP_FUNCTIONS, selection
 from support.wire import form
-
-
-@pytest.fixture
-def server(tmp_path):
-    with Server(tmp_path / "data") as running:
-        yield running
 
 
 def test_public_profiles_give_their_listed_totals(server, corpus):

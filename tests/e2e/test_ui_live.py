@@ -2,17 +2,9 @@
 
 import time
 
-import pytest
 from playwright.sync_api import expect
 from support.browser import open_page
-from support.server import Server
 from support.ui import SHOP, button, function_names, timeline_figures
-
-
-@pytest.fixture
-def server(tmp_path):
-    with Server(tmp_path / "store") as running:
-        yield running
 
 
 def test_an_open_page_goes_from_the_command_to_the_flame_graph_without_a_click(page, server, graph):
