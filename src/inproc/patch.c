@@ -33,7 +33,7 @@ static uint64_t added_when_done; // modules added up to then need no further vis
 // ---- One module ----
 
 /** A pass over one module's relocations, for one table. */
-struct rewrite {
+struct pass {
     const struct linked_module *module, *program;
     const struct hook *hooks;
     bool binds_elsewhere; // it has its own idea of one of these functions, as with RTLD_DEEPBIND
@@ -77,14 +77,14 @@ static void **slot_of(const struct linked_module *module, const Elf64_Rela *relo
     return segment && (segment->p_flags & PF_W) ? (void **)slot : NULL;
 }
 
-static const struct hook *hook_for(const struct rewrite *rewrite, const Elf64_Rela *relocation,
+static const struct hook *hook_for(const struct pass *pass, const Elf64_Rela *relocation,
                                    const void *target)
 {
-    const struct linked_module *module = rewrite->module;
+    const struct linked_module *module = pass->module;
     const char *name = module->strings + module->symbols[ELF64_R_SYM(relocation->r_info)].st_name;
     // Large C++ libraries have absolute relocations by the hundred thousand: spare their names.
     bool by_target = ELF64_R_TYPE(relocation->r_info) == ABSOLUTE;
-    for (const struct hook *hook = rewrite->hooks; hook->name; hook++)
+    for (const struct hook *hook = pass->hooks; hook->name; hook++)
         if (*hook->original && (!by_target || *hook->original == target) &&
             hook->name[0] == name[0] && strcmp(hook->name, name) == 0)
             return hook;
@@ -101,16 +101,16 @@ static bool is_lazy_stub(const struct linked_module *module, const Elf64_Rela *r
            (uintptr_t)target != module->bias + symbol->st_value;
 }
 
-static void rewrite_slots(struct rewrite *rewrite, struct relocations relocations, bool stubs_too)
+static void rewrite_slots(struct pass *pass, struct relocations relocations, bool stubs_too)
 {
-    const struct linked_module *module = rewrite->module;
+    const struct linked_module *module = pass->module;
     for (size_t i = 0; i < relocations.count; i++) {
         const Elf64_Rela *relocation = &relocations.items[i];
         void **slot = slot_of(module, relocation);
         if (!slot)
             continue;
         void *target = __atomic_load_n(slot, __ATOMIC_RELAXED);
-        const struct hook *hook = hook_for(rewrite, relocation, target);
+        const struct hook *hook = hook_for(pass, relocation, target);
         if (!hook || !target || target == hook->replacement)
             continue;
         if (target == *hook->original) {
@@ -118,11 +118,11 @@ static void rewrite_slots(struct rewrite *rewrite, struct relocations relocation
         } else if (!is_lazy_stub(module, relocation, target)) {
             // The program's canonical PLT entry is no other function: it leads to a slot of its
             // own.
-            rewrite->binds_elsewhere |=
-                !linked_module_segment(rewrite->program, PT_LOAD, (uintptr_t)target);
+            pass->binds_elsewhere |=
+                !linked_module_segment(pass->program, PT_LOAD, (uintptr_t)target);
         } else if (stubs_too) {
             replace(module, slot, target, hook->replacement);
-            rewrite->replaced_stub = true;
+            pass->replaced_stub = true;
         }
     }
 }
@@ -171,12 +171,12 @@ static int patch_module(struct dl_phdr_info *info, size_t size, void *context)
     if (!module.symbols || is_our_library(&module))
         return 0;
     for (size_t i = 0; i < table_count; i++) {
-        struct rewrite rewrite = {.module = &module, .program = &walk->program, .hooks = tables[i]};
-        rewrite_slots(&rewrite, module.data_relocations, false);
-        rewrite_slots(&rewrite, module.plt_relocations, false);
-        if (!rewrite.binds_elsewhere)
-            rewrite_slots(&rewrite, module.plt_relocations, true);
-        walk->replaced_stub |= rewrite.replaced_stub;
+        struct pass pass = {.module = &module, .program = &walk->program, .hooks = tables[i]};
+        rewrite_slots(&pass, module.data_relocations, false);
+        rewrite_slots(&pass, module.plt_relocations, false);
+        if (!pass.binds_elsewhere)
+            rewrite_slots(&pass, module.plt_relocations, true);
+        walk->replaced_stub |= pass.replaced_stub;
     }
     return 0;
 }
