@@ -102,7 +102,7 @@ static struct pyro_error *copy_unmarked(struct rewrite *rewrite, uint32_t index)
     AUTO_FREE uint32_t *stack = calloc(depth + 1, sizeof *stack);
     AUTO_FREE struct label *labels = calloc(label_count + 1, sizeof *labels);
     if (!stack || !labels)
-        return pyro_error_no_memory();
+        return error_no_memory();
 
     for (size_t i = 0; i < depth; i++)
         stack[i] = rewrite_location(rewrite, old_stack[i]);
