@@ -142,19 +142,19 @@ static struct elf_file *find_by_debuglink(struct search *search, const struct mo
 }
 
 static bool find_debug(struct debug_files *files, const struct module *module,
-                       struct debuginfod *servers, int64_t until_ns)
+                       const struct debug_servers *servers, int64_t until_ns)
 {
     struct search search = {module_root_fd(module), until_ns, module_build_id(module)};
     if ((files->debug = find_by_build_id(&search)) ||
         (files->debug = find_by_debuglink(&search, module)))
         files->debug_path = strdup(search.path);
     else if (servers && *search.build_id)
-        files->debug = debuginfod_open(servers, search.build_id, &files->awaited);
+        files->debug = servers->open(servers->client, search.build_id, &files->awaited);
     return files->debug != NULL;
 }
 
 static bool find_alt(struct debug_files *files, const struct module *module,
-                     struct debuginfod *servers)
+                     const struct debug_servers *servers)
 {
     uint8_t room[PATH_MAX];
     const struct elf_file *user = files->debug ? files->debug : module_elf(module);
@@ -173,7 +173,7 @@ static bool find_alt(struct debug_files *files, const struct module *module,
     if (!files->alt && !strncmp(name, DEBUG_FOLDER "/", sizeof DEBUG_FOLDER) && !strstr(name, ".."))
         files->alt = try_path(&search, OWN_ROOT, "%s", name);
     if (!files->alt && servers)
-        files->alt = debuginfod_open(servers, build_id, &files->awaited);
+        files->alt = servers->open(servers->client, build_id, &files->awaited);
     return files->alt != NULL;
 }
 
@@ -183,7 +183,7 @@ bool debug_files_have_dwarf(const struct debug_files *files, const struct module
 }
 
 bool debug_files_search(struct debug_files *files, const struct module *module,
-                        struct debuginfod *servers, int64_t until_ns)
+                        const struct debug_servers *servers, int64_t until_ns)
 {
     files->awaited = false;
     bool found = !files->debug && !debug_files_have_dwarf(files, module) &&

@@ -1,13 +1,24 @@
 #include "symbol/demangle.h"
 
-#include <ctype.h>
 #include <libiberty/demangle.h>
+#include <libiberty/safe-ctype.h>
+#include <setjmp.h>
 #include <string.h>
 
 #include "base/buf.h"
 
 enum {
     MAX_DEMANGLED = 1 << 20 // a short symbol can stand for a name of exponential length
+};
+
+// The classes of characters that libiberty's Rust demangler asks about. Both demanglers may be
+// linked into any program, but libiberty's own table has no such exception to the LGPL.
+const unsigned short _sch_istable[256] = {
+    ['0' ... '9'] = _sch_isdigit | _sch_isxdigit,
+    ['A' ... 'F'] = _sch_isupper | _sch_isxdigit,
+    ['G' ... 'Z'] = _sch_isupper,
+    ['a' ... 'f'] = _sch_islower | _sch_isxdigit,
+    ['g' ... 'z'] = _sch_islower,
 };
 
 // Returns the length of the first of `words` that `text` begins with, or 0.
@@ -37,7 +48,7 @@ static size_t literal_len(const char *name, const char *at)
 {
     static const char *const literals[] = {"operator()", "operator<=>", "operator<<", "operator<",
                                            "operator>>", "operator>",   "operator->", NULL};
-    bool inside_word = at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_');
+    bool inside_word = at > name && (ISALNUM(at[-1]) || at[-1] == '_');
     if (inside_word)
         return 0;
     return *at == '(' ? match_any(at, (const char *const[]){"(anonymous namespace)", NULL})
@@ -99,24 +110,36 @@ static void drop_rust_arguments(char *name)
     *out = '\0';
 }
 
+struct output {
+    struct buf text;
+    jmp_buf give_up; // the demanglers have no other way to be stopped
+};
+
 static void append_piece(const char *piece, size_t len, void *context)
 {
-    struct buf *out = context;
-    out->failed |= out->len > MAX_DEMANGLED;
-    buf_append(out, piece, len);
+    struct output *out = context;
+    buf_append(&out->text, piece, len);
+    if (out->text.len > MAX_DEMANGLED || out->text.failed)
+        longjmp(out->give_up, 1);
+}
+
+static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackref, void *),
+                          const char *symbol, struct output *out)
+{
+    out->text.len = 0;
+    if (setjmp(out->give_up))
+        return false;
+    return demangler(symbol, DMGL_NO_OPTS, append_piece, out);
 }
 
 // Rust first: its older mangling is also valid as C++.
 static char *demangle(const char *symbol, struct arena *strings)
 {
-    AUTO(buf_deinit) struct buf text = {0};
-    bool is_rust = rust_demangle_callback(symbol, DMGL_NO_OPTS, append_piece, &text);
-    if (!is_rust) {
-        text.len = 0;
-        if (!cplus_demangle_v3_callback(symbol, DMGL_NO_OPTS, append_piece, &text))
-            return NULL;
-    }
-    char *name = text.len && !text.failed ? arena_copy(strings, text.data, text.len) : NULL;
+    struct output out = {.text = {0}};
+    bool is_rust = run_demangler(rust_demangle_callback, symbol, &out);
+    bool ok = is_rust || run_demangler(cplus_demangle_v3_callback, symbol, &out);
+    AUTO(buf_deinit) struct buf text = out.text;
+    char *name = ok && text.len ? arena_copy(strings, text.data, text.len) : NULL;
     if (name && !is_rust)
         cxx_name_shorten(name);
     else if (name && symbol[1] == 'R')

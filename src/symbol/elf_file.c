@@ -17,9 +17,15 @@ enum {
     MAX_DYNAMIC = 1 << 20,
 };
 
+bool elf_file_is_open(const struct elf_file *elf)
+{
+    struct stat status;
+    return !fstat(elf->fd, &status) && status.st_dev == elf->device && status.st_ino == elf->inode;
+}
+
 bool elf_read(const struct elf_file *elf, uint64_t file_offset, void *out, size_t len)
 {
-    if (!elf_contains(elf, file_offset, len))
+    if (!elf_contains(elf, file_offset, len) || !elf_file_is_open(elf))
         return false;
     AUTO(error_release) struct pyro_error *error = fd_read_at(elf->fd, file_offset, out, len);
     return !error;
@@ -217,18 +223,17 @@ static struct pyro_error *read_headers(struct elf_file *elf)
 
 struct pyro_error *elf_file_open(int fd, struct elf_file **out)
 {
-    AUTO(elf_file_release) struct elf_file *elf = calloc(1, sizeof *elf);
-    if (!elf) {
-        close_fd(&fd);
-        return error_no_memory();
-    }
-    elf->fd = fd;
+    AUTO_CLOSE int owned = fd;
     struct stat status;
     if (fstat(fd, &status))
         return error_errno(errno, "stat");
     if (!S_ISREG(status.st_mode))
         return error_new(PYRO_ERROR_UNSUPPORTED, "not a regular file");
-    elf->size = (uint64_t)status.st_size;
+    AUTO(elf_file_release) struct elf_file *elf = malloc(sizeof *elf);
+    if (!elf)
+        return error_no_memory();
+    *elf =
+        (struct elf_file){take_fd(&owned), status.st_dev, status.st_ino, (uint64_t)status.st_size};
     TRY(read_headers(elf));
     *out = TAKE(elf);
     return NULL;
@@ -247,7 +252,8 @@ void elf_file_close(struct elf_file *elf)
 {
     if (!elf)
         return;
-    close_fd(&elf->fd);
+    if (elf_file_is_open(elf))
+        close(elf->fd);
     free(elf->segments);
     free(elf->sections);
     free(elf->section_names);

@@ -12,7 +12,7 @@
 
 struct elf_file {
     int fd;
-    uint64_t size;
+    uint64_t device, inode, size;
     Elf64_Ehdr header;
     Elf64_Phdr *segments;
     Elf64_Shdr *sections; // none if their table is missing or damaged
@@ -35,7 +35,13 @@ struct pyro_error *elf_file_open(int fd, struct elf_file **out);
 void elf_file_close(struct elf_file *elf);
 DEFINE_RELEASE(elf_file_release, struct elf_file, elf_file_close)
 
-/** The same for a copy of some bytes. */
+/**
+ * Whether its descriptor is still this file's. A program that we live in may close it, and reuse
+ * the number: it is then neither read nor closed.
+ */
+bool elf_file_is_open(const struct elf_file *elf);
+
+/** Like elf_file_open(), for a copy of some bytes. */
 struct pyro_error *elf_file_of_bytes(const void *data, size_t len, struct elf_file **out);
 
 static inline bool elf_contains(const struct elf_file *elf, uint64_t file_offset, uint64_t len)

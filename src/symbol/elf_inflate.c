@@ -9,7 +9,7 @@
 
 enum {
     ELF_COMPRESSION_ZSTD = 2, // missing from older system headers
-    MAX_MINI_DEBUG_INFO = 256 << 20,
+    MAX_MINI_DEBUG_INFO = 128 << 20,
 };
 
 DEFINE_RELEASE(inflater_release, struct libdeflate_decompressor, libdeflate_free_decompressor)
@@ -71,8 +71,9 @@ static bool unpack_xz(const uint8_t *packed, size_t len, struct buf *out)
 struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf)
 {
     const Elf64_Shdr *section = elf_find_section(elf, ".gnu_debugdata");
-    AUTO_FREE uint8_t *packed =
-        section ? elf_load(elf, section->sh_offset, section->sh_size) : NULL;
+    AUTO_FREE uint8_t *packed = section && section->sh_size <= MAX_MINI_DEBUG_INFO
+                                    ? elf_load(elf, section->sh_offset, section->sh_size)
+                                    : NULL;
     AUTO(buf_deinit) struct buf image = {0};
     struct elf_file *inner = NULL;
     if (packed && unpack_xz(packed, section->sh_size, &image))

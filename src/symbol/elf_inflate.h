@@ -1,5 +1,4 @@
-// The compressed parts of an ELF file. Its size says little about theirs: call these only under a
-// memory cap.
+// The compressed parts of an ELF file.
 #pragma once
 
 #include "symbol/elf_file.h"
@@ -18,7 +17,7 @@ struct section_content {
 bool section_content_of(const struct elf_file *elf, const Elf64_Shdr *section,
                         struct section_content *out);
 
-/** Writes the `size` bytes of a compressed section. */
+/** Writes the `size` bytes of a compressed section. The file's size does not bound that. */
 bool section_inflate(const struct elf_file *elf, const struct section_content *content, void *out);
 
 /** Returns the file of symbols inside .gnu_debugdata (MiniDebugInfo), or NULL. */

@@ -1,7 +1,6 @@
 #include "symbol/inquiry.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "symbol/locations.h"
@@ -132,7 +131,7 @@ static void send_request(struct inquiry *inquiry, const struct batch *batch, siz
     const char *path = module_path(batch->module);
     struct request *request = &inquiry->request;
     *request = (struct request){
-        .key = batch->binary->key, .detail = detail, .is_vdso = !strcmp(path, "[vdso]")};
+        .key = batch->binary->key, .detail = detail, .is_vdso = module_is_vdso(batch->module)};
     for (; at < batch->addresses.len && request->count < MAX_QUERIES;
          at = skip_known(batch, at + 1, detail)) {
         uint64_t elf_vaddr = batch->addresses.items[at];

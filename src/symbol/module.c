@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -14,8 +13,9 @@ enum {
     MAX_CFI_SECTION = 256 << 20
 };
 
+#define VDSO_PATH "[vdso]"
+
 struct loaded_cfi {
-    atomic_bool loaded;
     struct cfi_table table;
     void *frames, *header; // the bytes that the table borrows
 };
@@ -28,10 +28,9 @@ struct module {
     int root_fd;
     VEC(struct module_segment) segments;
 
-    pthread_mutex_t loading;
-    struct loaded_cfi eh_frame, debug_frame;
-    atomic_bool go_loaded;
-    struct go_table go;
+    // Loaded on first use.
+    _Atomic(void *) eh_frame, debug_frame; // struct loaded_cfi *
+    _Atomic(void *) go;                    // struct go_table *
 };
 
 static struct pyro_error *list_segments(struct module *module)
@@ -56,8 +55,7 @@ static struct pyro_error *module_of_elf(struct elf_file *elf, const char *path, 
         elf_file_close(elf);
         return error_no_memory();
     }
-    *module = (struct module){
-        .references = 1, .elf = elf, .root_fd = -1, .loading = PTHREAD_MUTEX_INITIALIZER};
+    *module = (struct module){.references = 1, .elf = elf, .root_fd = -1};
     if (!(module->path = strdup(path)))
         return error_no_memory();
     if (fstat(elf->fd, &module->status))
@@ -85,7 +83,7 @@ struct pyro_error *module_open_vdso(struct module **out)
     size_t len = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
     struct elf_file *elf;
     struct pyro_error *error = elf_file_of_bytes(image, len, &elf);
-    return error_wrap(error ? error : module_of_elf(elf, "[vdso]", -1, out), "reading the vdso");
+    return error_wrap(error ? error : module_of_elf(elf, VDSO_PATH, -1, out), "reading the vdso");
 }
 
 struct module *module_ref(struct module *module)
@@ -94,22 +92,31 @@ struct module *module_ref(struct module *module)
     return module;
 }
 
-static void loaded_cfi_deinit(struct loaded_cfi *cfi)
+static void destroy_cfi(void *part)
 {
+    struct loaded_cfi *cfi = part;
+    if (!cfi)
+        return;
     cfi_table_deinit(&cfi->table);
-    cfi->table = (struct cfi_table){0};
-    free(TAKE(cfi->frames));
-    free(TAKE(cfi->header));
+    free(cfi->frames);
+    free(cfi->header);
+    free(cfi);
+}
+
+static void destroy_go_table(void *table)
+{
+    if (table)
+        go_table_deinit(table);
+    free(table);
 }
 
 void module_unref(struct module *module)
 {
     if (!module || atomic_fetch_sub(&module->references, 1) > 1)
         return;
-    go_table_deinit(&module->go);
-    loaded_cfi_deinit(&module->eh_frame);
-    loaded_cfi_deinit(&module->debug_frame);
-    pthread_mutex_destroy(&module->loading);
+    destroy_go_table(module->go);
+    destroy_cfi(module->eh_frame);
+    destroy_cfi(module->debug_frame);
     vec_deinit(&module->segments);
     close_fd(&module->root_fd);
     elf_file_close(module->elf);
@@ -123,13 +130,28 @@ bool module_is_unshared(const struct module *module)
 }
 
 // Not by ctime, which also moves when the file is merely renamed or deleted.
+static bool is_same_version(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
 bool module_has_changed(const struct module *module)
 {
-    const struct stat *then = &module->status;
     struct stat now;
-    return fstat(module->elf->fd, &now) || now.st_size != then->st_size ||
-           now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-           now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+    return fstat(module->elf->fd, &now) || !is_same_version(&module->status, &now);
+}
+
+bool module_is_same_file(const struct module *a, const struct module *b)
+{
+    return (module_is_vdso(a) && module_is_vdso(b)) ||
+           (is_same_version(&a->status, &b->status) &&
+            !strcmp(module_build_id(a), module_build_id(b)));
+}
+
+bool module_is_vdso(const struct module *module)
+{
+    return !strcmp(module->path, VDSO_PATH);
 }
 
 const char *module_path(const struct module *module)
@@ -193,15 +215,18 @@ bool module_read_code(const struct module *module, uint64_t elf_vaddr, void *out
            elf_read(module->elf, segment->file_offset + into, out, len);
 }
 
-static void load_once(struct module *module, atomic_bool *loaded, void (*load)(struct module *))
+// Threads that race each load the part, and the first to finish wins. NULL when out of memory.
+static void *load_once(const struct module *module, _Atomic(void *) *slot,
+                       void *(*load)(const struct elf_file *), void (*destroy)(void *))
 {
-    if (atomic_load_explicit(loaded, memory_order_acquire))
-        return;
-    pthread_mutex_lock(&module->loading);
-    if (!atomic_load(loaded))
-        load(module);
-    atomic_store(loaded, true);
-    pthread_mutex_unlock(&module->loading);
+    void *loaded = atomic_load(slot);
+    if (loaded || !elf_file_is_open(module->elf))
+        return loaded;
+    void *ours = load(module->elf);
+    if (atomic_compare_exchange_strong(slot, &loaded, ours))
+        return ours;
+    destroy(ours);
+    return loaded;
 }
 
 static struct cfi_section load_cfi_section(const struct elf_file *elf, uint64_t file_offset,
@@ -213,15 +238,20 @@ static struct cfi_section load_cfi_section(const struct elf_file *elf, uint64_t 
 
 static void discard_on_error(struct loaded_cfi *cfi, struct pyro_error *error)
 {
-    if (error)
-        loaded_cfi_deinit(cfi);
+    if (error) {
+        cfi_table_deinit(&cfi->table);
+        free(cfi->frames);
+        free(cfi->header);
+        *cfi = (struct loaded_cfi){0};
+    }
     pyro_error_destroy(error);
 }
 
-static void load_eh_frame(struct module *module)
+static void *load_eh_frame(const struct elf_file *elf)
 {
-    const struct elf_file *elf = module->elf;
-    struct loaded_cfi *cfi = &module->eh_frame;
+    struct loaded_cfi *cfi = calloc(1, sizeof *cfi);
+    if (!cfi)
+        return NULL;
     struct cfi_section header = {0};
     const Elf64_Phdr *segment = elf_find_segment(elf, PT_GNU_EH_FRAME);
     if (segment)
@@ -240,41 +270,51 @@ static void load_eh_frame(struct module *module)
         load_cfi_section(elf, file_offset, MIN(len, MAX_CFI_SECTION), elf_vaddr, &cfi->frames);
     if (frames.len)
         discard_on_error(cfi, cfi_table_init(&cfi->table, frames, header));
+    return cfi;
 }
 
-static void load_debug_frame(struct module *module)
+static void *load_debug_frame(const struct elf_file *elf)
 {
-    struct loaded_cfi *cfi = &module->debug_frame;
-    const Elf64_Shdr *section = elf_find_section(module->elf, ".debug_frame");
-    if (!section || (section->sh_flags & SHF_COMPRESSED))
-        return;
+    struct loaded_cfi *cfi = calloc(1, sizeof *cfi);
+    const Elf64_Shdr *section = elf_find_section(elf, ".debug_frame");
+    if (!cfi || !section || (section->sh_flags & SHF_COMPRESSED))
+        return cfi;
     struct cfi_section frames =
-        load_cfi_section(module->elf, section->sh_offset, section->sh_size, 0, &cfi->frames);
+        load_cfi_section(elf, section->sh_offset, section->sh_size, 0, &cfi->frames);
     if (frames.len)
         discard_on_error(cfi, cfi_table_init_debug_frame(&cfi->table, frames));
+    return cfi;
 }
 
-static void load_go_table(struct module *module)
+static void *load_go_table(const struct elf_file *elf)
 {
-    go_table_load(&module->go, module->elf);
+    struct go_table *table = calloc(1, sizeof *table);
+    if (table)
+        go_table_load(table, elf);
+    return table;
+}
+
+static const struct cfi_table *table_of(const struct loaded_cfi *cfi)
+{
+    static const struct cfi_table empty;
+    return cfi ? &cfi->table : &empty;
 }
 
 const struct cfi_table *module_eh_frame(struct module *module)
 {
-    load_once(module, &module->eh_frame.loaded, load_eh_frame);
-    return &module->eh_frame.table;
+    return table_of(load_once(module, &module->eh_frame, load_eh_frame, destroy_cfi));
 }
 
 const struct cfi_table *module_debug_frame(struct module *module)
 {
-    load_once(module, &module->debug_frame.loaded, load_debug_frame);
-    return &module->debug_frame.table;
+    return table_of(load_once(module, &module->debug_frame, load_debug_frame, destroy_cfi));
 }
 
 const struct go_table *module_go_table(struct module *module)
 {
-    load_once(module, &module->go_loaded, load_go_table);
-    return &module->go;
+    static const struct go_table empty;
+    const struct go_table *table = load_once(module, &module->go, load_go_table, destroy_go_table);
+    return table ? table : &empty;
 }
 
 bool module_find_go_frame(struct module *module, uint64_t elf_vaddr, struct module_go_frame *out)

@@ -5,7 +5,7 @@
 // It parses only headers, CFI and Go's function table, with our own bounded readers. Symbols and
 // DWARF are left to the symbolizer's child.
 //
-// Threads: any. Parts that load on first use take a lock only while they load.
+// Threads: any. It has no lock, so a forked child can use it too.
 #pragma once
 
 #include "base/error.h"
@@ -48,6 +48,11 @@ bool module_is_unshared(const struct module *module);
 
 /** Whether the file has been written to since it was opened. */
 bool module_has_changed(const struct module *module);
+
+/** Whether both were opened from one file, with no change to it in between. */
+bool module_is_same_file(const struct module *a, const struct module *b);
+
+bool module_is_vdso(const struct module *module);
 
 const char *module_path(const struct module *module);
 

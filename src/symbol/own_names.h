@@ -1,5 +1,5 @@
 // Names frames inside the profiled process itself, where there is no child to do it.
-// Threads: any. It is safe across fork.
+// Threads: any. A fork never waits for it, and the child can use it.
 #pragma once
 
 #include "profile/profile.h"

@@ -6,7 +6,8 @@
 #include "symbol/stubs.h"
 
 enum {
-    MAX_NESTED = 64 // how many symbols may lie inside a function, before an address in it
+    MAX_TABLE_BYTES = 256 << 20, // in the file, with its strings
+    MAX_NESTED = 64, // how many symbols may lie inside a function, before an address in it
 };
 
 // Where a table of symbols and its strings are in the file.
@@ -92,11 +93,15 @@ static bool is_function(const struct elf_file *elf, const Elf64_Sym *entry, cons
 static void add_source(struct symbol_table *table, const struct elf_file *elf,
                        const struct source *source)
 {
+    if (source->symbols_len > MAX_TABLE_BYTES ||
+        source->strings_len > MAX_TABLE_BYTES - source->symbols_len)
+        return;
     char *strings = elf_load(elf, source->strings, source->strings_len);
     if (!strings || !vec_push(&table->string_tables, strings)) {
         free(strings);
         return;
     }
+    table->string_bytes += source->strings_len;
     for (size_t i = 0; i < source->strings_len; i++)
         if (strings[i] == '@')
             strings[i] = '\0';
@@ -198,6 +203,11 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_vad
     bool covers =
         function_start ? label->start >= function_start : elf_vaddr - label->start < label->size;
     return covers ? label->name : NULL;
+}
+
+size_t symbol_table_bytes(const struct symbol_table *table)
+{
+    return table->string_bytes + table->symbols.cap * sizeof *table->symbols.items;
 }
 
 void symbol_table_deinit(struct symbol_table *table)

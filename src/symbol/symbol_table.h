@@ -16,6 +16,7 @@ struct symbol {
 struct symbol_table {
     VEC(struct symbol) symbols;
     VEC(char *) string_tables;
+    size_t string_bytes;
 };
 
 /** Adds .symtab. False if there is none. What is damaged or does not fit in memory is left out. */
@@ -39,5 +40,8 @@ void symbol_table_follow_jumps(struct symbol_table *table, const struct elf_file
  */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_vaddr,
                               uint64_t function_start);
+
+/** Returns how much memory it holds. */
+size_t symbol_table_bytes(const struct symbol_table *table);
 
 void symbol_table_deinit(struct symbol_table *table);

@@ -120,7 +120,9 @@ static void search_debug_files(struct symbolizer *symbolizer, const struct batch
         module_has_changed(batch->module))
         return;
     binary->next_search_ns = now_ns + symbolizer->options.search_interval_ns;
-    if (debug_files_search(&binary->files, batch->module, symbolizer->servers, until_ns))
+    const struct debug_servers servers = {symbolizer->servers, debuginfod_open};
+    if (debug_files_search(&binary->files, batch->module, servers.client ? &servers : NULL,
+                           until_ns))
         binaries_renew(&symbolizer->binaries, binary);
 }
 

@@ -9,12 +9,14 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "symbol/child/namer.h"
 #include "symbol/child/sandbox.h"
+#include "symbol/namer.h"
+#include "symbol/protocol.h"
 
 enum {
     SOCKET = STDIN_FILENO,
     MAX_LOADED = 128,
+    MAX_DWARF_BYTES = 900 << 20, // of the 1 GiB that the sandbox allows
     OWN_PAGES_FROM = 64 << 10,
 };
 
@@ -22,6 +24,7 @@ enum {
 static const int64_t IDLE_NS = 25 * NS_PER_SEC;
 
 struct loaded {
+    struct elf_file *files[FILE_COUNT]; // NULL where absent or unreadable
     struct namer namer;
     int64_t used_ns;
 };
@@ -31,6 +34,8 @@ static void unload(struct map *modules, const struct map_entry *entry)
     struct loaded *module = entry->pointer;
     map_remove(modules, entry->key);
     namer_deinit(&module->namer);
+    for (size_t i = 0; i < FILE_COUNT; i++)
+        elf_file_close(module->files[i]);
     free(module);
     malloc_trim(0);
 }
@@ -54,16 +59,40 @@ static int64_t unload_idle(struct map *modules)
     return -1;
 }
 
+// Takes ownership of the descriptors.
+static void load_symbols(struct loaded *module, const int *fds, bool is_vdso)
+{
+    struct elf_file **files = module->files;
+    for (size_t i = 0; i < FILE_COUNT; i++)
+        if (fds[i] >= 0)
+            pyro_error_destroy(elf_file_open(fds[i], &files[i]));
+    if (files[FILE_BINARY])
+        namer_load_symbols(&module->namer, files[FILE_BINARY], files[FILE_DEBUG], is_vdso);
+}
+
 static struct loaded *load(struct map *modules, const struct request *request, int *fds)
 {
     struct map_entry *entry = map_put(modules, request->key);
     if (entry && entry->pointer) {
         for (size_t i = 0; i < FILE_COUNT; i++)
             close_fd(&fds[i]);
-    } else if (entry && (entry->pointer = malloc(sizeof(struct loaded)))) {
-        namer_init(&((struct loaded *)entry->pointer)->namer, fds, request->is_vdso);
+    } else if (entry && (entry->pointer = calloc(1, sizeof(struct loaded)))) {
+        load_symbols(entry->pointer, fds, request->is_vdso);
     }
     return entry ? entry->pointer : NULL;
+}
+
+// Returns a namer that borrows the module's, and that reads no more than is asked for.
+static struct namer namer_for(struct loaded *module, enum detail detail)
+{
+    struct elf_file **files = module->files;
+    if (detail == DETAIL_DWARF && !module->namer.dwarf)
+        module->namer.dwarf = dwarf_open(files[files[FILE_DEBUG] ? FILE_DEBUG : FILE_BINARY],
+                                         files[FILE_ALT], MAX_DWARF_BYTES);
+    struct namer namer = module->namer;
+    if (detail != DETAIL_DWARF)
+        namer.dwarf = NULL;
+    return namer;
 }
 
 static bool send_packet(const void *data, size_t len)
@@ -81,11 +110,13 @@ static bool answer_request(struct map *modules)
     if (!module)
         return false;
     AUTO(buf_deinit) struct buf reply = {0};
+    struct namer namer = namer_for(module, request.detail);
     size_t fitting = 0;
     for (size_t i = 0; i < request.count && reply.len < MAX_REPLY; i++) {
         AUTO(arena_deinit) struct arena strings = {0};
         struct source_frames frames;
-        namer_describe(&module->namer, &request.queries[i], request.detail, &strings, &frames);
+        const struct query *query = &request.queries[i];
+        namer_describe(&namer, query->elf_vaddr, query->function_start, &strings, &frames);
         answer_write(&reply, &frames);
         fitting = reply.len <= MAX_REPLY ? reply.len : fitting;
     }

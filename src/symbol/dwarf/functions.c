@@ -1,0 +1,81 @@
+#include "symbol/dwarf/functions.h"
+
+#include "symbol/dwarf/codes.h"
+#include "symbol/dwarf/extent.h"
+#include "symbol/sorted.h"
+
+// Functions lie in namespaces and classes, and as lambdas also in other functions.
+static void index_unit(struct unit *unit)
+{
+    if (unit->has_index)
+        return;
+    unit->has_index = true;
+    uint64_t path[MAX_ENTRY_DEPTH] = {0};
+    size_t linked = 0; // how much of the path has its links already
+    struct entry entry;
+    for (struct walk walk = walk_from(unit, unit->root); walk_next(&walk, &entry);) {
+        path[walk.depth] = entry.offset;
+        linked = MIN(linked, walk.depth);
+        if (entry.tag != DW_TAG_subprogram)
+            continue;
+        extent_add(unit, entry.attributes, entry.offset, &unit->functions);
+        for (linked = MAX(linked, 2); linked <= walk.depth; linked++)
+            (void)budget_push(unit->file->sections.budget, &unit->parents,
+                              (struct link){path[linked], path[linked - 1]});
+    }
+    ranges_sort(&unit->functions);
+}
+
+uint64_t functions_find(struct unit *unit, uint64_t address)
+{
+    index_unit(unit);
+    const struct range *range = ranges_find(&unit->functions, address);
+    return range ? range->owner : 0;
+}
+
+uint64_t functions_parent(struct unit *unit, uint64_t offset)
+{
+    index_unit(unit);
+    size_t count = count_starting_by(&unit->parents, offset);
+    const struct link *link = count ? &unit->parents.items[count - 1] : NULL;
+    return link && link->start == offset ? link->parent : 0;
+}
+
+// Blocks do not count: their own ranges can be missing, or omit those of the calls inside them.
+static void list_calls(struct unit *unit, uint64_t function, struct inlined_calls *out)
+{
+    out->function = function;
+    out->calls.len = out->ranges.len = 0;
+    uint64_t callers[MAX_ENTRY_DEPTH]; // at each depth, the innermost function or call
+    struct entry entry;
+    for (struct walk walk = walk_from(unit, function); walk_next(&walk, &entry);) {
+        uint64_t caller = walk.depth ? callers[walk.depth - 1] : function;
+        bool is_call = entry.tag == DW_TAG_inlined_subroutine;
+        callers[walk.depth] = is_call || entry.tag == DW_TAG_subprogram ? entry.offset : caller;
+        if (is_call && budget_push(unit->file->sections.budget, &out->calls,
+                                   (struct link){entry.offset, caller}))
+            extent_add(unit, entry.attributes, out->calls.len - 1, &out->ranges);
+    }
+}
+
+size_t functions_calls_at(struct unit *unit, uint64_t function, uint64_t address,
+                          struct inlined_calls *known, uint64_t *offsets, size_t room)
+{
+    if (known->function != function)
+        list_calls(unit, function, known);
+    size_t count = 0;
+    vec_each (range, &known->ranges) {
+        const struct link *call = &known->calls.items[range->owner];
+        if (address >= range->start && address < range->end && count < room &&
+            call->parent == (count ? offsets[count - 1] : function))
+            offsets[count++] = call->start;
+    }
+    return count;
+}
+
+void inlined_calls_deinit(struct inlined_calls *known, struct budget *budget)
+{
+    known->function = 0;
+    budget_release(budget, &known->calls);
+    budget_release(budget, &known->ranges);
+}

@@ -1,0 +1,25 @@
+// Where a unit's functions are, what they lie in, and which calls were inlined into them.
+#pragma once
+
+#include "symbol/dwarf/unit.h"
+
+/** Returns the offset of the entry of the function at an address, or 0. */
+uint64_t functions_find(struct unit *unit, uint64_t address);
+
+/** Returns the offset of what a function, or one of its scopes, lies in. 0 for the unit itself. */
+uint64_t functions_parent(struct unit *unit, uint64_t offset);
+
+/** The calls that were inlined into one function. Zeroed, it is of none. */
+struct inlined_calls {
+    uint64_t function;
+    VEC(struct link) calls; // each with the function or call that it is in, which comes earlier
+    range_list ranges;      // owned by places in `calls`, and in their order
+};
+
+/**
+ * Writes the offsets of up to `room` calls around an address in a function, outermost first, and
+ * returns how many. `known` keeps what was read, for the next address in that function.
+ */
+size_t functions_calls_at(struct unit *unit, uint64_t function, uint64_t address,
+                          struct inlined_calls *known, uint64_t *offsets, size_t room);
+void inlined_calls_deinit(struct inlined_calls *known, struct budget *budget);
