@@ -46,29 +46,38 @@ static void list_calls(struct unit *unit, uint64_t function, struct inlined_call
 {
     out->function = function;
     out->calls.len = out->ranges.len = 0;
-    uint64_t callers[MAX_ENTRY_DEPTH]; // at each depth, the innermost function or call
+    size_t callers[MAX_ENTRY_DEPTH]; // at each depth, the innermost call's number, or 0
     struct entry entry;
     for (struct walk walk = walk_from(unit, function); walk_next(&walk, &entry);) {
-        uint64_t caller = walk.depth ? callers[walk.depth - 1] : function;
-        bool is_call = entry.tag == DW_TAG_inlined_subroutine;
-        callers[walk.depth] = is_call || entry.tag == DW_TAG_subprogram ? entry.offset : caller;
-        if (is_call && budget_push(unit->file->sections.budget, &out->calls,
-                                   (struct link){entry.offset, caller}))
-            extent_add(unit, entry.attributes, out->calls.len - 1, &out->ranges);
+        size_t caller = callers[walk.depth] = walk.depth ? callers[walk.depth - 1] : 0;
+        if (entry.tag != DW_TAG_inlined_subroutine)
+            continue;
+        struct inlined_call call = {entry.offset, caller,
+                                    caller ? out->calls.items[caller - 1].depth + 1 : 0};
+        if (!budget_push(unit->file->sections.budget, &out->calls, call))
+            return;
+        callers[walk.depth] = out->calls.len;
+        extent_add(unit, entry.attributes, out->calls.len, &out->ranges);
     }
 }
 
+// From the innermost call outward, as a caller's ranges can omit some of its callee's.
 size_t functions_calls_at(struct unit *unit, uint64_t function, uint64_t address,
                           struct inlined_calls *known, uint64_t *offsets, size_t room)
 {
     if (known->function != function)
         list_calls(unit, function, known);
-    size_t count = 0;
-    vec_each (range, &known->ranges) {
-        const struct link *call = &known->calls.items[range->owner];
-        if (address >= range->start && address < range->end && count < room &&
-            call->parent == (count ? offsets[count - 1] : function))
-            offsets[count++] = call->start;
+    size_t number = 0, count = 0;
+    vec_each (range, &known->ranges)
+        if (address >= range->start && address < range->end)
+            number = range->owner;
+    while (number) {
+        const struct inlined_call *call = &known->calls.items[number - 1];
+        if (call->depth < room) {
+            offsets[call->depth] = call->offset;
+            count++;
+        }
+        number = call->caller;
     }
     return count;
 }

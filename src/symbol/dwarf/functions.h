@@ -9,11 +9,16 @@ uint64_t functions_find(struct unit *unit, uint64_t address);
 /** Returns the offset of what a function, or one of its scopes, lies in. 0 for the unit itself. */
 uint64_t functions_parent(struct unit *unit, uint64_t offset);
 
-/** The calls that were inlined into one function. Zeroed, it is of none. */
+struct inlined_call {
+    uint64_t offset;
+    size_t caller, depth; // the number of the call that it is in, or 0; and how many it is in
+};
+
+/** The calls that were inlined into one function, numbered from 1. Zeroed, it is of none. */
 struct inlined_calls {
     uint64_t function;
-    VEC(struct link) calls; // each with the function or call that it is in, which comes earlier
-    range_list ranges;      // owned by places in `calls`, and in their order
+    VEC(struct inlined_call) calls; // each after its caller
+    range_list ranges;              // owned by the calls' numbers, and in their order
 };
 
 /**
