@@ -15,6 +15,9 @@
 /** Marks code that may run in a signal handler: no locks, allocation, logging or error objects. */
 #define SIGNAL_SAFE __attribute__((section(".text.pyro_signal")))
 
+/** For small functions in headers that signal-safe code calls. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline, unused))
+
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 

@@ -8,26 +8,24 @@
 
 #include "base/macros.h"
 
-#define READER_INLINE static inline __attribute__((always_inline, unused))
-
 struct reader {
     const uint8_t *data;
     size_t len, pos;
     bool failed;
 };
 
-READER_INLINE struct reader reader_of(const void *data, size_t len)
+ALWAYS_INLINE struct reader reader_of(const void *data, size_t len)
 {
     return (struct reader){.data = data ? (const uint8_t *)data : (const uint8_t *)"", .len = len};
 }
 
 /** Returns how many bytes remain: none after a failure, so loops on it end. */
-READER_INLINE size_t reader_left(const struct reader *r)
+ALWAYS_INLINE size_t reader_left(const struct reader *r)
 {
     return r->failed ? 0 : r->len - r->pos;
 }
 
-READER_INLINE void reader_seek(struct reader *r, uint64_t pos)
+ALWAYS_INLINE void reader_seek(struct reader *r, uint64_t pos)
 {
     r->failed |= pos > r->len;
     if (!r->failed)
@@ -35,7 +33,7 @@ READER_INLINE void reader_seek(struct reader *r, uint64_t pos)
 }
 
 /** Returns the next `n` bytes in place and moves past them, or NULL with `pos` at the fault. */
-READER_INLINE const uint8_t *read_bytes(struct reader *r, uint64_t n)
+ALWAYS_INLINE const uint8_t *read_bytes(struct reader *r, uint64_t n)
 {
     r->failed |= n > r->len - r->pos; // pos + n could wrap
     if (r->failed)
@@ -44,7 +42,7 @@ READER_INLINE const uint8_t *read_bytes(struct reader *r, uint64_t n)
     return r->data + r->pos - n;
 }
 
-READER_INLINE bool read_into(struct reader *r, void *out, size_t n)
+ALWAYS_INLINE bool read_into(struct reader *r, void *out, size_t n)
 {
     const uint8_t *bytes = read_bytes(r, n);
     if (bytes)
@@ -53,7 +51,7 @@ READER_INLINE bool read_into(struct reader *r, void *out, size_t n)
 }
 
 /** Returns a reader over the next `n` bytes. If they are not there, both readers have failed. */
-READER_INLINE struct reader read_sub(struct reader *r, uint64_t n)
+ALWAYS_INLINE struct reader read_sub(struct reader *r, uint64_t n)
 {
     const uint8_t *bytes = read_bytes(r, n);
     struct reader sub = reader_of(bytes, bytes ? n : 0);
@@ -61,27 +59,27 @@ READER_INLINE struct reader read_sub(struct reader *r, uint64_t n)
     return sub;
 }
 
-READER_INLINE uint8_t read_u8(struct reader *r)
+ALWAYS_INLINE uint8_t read_u8(struct reader *r)
 {
     const uint8_t *byte = read_bytes(r, 1);
     return byte ? *byte : 0;
 }
 
-READER_INLINE uint16_t read_u16le(struct reader *r)
+ALWAYS_INLINE uint16_t read_u16le(struct reader *r)
 {
     uint16_t raw = 0;
     read_into(r, &raw, sizeof raw);
     return le16toh(raw);
 }
 
-READER_INLINE uint32_t read_u32le(struct reader *r)
+ALWAYS_INLINE uint32_t read_u32le(struct reader *r)
 {
     uint32_t raw = 0;
     read_into(r, &raw, sizeof raw);
     return le32toh(raw);
 }
 
-READER_INLINE uint64_t read_u64le(struct reader *r)
+ALWAYS_INLINE uint64_t read_u64le(struct reader *r)
 {
     uint64_t raw = 0;
     read_into(r, &raw, sizeof raw);
@@ -89,7 +87,7 @@ READER_INLINE uint64_t read_u64le(struct reader *r)
 }
 
 /** Reads an unsigned LEB128 number, which is also protobuf's varint, of at most 10 bytes. */
-READER_INLINE uint64_t read_uleb(struct reader *r)
+ALWAYS_INLINE uint64_t read_uleb(struct reader *r)
 {
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
@@ -102,7 +100,7 @@ READER_INLINE uint64_t read_uleb(struct reader *r)
     return 0;
 }
 
-READER_INLINE int64_t read_sleb(struct reader *r)
+ALWAYS_INLINE int64_t read_sleb(struct reader *r)
 {
     size_t start = r->pos;
     uint64_t value = read_uleb(r);
@@ -113,7 +111,7 @@ READER_INLINE int64_t read_sleb(struct reader *r)
 }
 
 /** Returns the NUL-terminated string that comes next, in place, or "" if it has no end. */
-READER_INLINE const char *read_cstr(struct reader *r)
+ALWAYS_INLINE const char *read_cstr(struct reader *r)
 {
     size_t start = r->pos;
     while (read_u8(r))

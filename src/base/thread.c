@@ -1,9 +1,29 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 
 THREAD_LOCAL unsigned profiler_depth;
+
+static _Atomic pid_t own_threads[128];
+
+// Returns whether a slot held `from`.
+static bool replace_own_thread(pid_t from, pid_t to)
+{
+    for (size_t i = 0; i < ARRAY_LEN(own_threads); i++) {
+        pid_t expected = from;
+        if (atomic_load(&own_threads[i]) == from &&
+            atomic_compare_exchange_strong(&own_threads[i], &expected, to))
+            return true;
+    }
+    return false;
+}
+
+bool thread_is_ours(pid_t tid)
+{
+    return replace_own_thread(tid, tid);
+}
 
 struct start {
     const char *name;
@@ -17,7 +37,10 @@ static void *begin(void *argument)
     struct start start = *(struct start *)argument;
     free(argument);
     prctl(PR_SET_NAME, start.name);
-    return start.run(start.argument);
+    replace_own_thread(0, gettid());
+    void *result = start.run(start.argument);
+    replace_own_thread(gettid(), 0);
+    return result;
 }
 
 struct pyro_error *thread_start(const char *name, void *(*run)(void *), void *argument,

@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 /** For thread variables. Keep them few: a library that is dlopened has little room for them. */
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec"), visibility("hidden")))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /**
  * While not 0, this thread works for the profiler: what it allocates or waits for is not profiled,
@@ -26,3 +26,6 @@ static inline void leave_profiler(const unsigned *unused)
 /** Starts a joinable thread with every signal blocked. `name` is static and at most 15 bytes. */
 struct pyro_error *thread_start(const char *name, void *(*run)(void *), void *argument,
                                 pthread_t *out);
+
+/** Whether a thread came from thread_start(). */
+bool thread_is_ours(pid_t tid);

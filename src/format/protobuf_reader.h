@@ -13,7 +13,7 @@ struct protobuf_field {
 };
 
 /** Reads the next field. False at the end of the message, or once it has failed. */
-READER_INLINE bool protobuf_next(struct reader *message, struct protobuf_field *field)
+ALWAYS_INLINE bool protobuf_next(struct reader *message, struct protobuf_field *field)
 {
     if (!reader_left(message))
         return false;
@@ -36,7 +36,7 @@ READER_INLINE bool protobuf_next(struct reader *message, struct protobuf_field *
 }
 
 /** Whether the field's payload is a run of varints: a repeated number, packed or not. */
-READER_INLINE bool protobuf_holds_numbers(const struct protobuf_field *field)
+ALWAYS_INLINE bool protobuf_holds_numbers(const struct protobuf_field *field)
 {
     return field->type == WIRE_VARINT || field->type == WIRE_BYTES;
 }
@@ -45,7 +45,7 @@ READER_INLINE bool protobuf_holds_numbers(const struct protobuf_field *field)
  * Reads a message whose fields under `count` are all numbers into the zeroed `numbers`, by field
  * number, and skips the other fields.
  */
-READER_INLINE void protobuf_read_numbers(struct reader *message, uint64_t *numbers, size_t count)
+ALWAYS_INLINE void protobuf_read_numbers(struct reader *message, uint64_t *numbers, size_t count)
 {
     for (struct protobuf_field field; protobuf_next(message, &field);) {
         if (field.number < count) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "symbol/mapped_module.h"
 #include "unwind/code.h"
 #include "unwind/go.h"
 
@@ -25,34 +26,19 @@ static void binary_destroy(struct binary *binary)
     free(binary);
 }
 
-static struct pyro_error *open_module(struct binary *binary, pid_t tid,
-                                      const struct mapped_region *region)
-{
-    if (!region->inode)
-        return module_open_vdso(&binary->module);
-    int fd = procfs_open_mapped(tid, region);
-    if (fd < 0)
-        return error_new(PYRO_ERROR_NOT_FOUND, "it is gone, or not readable");
-    AUTO_CLOSE int root = procfs_open_other_root(tid);
-    return module_open(fd, binary->path, root, &binary->module);
-}
-
 static struct binary *binary_create(struct binary_cache *cache, pid_t tid,
                                     const struct mapped_region *region)
 {
-    static const char deleted[] = " (deleted)";
-    size_t len = strlen(region->path), suffix = sizeof deleted - 1;
-    if (len > suffix && !strcmp(region->path + len - suffix, deleted))
-        len -= suffix;
     struct binary *binary = calloc(1, sizeof *binary);
-    if (!binary || !(binary->path = strndup(region->path, len))) {
+    if (!binary || !(binary->path = procfs_path_of(region))) {
         free(binary);
         return NULL;
     }
     binary->identity.device = region->device;
     binary->identity.inode = region->inode;
     log_failure(cache->log, LOG_LEVEL_DEBUG,
-                error_wrap(open_module(binary, tid, region), "no names for %s", binary->path));
+                error_wrap(module_open_mapped(tid, region, &binary->module), "no names for %s",
+                           binary->path));
     return binary;
 }
 

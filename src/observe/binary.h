@@ -4,7 +4,7 @@
 #include "base/intern.h"
 #include "base/log.h"
 #include "base/map.h"
-#include "observe/procfs.h"
+#include "base/procfs.h"
 #include "symbol/module.h"
 #include "unwind/rule.h"
 

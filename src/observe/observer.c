@@ -37,8 +37,7 @@ struct observer {
     struct tracker tracker;
     struct tally tally;
     struct stack_walker walker;
-    int64_t accounted_ns;   // CPU time that has gone into tallies
-    int64_t active_threads; // those with a sample in this tally
+    int64_t accounted_ns; // CPU time that has gone into tallies
     int64_t swept_ns;
 };
 
@@ -66,7 +65,6 @@ static void on_sample(struct sample_consumer *consumer, struct raw_sample *sampl
         return on_lost(consumer, 1);
     count_samples(observer, &observer->tally.rows.items[row], 1);
     atomic_fetch_add_explicit(&observer->sample_count, 1, memory_order_relaxed);
-    observer->active_threads += thread->tally != observer->walker.tally_serial;
     thread->tally = observer->walker.tally_serial;
     thread->last_stack = row;
     thread->last_seen_ns = sample->time_ns;
@@ -138,13 +136,12 @@ static struct tally close_tally(struct observer *observer)
         tracker_forget_all(&observer->tracker, clock_monotonic_ns());
     // Running threads are part of the way to their next samples, which will cover that time.
     int64_t missing_ns = counted_ns - observer->accounted_ns;
-    int64_t pending_ns = is_last ? 0 : observer->active_threads * observer->period_ns;
+    int64_t pending_ns = is_last ? 0 : (int64_t)observer->tracker.threads.len * observer->period_ns;
     observer->accounted_ns += tally_settle(&observer->tally, missing_ns, missing_ns - pending_ns);
 
     struct tally closed = observer->tally;
     observer->tally = (struct tally){0};
     observer->walker.tally_serial++;
-    observer->active_threads = 0;
     pthread_mutex_unlock(&observer->lock);
     return closed;
 }

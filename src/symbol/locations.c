@@ -43,8 +43,8 @@ static void invent_name(struct module *module, uint64_t elf_vaddr, struct buf *n
         frame_name_unnamed(name, module_path(module), start ? start : elf_vaddr);
 }
 
-static uint32_t add_mapping(struct pyro_profile *profile, const struct module *module,
-                            uint64_t elf_vaddr)
+uint32_t mapping_in_module(struct pyro_profile *profile, const struct module *module,
+                           uint64_t elf_vaddr)
 {
     struct mapping mapping = {.limit = UINT64_MAX};
     const struct module_segment *segment = module_segment_at(module, elf_vaddr);
@@ -67,5 +67,6 @@ uint32_t location_in_module(struct pyro_profile *profile, struct module *module,
         frames->items[0].name = buf_str(&name);
         profile->failed |= name.failed;
     }
-    return location_of_frames(profile, add_mapping(profile, module, elf_vaddr), elf_vaddr, frames);
+    return location_of_frames(profile, mapping_in_module(profile, module, elf_vaddr), elf_vaddr,
+                              frames);
 }

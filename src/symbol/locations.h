@@ -13,5 +13,9 @@ uint32_t location_of_frames(struct pyro_profile *profile, uint32_t mapping, uint
 uint32_t location_in_module(struct pyro_profile *profile, struct module *module, uint64_t elf_vaddr,
                             struct source_frames *frames);
 
+/** Returns the id of the mapping that an address of a module lies in. */
+uint32_t mapping_in_module(struct pyro_profile *profile, const struct module *module,
+                           uint64_t elf_vaddr);
+
 /** Returns where the CFI says that the function around an address begins, or 0. */
 uint64_t function_start_in_module(struct module *module, uint64_t elf_vaddr);

@@ -30,6 +30,10 @@ uint64_t cfi_header_frames_vaddr(struct cfi_section header);
 /** Sets up .eh_frame. When `header` (.eh_frame_hdr) is empty or unusable, builds an index. */
 struct pyro_error *cfi_table_init(struct cfi_table *table, struct cfi_section frames,
                                   struct cfi_section header);
+/** The same, but false rather than building an index. It needs no deinit. Signal-safe. */
+bool cfi_table_init_indexed(struct cfi_table *table, struct cfi_section frames,
+                            struct cfi_section header);
+
 struct pyro_error *cfi_table_init_debug_frame(struct cfi_table *table, struct cfi_section frames);
 void cfi_table_deinit(struct cfi_table *table);
 

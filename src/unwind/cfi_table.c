@@ -208,7 +208,7 @@ static struct pyro_error *build_index(struct cfi_table *table)
 }
 
 // Reads .eh_frame_hdr, leaving its index in `table` if it has the form that linkers write.
-static uint64_t read_header(struct cfi_section header, struct cfi_table *table)
+SIGNAL_SAFE static uint64_t read_header(struct cfi_section header, struct cfi_table *table)
 {
     struct reader r = reader_of(header.data, header.len);
     uint8_t version = read_u8(&r), frames_encoding = read_u8(&r);
@@ -226,23 +226,29 @@ static uint64_t read_header(struct cfi_section header, struct cfi_table *table)
     return frames_vaddr;
 }
 
-uint64_t cfi_header_frames_vaddr(struct cfi_section header)
+SIGNAL_SAFE uint64_t cfi_header_frames_vaddr(struct cfi_section header)
 {
     return read_header(header, &(struct cfi_table){0});
 }
 
-static struct cfi_table empty_table(struct cfi_section frames)
+SIGNAL_SAFE static struct cfi_table empty_table(struct cfi_section frames)
 {
     frames.len = MIN(frames.len, INT32_MAX); // rules and index rows hold 32-bit offsets
     return (struct cfi_table){.frames = frames};
 }
 
-struct pyro_error *cfi_table_init(struct cfi_table *table, struct cfi_section frames,
-                                  struct cfi_section header)
+SIGNAL_SAFE bool cfi_table_init_indexed(struct cfi_table *table, struct cfi_section frames,
+                                        struct cfi_section header)
 {
     *table = empty_table(frames);
     read_header(header, table);
-    return table->index_count ? NULL : build_index(table);
+    return table->index_count;
+}
+
+struct pyro_error *cfi_table_init(struct cfi_table *table, struct cfi_section frames,
+                                  struct cfi_section header)
+{
+    return cfi_table_init_indexed(table, frames, header) ? NULL : build_index(table);
 }
 
 struct pyro_error *cfi_table_init_debug_frame(struct cfi_table *table, struct cfi_section frames)

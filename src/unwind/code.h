@@ -24,7 +24,7 @@ void code_find_rule(const struct unwind_code *code, uint64_t pc, bool interrupte
 bool code_is_sigreturn(const struct unwind_code *code, uint64_t pc, bool interrupted);
 
 /** Returns an address inside the instruction that a frame is executing. */
-static inline __attribute__((always_inline)) uint64_t instruction_of(uint64_t pc, bool interrupted)
+ALWAYS_INLINE uint64_t instruction_of(uint64_t pc, bool interrupted)
 {
     return interrupted ? pc : pc - 1;
 }

@@ -28,7 +28,7 @@ enum unwind_result {
 };
 
 /** Declares that `pc` and all of `regs` have been filled in from a stopped thread. */
-static inline __attribute__((always_inline)) void cursor_start(struct unwind_cursor *cursor)
+ALWAYS_INLINE void cursor_start(struct unwind_cursor *cursor)
 {
     cursor->known = UINT32_MAX >> (32 - DWARF_REG_COUNT);
     if (ARCH_CALL_PUSHES) // then the return column is no real register
@@ -39,8 +39,7 @@ static inline __attribute__((always_inline)) void cursor_start(struct unwind_cur
 /** Moves to the caller by the rule for the cursor's `pc`. Unless it steps, the cursor is kept. */
 enum unwind_result unwind_step(struct unwind_cursor *cursor, const struct unwind_rule *rule);
 
-static inline __attribute__((always_inline)) bool cursor_reg(const struct unwind_cursor *cursor,
-                                                             uint64_t reg, uint64_t *out)
+ALWAYS_INLINE bool cursor_reg(const struct unwind_cursor *cursor, uint64_t reg, uint64_t *out)
 {
     if (reg >= DWARF_REG_COUNT || !(cursor->known >> reg & 1))
         return false;
@@ -49,8 +48,8 @@ static inline __attribute__((always_inline)) bool cursor_reg(const struct unwind
 }
 
 /** Reads a word of the stack. False outside the views. */
-static inline __attribute__((always_inline)) bool cursor_load(const struct unwind_cursor *cursor,
-                                                              uint64_t runtime_addr, uint64_t *out)
+ALWAYS_INLINE bool cursor_load(const struct unwind_cursor *cursor, uint64_t runtime_addr,
+                               uint64_t *out)
 {
     for (size_t i = 0; i < ARRAY_LEN(cursor->views); i++) {
         const struct stack_view *view = &cursor->views[i];

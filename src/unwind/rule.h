@@ -47,14 +47,14 @@ struct unwind_rule {
 };
 
 /** Returns the DWARF number of a saved register. */
-static inline __attribute__((always_inline)) unsigned saved_reg(unsigned index)
+ALWAYS_INLINE unsigned saved_reg(unsigned index)
 {
     static const uint8_t numbers[ARCH_SAVED_COUNT] = ARCH_SAVED_REGS;
     return numbers[index];
 }
 
 /** Returns a register's index among the saved ones, or -1. */
-static inline __attribute__((always_inline)) int saved_index(uint64_t reg)
+ALWAYS_INLINE int saved_index(uint64_t reg)
 {
     for (unsigned index = 0; index < ARCH_SAVED_COUNT; index++)
         if (saved_reg(index) == reg)

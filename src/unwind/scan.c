@@ -234,6 +234,16 @@ SIGNAL_SAFE static bool follows_function_end(struct scan *scan, uint64_t pc)
     return false;
 }
 
+SIGNAL_SAFE static bool scan_between(struct scan *scan, uint64_t start, uint64_t pc,
+                                     struct unwind_rule *rule)
+{
+    struct path path;
+    for (begin(scan, start, false); next_path(scan, &path);)
+        if (follow(scan, &path, pc) == FLOW_NEXT && rule_from_prologue(&path, rule))
+            return true;
+    return false;
+}
+
 SIGNAL_SAFE static bool scan_from_start(struct scan *scan, uint64_t pc, struct unwind_rule *rule)
 {
     const unsigned stride = ARCH_CALL_PUSHES ? 1 : 4;
@@ -242,10 +252,8 @@ SIGNAL_SAFE static bool scan_from_start(struct scan *scan, uint64_t pc, struct u
         if (!decode_at(scan, start, &first) || first.sp_effect != SP_ADD || first.sp_offset >= 0 ||
             !follows_function_end(scan, start))
             continue;
-        struct path path;
-        for (begin(scan, start, false); next_path(scan, &path);)
-            if (follow(scan, &path, pc) == FLOW_NEXT && rule_from_prologue(&path, rule))
-                return true;
+        if (scan_between(scan, start, pc, rule))
+            return true;
     }
     return false;
 }
@@ -258,4 +266,10 @@ SIGNAL_SAFE bool scan_find_rule(const struct unwind_code *code, uint64_t pc, boo
         return true;
     scan.steps = 0;
     return !interrupted && scan_from_start(&scan, pc, rule);
+}
+
+SIGNAL_SAFE bool scan_rule_since(const struct unwind_code *code, uint64_t start, uint64_t pc,
+                                 struct unwind_rule *rule)
+{
+    return scan_between(&(struct scan){.code = code}, start, pc, rule);
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/maps_line.h"
 #include "base/vec.h"
 
 enum {
@@ -11,14 +12,6 @@ enum {
 };
 
 typedef VEC(pid_t) pid_list;
-
-/** Executable memory, as /proc or a perf record describes it. */
-struct mapped_region {
-    uint64_t start, end, file_offset;
-    dev_t device;
-    uint64_t inode;   // 0 for memory that is not a file
-    const char *path; // may end in " (deleted)"
-};
 
 /** Appends the ids of a process's threads. */
 struct pyro_error *procfs_threads(pid_t pid, pid_list *out);
@@ -33,6 +26,9 @@ void procfs_name(pid_t pid, char name[static PROCESS_NAME_SIZE]);
 struct pyro_error *procfs_regions(pid_t tid,
                                   void (*visit)(void *context, const struct mapped_region *region),
                                   void *context);
+
+/** Returns the region's path without any " (deleted)". Free it. NULL when out of memory. */
+char *procfs_path_of(const struct mapped_region *region);
 
 /** Opens the very file that is mapped, even if deleted or in another mount namespace; or -1. */
 int procfs_open_mapped(pid_t tid, const struct mapped_region *region);

@@ -1,4 +1,4 @@
-#include "observe/procfs.h"
+#include "base/procfs.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -82,26 +82,6 @@ void procfs_name(pid_t pid, char name[static PROCESS_NAME_SIZE])
         snprintf(name, PROCESS_NAME_SIZE, "%.*s", (int)strlen(line) - 1, line);
 }
 
-// Reads "start-end rwxp offset major:minor inode path". False unless it is executable.
-static bool parse_region(char *line, struct mapped_region *region)
-{
-    region->start = strtoull(line, &line, 16);
-    if (*line != '-')
-        return false;
-    region->end = strtoull(line + 1, &line, 16);
-    if (strlen(line) < sizeof " rwxp" || line[3] != 'x')
-        return false;
-    region->file_offset = strtoull(line + 5, &line, 16);
-    unsigned long major = strtoul(line, &line, 16);
-    if (*line != ':')
-        return false;
-    unsigned long minor = strtoul(line + 1, &line, 16);
-    region->device = makedev(major, minor);
-    region->inode = strtoull(line, &line, 10);
-    region->path = line + strspn(line, " ");
-    return true;
-}
-
 struct pyro_error *procfs_regions(pid_t tid,
                                   void (*visit)(void *context, const struct mapped_region *region),
                                   void *context)
@@ -113,10 +93,19 @@ struct pyro_error *procfs_regions(pid_t tid,
     char *rest = (char *)text.data;
     for (char *line; (line = strsep(&rest, "\n"));) {
         struct mapped_region region;
-        if (parse_region(line, &region))
+        if (maps_line_parse(line, &region))
             visit(context, &region);
     }
     return NULL;
+}
+
+char *procfs_path_of(const struct mapped_region *region)
+{
+    static const char deleted[] = " (deleted)";
+    size_t len = strlen(region->path), suffix = sizeof deleted - 1;
+    if (len > suffix && !strcmp(region->path + len - suffix, deleted))
+        len -= suffix;
+    return strndup(region->path, len);
 }
 
 static bool is_mapped_file(const struct stat *status, const struct mapped_region *region)
