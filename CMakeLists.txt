@@ -45,12 +45,10 @@ add_subdirectory(proto)
 
 # In layer order: a folder includes only those before it.
 foreach(folder base profile format net unwind symbol agent inproc api observe store query server)
-  if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    continue()
-  endif()
   add_subdirectory(src/${folder})
   list(APPEND PYRO_FOLDER_TARGETS pyro_${folder})
 endforeach()
+add_subdirectory(src/preload)
 add_subdirectory(src/cli)
 add_subdirectory(examples)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 COMMON = ["base", "profile", "format", "net"]
-COLLECTING = ["unwind", "symbol", "agent", "inproc", "api", "observe"]
+COLLECTING = ["unwind", "symbol", "agent", "inproc", "api", "observe", "preload"]
 SERVING = ["store", "query", "server"]
 ORDER = [*COMMON, *COLLECTING, *SERVING, "cli"]
 

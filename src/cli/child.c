@@ -20,14 +20,15 @@ static bool has_terminal(void)
 
 __attribute__((noreturn)) static void wait_then_exec(int channel, char **argv,
                                                      const struct identity *identity,
-                                                     const sigset_t *signal_mask)
+                                                     const struct inheritance *inheritance)
 {
     char go;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
         _exit(126);
     struct failure failure = {identity_assume(identity)};
     if (!failure.errnum) {
-        sigprocmask(SIG_SETMASK, signal_mask, NULL);
+        setrlimit(RLIMIT_NOFILE, &inheritance->file_limit);
+        sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
         execvp(argv[0], argv);
         failure = (struct failure){errno, true};
     }
@@ -36,7 +37,7 @@ __attribute__((noreturn)) static void wait_then_exec(int channel, char **argv,
 }
 
 struct pyro_error *child_hold(struct child *child, char **argv, const struct identity *identity,
-                              const sigset_t *signal_mask)
+                              const struct inheritance *inheritance, char *const *variables)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
@@ -48,7 +49,9 @@ struct pyro_error *child_hold(struct child *child, char **argv, const struct ide
         return error_errno(errno, "starting %s", argv[0]);
     if (!pid) {
         close(ours);
-        wait_then_exec(theirs, argv, identity, signal_mask);
+        for (; variables && *variables; variables++)
+            putenv(*variables);
+        wait_then_exec(theirs, argv, identity, inheritance);
     }
     signal(SIGCHLD, SIG_DFL); // if we were started ignoring it, the exit status would vanish
     *child = (struct child){pid, argv[0], take_fd(&ours), true, has_terminal()};

@@ -2,9 +2,16 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include "cli/identity.h"
+
+/** What we were started with and have since changed. The child gets it back. */
+struct inheritance {
+    sigset_t signal_mask;
+    struct rlimit file_limit;
+};
 
 /** A zeroed child has not been started. */
 struct child {
@@ -17,10 +24,10 @@ struct child {
 
 /**
  * Forks a child that waits just before its exec, so that profiling can be set up first. It gets
- * `signal_mask` back. Call it before any thread starts, with all signals blocked.
+ * any `variables`, which end with NULL. Call it with all signals blocked.
  */
 struct pyro_error *child_hold(struct child *child, char **argv, const struct identity *identity,
-                              const sigset_t *signal_mask);
+                              const struct inheritance *inheritance, char *const *variables);
 
 /** Lets it exec. If that fails, *status is what a shell would give: 127 or 126. */
 struct pyro_error *child_release(struct child *child, int *status);

@@ -74,8 +74,11 @@ static struct pyro_error *create_agent(const struct upload_flags *upload, const 
 
 static struct pyro_error *start_agent(struct pyro_agent *agent, struct session *session)
 {
-    struct pyro_backend backend = observer_backend(session->observer);
-    TRY(agent_add_backend(agent, &backend));
+    each_kind(kind, session->kinds)
+    {
+        struct pyro_backend backend = session_backend(session, kind);
+        TRY(agent_add_backend(agent, &backend));
+    }
     return agent_start(agent);
 }
 
@@ -99,7 +102,7 @@ static struct pyro_error *profile_and_upload(const struct upload_flags *upload,
         log_info(log, "profiling as %s to %s, in %s",
                  series_labels_get((struct series_labels){tags.labels.items, tags.labels.len},
                                    LABEL_SERVICE),
-                 agent_url(agent), observer_describe(session.observer));
+                 agent_url(agent), buf_str(&session.description));
     session_wait(&session, -1);
     *status = child_status(&session.child);
     return NULL;
@@ -159,7 +162,7 @@ static struct pyro_error *run(struct usage usage, char **argv, int *status)
 
 static struct pyro_error *run_exec(char **argv, int *status)
 {
-    const char *description = "Runs a program and uploads its CPU profile as it goes. The program "
+    const char *description = "Runs a program and uploads its profiles as it goes. The program "
                               "gets our signals, and we\nend with its exit status.";
     return run((struct usage){"exec", "[flags] PROGRAM [ARGUMENT...]", description, NULL, true},
                argv, status);

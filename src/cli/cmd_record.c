@@ -1,5 +1,6 @@
 // record: profile a program into a file, with no server.
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -22,38 +23,68 @@ struct recording {
     struct identity identity;
     bool writes_as_root;
     struct session session;
-    struct pyro_profile *profile;
+    struct track {
+        struct buf path;
+        struct pyro_profile *profile;
+    } tracks[KIND_COUNT];
 };
 
 static void recording_deinit(struct recording *recording)
 {
-    profile_destroy(recording->profile);
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        buf_deinit(&recording->tracks[i].path);
+        profile_destroy(recording->tracks[i].profile);
+    }
     session_deinit(&recording->session);
     identity_deinit(&recording->identity);
 }
 
 // Under sudo the file belongs to the invoking user, unless only root may write there.
-static struct pyro_error *check_output(struct recording *recording)
+static struct pyro_error *check_output(struct recording *recording, const char *path)
 {
     identity_use_for_files(&recording->identity);
-    AUTO(error_release) struct pyro_error *refusal = profile_file_check(recording->output);
+    AUTO(error_release) struct pyro_error *refusal = profile_file_check(path);
     identity_use_for_files(NULL);
-    recording->writes_as_root = refusal;
-    return refusal ? profile_file_check(recording->output) : NULL;
+    recording->writes_as_root |= refusal != NULL;
+    return refusal ? profile_file_check(path) : NULL;
 }
 
-static struct pyro_error *write_output(const struct recording *recording, char **argv, int64_t pid)
+static struct pyro_error *prepare_tracks(struct recording *recording, uint32_t kinds)
 {
+    each_kind(kind, kinds)
+    {
+        struct track *track = &recording->tracks[kind_index(kind)];
+        if (kinds == kind->bit)
+            buf_puts(&track->path, recording->output);
+        else
+            TRY(profile_file_name_of_kind(recording->output, kind->name, &track->path));
+        if (kinds != kind->bit && !strcmp(buf_str(&track->path), recording->output))
+            return error_new(
+                PYRO_ERROR_INVALID,
+                "several kinds of profile need a file each; name one like profile.html");
+        TRY(check_output(recording, buf_str(&track->path)));
+        TRY(profile_create(&track->profile));
+    }
+    return NULL;
+}
+
+static struct pyro_error *write_output(struct recording *recording, const struct kind *kind,
+                                       const char *target)
+{
+    struct track *track = &recording->tracks[kind_index(kind)];
+    const char *path = buf_str(&track->path);
     AUTO(buf_deinit) struct buf title = {0};
-    if (argv)
-        buf_printf(&title, "CPU profile of %s", path_basename(argv[0]));
-    else
-        buf_printf(&title, "CPU profile of process %" PRId64, pid);
+    buf_printf(&title, "%s profile of %s", kind->title, target);
     identity_use_for_files(recording->writes_as_root ? NULL : &recording->identity);
-    struct pyro_error *error = profile_file_write(
-        recording->profile, recording->output, &(struct write_options){.title = buf_str(&title)});
+    struct pyro_error *error =
+        profile_file_write(track->profile, path, &(struct write_options){.title = buf_str(&title)});
     identity_use_for_files(NULL);
-    return error;
+    TRY(error);
+    if (recording->is_verbose)
+        TRY(summary_print(track->profile, kind, stderr));
+    if (strcmp(path, "-") != 0)
+        log_info(recording->log, "wrote %s", path);
+    return NULL;
 }
 
 // The cursor goes back to the start of the line, so what the program prints replaces the progress.
@@ -61,24 +92,26 @@ static void show_progress(const struct recording *recording, int64_t elapsed_ns)
 {
     if (recording->shows_progress && tcgetpgrp(STDERR_FILENO) == getpgrp())
         fprintf(stderr, "\0337recording: %.1f s, %" PRIu64 " samples\033[K\0338",
-                (double)elapsed_ns / NS_PER_SEC,
-                observer_sample_count(recording->session.observer));
+                (double)elapsed_ns / NS_PER_SEC, session_sample_count(&recording->session));
 }
 
 static struct pyro_error *collect(struct recording *recording, bool is_last)
 {
-    struct pyro_backend backend = observer_backend(recording->session.observer);
-    if (is_last && backend.stop)
-        backend.stop(backend.context);
-    AUTO(profile_release) struct pyro_profile *latest = NULL;
-    TRY(backend.collect(backend.context, &latest));
-    return latest ? profile_merge(recording->profile, latest) : NULL;
+    each_kind(kind, recording->session.kinds)
+    {
+        struct pyro_backend backend = session_backend(&recording->session, kind);
+        if (is_last && backend.stop)
+            backend.stop(backend.context);
+        AUTO(profile_release) struct pyro_profile *latest = NULL;
+        TRY(backend.collect(backend.context, &latest));
+        TRY(profile_merge(recording->tracks[kind_index(kind)].profile, latest));
+    }
+    return NULL;
 }
 
 static struct pyro_error *record_until_end(struct recording *recording)
 {
-    TRY(profile_create(&recording->profile));
-    recording->profile->time_ns = clock_wall_ns();
+    int64_t wall_start_ns = clock_wall_ns();
     int64_t start_ns = clock_monotonic_ns(), elapsed_ns = 0, collected_ns = 0;
     int64_t limit_ns = recording->duration_ns ? recording->duration_ns : INT64_MAX;
     for (;;) {
@@ -96,19 +129,23 @@ static struct pyro_error *record_until_end(struct recording *recording)
     if (recording->shows_progress)
         fputs("\033[K", stderr);
     TRY(collect(recording, true));
-    recording->profile->duration_ns = elapsed_ns;
+    each_kind(kind, recording->session.kinds)
+    {
+        recording->tracks[kind_index(kind)].profile->time_ns = wall_start_ns;
+        recording->tracks[kind_index(kind)].profile->duration_ns = elapsed_ns;
+    }
     return NULL;
 }
 
 static struct pyro_error *record_and_report(struct recording *recording, char **argv, int64_t pid)
 {
-    log_info(recording->log, "recording in %s", observer_describe(recording->session.observer));
+    log_info(recording->log, "recording in %s", buf_str(&recording->session.description));
     TRY(record_until_end(recording));
-    observer_destroy(TAKE(recording->session.observer));
-    TRY(write_output(recording, argv, pid));
-    if (recording->is_verbose)
-        TRY(summary_print(recording->profile, stderr));
-    log_info(recording->log, "wrote %s", recording->output);
+    session_detach(&recording->session);
+    char process[32];
+    snprintf(process, sizeof process, "process %" PRId64, pid);
+    each_kind(kind, recording->session.kinds)
+        TRY(write_output(recording, kind, argv ? path_basename(argv[0]) : process));
     return NULL;
 }
 
@@ -128,8 +165,7 @@ static struct pyro_error *run_record(char **argv, int *status)
                                    PROGRAM_FLAGS(flags), NULL};
     struct usage usage = {
         "record", "[flags] (PROGRAM [ARGUMENT...] | --pid PID)",
-        "Writes a program's CPU profile to a file, when it ends or we are interrupted.", tables,
-        true};
+        "Writes a program's profile to a file, when it ends or we are interrupted.", tables, true};
     TRY(options_parse(&usage, argv, &arguments));
     if (arguments.helped)
         return NULL;
@@ -141,7 +177,9 @@ static struct pyro_error *run_record(char **argv, int *status)
     recording.shows_progress = recording.is_verbose && isatty(STDERR_FILENO);
 
     TRY(identity_choose(&flags.identity, &recording.identity));
-    TRY(check_output(&recording));
+    uint32_t kinds;
+    TRY(session_kinds(&flags, &kinds));
+    TRY(prepare_tracks(&recording, kinds));
     TRY(session_start(&recording.session, &flags, program, &recording.identity, recording.log,
                       status));
     struct pyro_error *error = record_and_report(&recording, program, flags.pid);

@@ -7,6 +7,12 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "observe/preload_file.h"
+
+struct pyro_error *session_kinds(const struct session_flags *flags, uint32_t *kinds)
+{
+    return error_wrap(kinds_parse(flags->profile, kinds), "--profile");
+}
 
 const char *session_spy_name(const struct session_flags *flags)
 {
@@ -39,7 +45,8 @@ static struct pyro_error *parse_mode(const char *name, enum observer_mode *out)
             return NULL;
         }
     }
-    return error_new(PYRO_ERROR_INVALID, "unknown mode \"%s\"; use auto, bpf or perf", name);
+    return error_new(PYRO_ERROR_INVALID, "unknown mode \"%s\"; use auto, bpf, perf or preload",
+                     name);
 }
 
 static struct pyro_error *add_wait(struct session *session, int fd, const char *attempt)
@@ -80,44 +87,135 @@ static struct pyro_error *watch_process(struct session *session, pid_t pid)
 }
 
 // Every thread that is already running takes a few descriptors for each CPU.
-static void allow_many_files(void)
+static void allow_many_files(struct rlimit *former)
 {
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    getrlimit(RLIMIT_NOFILE, former);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){former->rlim_max, former->rlim_max});
+}
+
+// What session_start() was given, and has worked out.
+struct plan {
+    const struct session_flags *flags;
+    char **argv;
+    const struct identity *identity;
+    const struct log *log;
+    struct inheritance inheritance;
+    enum observer_mode mode;
+    bool observes;
+};
+
+static struct pyro_error *start_observer(struct session *session, const struct plan *plan,
+                                         pid_t pid)
+{
+    const struct session_flags *flags = plan->flags;
+    struct observer_options options = {
+        .target = {pid, plan->argv != NULL, flags->detect_subprocesses},
+        .mode = plan->mode,
+        .hz = (uint32_t)flags->sample_rate,
+        .stack_limit = (uint32_t)flags->stack_limit_kb * 1024,
+        .cached_modules = (uint32_t)flags->symbol_cache_size,
+        .naming_time_ns = flags->naming_time_ns,
+        .log = plan->log,
+    };
+    TRY(observer_create(&options, &session->observer));
+    buf_printf(&session->description, "%s%s", observer_describe(session->observer),
+               session->preload ? ", with the preload library" : "");
+    return NULL;
+}
+
+static struct pyro_error *start_preload(struct session *session, const struct plan *plan)
+{
+    const struct session_flags *flags = plan->flags;
+    struct preload_options options = {
+        .kinds = session->kinds & ~(plan->observes ? PYRO_CPU : 0u),
+        .hz = (uint32_t)flags->sample_rate,
+        .heap_interval_bytes = (uint64_t)flags->heap_interval_bytes,
+        .with_subprocesses = flags->detect_subprocesses,
+        .cached_modules = (uint32_t)flags->symbol_cache_size,
+        .naming_time_ns = flags->naming_time_ns,
+        .log = plan->log,
+    };
+    if (!options.kinds)
+        return NULL;
+    TRY(preload_check_program(plan->argv[0]));
+    return preload_host_create(&options, &session->preload);
+}
+
+// Leaves the child held, with every profiler ready for it.
+static struct pyro_error *prepare_child(struct session *session, const struct plan *plan)
+{
+    TRY(start_preload(session, plan));
+    TRY(child_hold(&session->child, plan->argv, plan->identity, &plan->inheritance,
+                   session->preload ? preload_host_variables(session->preload) : NULL));
+    if (plan->observes)
+        return start_observer(session, plan, session->child.pid);
+    buf_puts(&session->description, "preload mode");
+    return NULL;
+}
+
+static struct pyro_error *prepare_child_in_best_mode(struct session *session, struct plan *plan)
+{
+    AUTO(error_release) struct pyro_error *refusal = prepare_child(session, plan);
+    if (!refusal || !session->child.is_held || plan->mode != OBSERVER_BEST)
+        return TAKE(refusal);
+    // The held child has not run, and the new one needs other variables.
+    child_deinit(&session->child);
+    session_detach(session);
+    plan->observes = false;
+    if (log_failure(plan->log, LOG_LEVEL_DEBUG, prepare_child(session, plan)))
+        return TAKE(refusal);
+    buf_printf(&session->description, " (%s)", pyro_error_message(refusal));
+    return NULL;
+}
+
+static struct pyro_error *attach_to_process(struct session *session, const struct plan *plan)
+{
+    pid_t pid = (pid_t)plan->flags->pid;
+    if (session->kinds != PYRO_CPU || !plan->observes)
+        return error_new(PYRO_ERROR_INVALID,
+                         "preload mode, and so wall, heap and lock profiles, cannot join a running "
+                         "process; start the program with exec or record");
+    TRY(watch_process(session, pid));
+    return error_wrap(start_observer(session, plan, pid), "cannot profile process %d", pid);
 }
 
 struct pyro_error *session_start(struct session *session, const struct session_flags *flags,
                                  char **argv, const struct identity *identity,
                                  const struct log *log, int *status)
 {
-    struct observer_options options = {
-        .target = {(pid_t)flags->pid, argv != NULL, flags->detect_subprocesses},
-        .hz = (uint32_t)flags->sample_rate,
-        .stack_limit = (uint32_t)flags->stack_limit_kb * 1024,
-        .cached_modules = (uint32_t)flags->symbol_cache_size,
-        .naming_time_ns = flags->naming_time_ns,
-        .log = log,
-    };
-    TRY(parse_mode(flags->mode, &options.mode));
+    struct plan plan = {flags, argv, identity, log};
+    bool only_preload = !strcmp(flags->mode, "preload");
+    if (!only_preload)
+        TRY(parse_mode(flags->mode, &plan.mode));
+    TRY(session_kinds(flags, &session->kinds));
     TRY(check_spy(session_spy_name(flags), log));
-
-    sigset_t former_mask;
-    TRY(catch_signals(session, argv != NULL, &former_mask));
-    if (argv)
-        TRY(child_hold(&session->child, argv, identity, &former_mask));
-    else
-        TRY(watch_process(session, options.target.pid));
-    allow_many_files(); // only now, so that the child keeps the limit that it was given
-
+    plan.observes = !only_preload && (session->kinds & PYRO_CPU);
+    TRY(catch_signals(session, argv != NULL, &plan.inheritance.signal_mask));
+    allow_many_files(&plan.inheritance.file_limit);
     if (!argv)
-        return error_wrap(observer_create(&options, &session->observer),
-                          "cannot profile process %d", options.target.pid);
-    options.target.pid = session->child.pid;
-    TRY(error_wrap(observer_create(&options, &session->observer), "cannot profile %s", argv[0]));
+        return attach_to_process(session, &plan);
+    TRY(error_wrap(prepare_child_in_best_mode(session, &plan), "cannot profile %s", argv[0]));
+
     return child_release(&session->child, status);
+}
+
+struct pyro_backend session_backend(struct session *session, const struct kind *kind)
+{
+    return kind->bit == PYRO_CPU && session->observer
+               ? observer_backend(session->observer)
+               : preload_host_backend(session->preload, kind);
+}
+
+uint64_t session_sample_count(const struct session *session)
+{
+    return (session->observer ? observer_sample_count(session->observer) : 0) +
+           (session->preload ? preload_host_sample_count(session->preload) : 0);
+}
+
+void session_detach(struct session *session)
+{
+    observer_destroy(TAKE(session->observer));
+    preload_host_destroy(TAKE(session->preload));
 }
 
 bool session_wait(struct session *session, int64_t timeout_ns)
@@ -143,6 +241,7 @@ bool session_wait(struct session *session, int64_t timeout_ns)
 void session_deinit(struct session *session)
 {
     child_deinit(&session->child);
-    observer_destroy(TAKE(session->observer));
+    session_detach(session);
+    buf_deinit(&session->description);
     fd_list_deinit(&session->waits);
 }

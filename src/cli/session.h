@@ -1,14 +1,18 @@
 // What exec, connect and record share: a target, started or found, with a profiler on it.
 #pragma once
 
+#include "base/buf.h"
 #include "base/clock.h"
 #include "cli/child.h"
 #include "cli/options.h"
+#include "inproc/probe/probe.h"
 #include "observe/observer.h"
+#include "observe/preload_host.h"
 
 struct session_flags {
-    int64_t sample_rate, stack_limit_kb, symbol_cache_size, pid, naming_time_ns;
-    const char *mode, *spy_name;
+    int64_t sample_rate, stack_limit_kb, symbol_cache_size, pid, heap_interval_bytes,
+        naming_time_ns;
+    const char *mode, *spy_name, *profile;
     bool detect_subprocesses, ignored;
     struct identity_flags identity;
 };
@@ -16,14 +20,17 @@ struct session_flags {
 #define SESSION_DEFAULTS                                                                           \
     {                                                                                              \
         .sample_rate = 100, .stack_limit_kb = 256, .symbol_cache_size = 256, .mode = "auto",       \
-        .spy_name = "auto", .detect_subprocesses = true, .naming_time_ns = 10 * NS_PER_SEC         \
+        .spy_name = "auto", .detect_subprocesses = true, .naming_time_ns = 10 * NS_PER_SEC,        \
+        .profile = "cpu", .heap_interval_bytes = DEFAULT_HEAP_INTERVAL                             \
     }
 
 // clang-format off
 #define PROFILER_FLAGS(f) FLAGS(                                                                   \
     {"sample-rate", .value_name = "HZ", .help = "samples per second of CPU time",                  \
      .integer = &(f).sample_rate, .min = 1, .max = 10000},                                         \
-    {"mode", .value_name = "MODE", .help = "bpf, perf, or auto for the best that is allowed",      \
+    {"profile", .value_name = "KINDS", .help = "any of cpu, wall, heap and lock, with commas",     \
+     .text = &(f).profile},                                                                        \
+    {"mode", .value_name = "MODE", .help = "bpf, perf, preload, or auto for the best allowed",     \
      .text = &(f).mode},                                                                           \
     {"spy-name", .value_name = "NAME", .help = "ebpfspy, or auto", .text = &(f).spy_name},         \
     {"detect-subprocesses", .help = "profile child processes too",                                 \
@@ -36,6 +43,8 @@ struct session_flags {
     {"rbspy-blocking", .boolean = &(f).ignored})
 
 #define PROGRAM_FLAGS(f) FLAGS(                                                                    \
+    {"heap-interval", .value_name = "BYTES", .help = "the mean distance between heap samples",     \
+     .integer = &(f).heap_interval_bytes, .min = 1, .max = MAX_HEAP_INTERVAL},                     \
     {"no-root-drop", .help = "under sudo, leave the program running as root",                      \
      .boolean = &(f).identity.no_root_drop},                                                       \
     {"user-name", .value_name = "USER", .help = "run the program as this user",                    \
@@ -50,11 +59,17 @@ struct session_flags {
 
 /** A zeroed session has not been started. */
 struct session {
-    struct observer *observer;
-    struct child child; // if we started the target
-    fd_list waits;      // for signals, and for the end of a target that we did not start
+    uint32_t kinds;
+    struct observer *observer;    // for CPU time, where it is allowed
+    struct preload_host *preload; // for the rest
+    struct buf description;       // of the modes in use
+    struct child child;           // if we started the target
+    fd_list waits;                // for signals, and for the end of a target that we did not start
     bool has_ended;
 };
+
+/** Reads --profile. */
+struct pyro_error *session_kinds(const struct session_flags *flags, uint32_t *kinds);
 
 /** Returns the name of the spy in use, as uploads carry it. */
 const char *session_spy_name(const struct session_flags *flags);
@@ -66,6 +81,14 @@ const char *session_spy_name(const struct session_flags *flags);
 struct pyro_error *session_start(struct session *session, const struct session_flags *flags,
                                  char **argv, const struct identity *identity,
                                  const struct log *log, int *status);
+
+/** Returns the backend for one of the session's kinds. */
+struct pyro_backend session_backend(struct session *session, const struct kind *kind);
+
+uint64_t session_sample_count(const struct session *session);
+
+/** Stops profiling. The target runs on. */
+void session_detach(struct session *session);
 
 /** Waits for the end, for at most `timeout_ns` unless that is negative. Returns whether it came. */
 bool session_wait(struct session *session, int64_t timeout_ns);

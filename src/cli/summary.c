@@ -12,9 +12,9 @@ enum {
     LONGEST_NAME = 100
 };
 enum {
-    SAMPLES,
-    CPU
-}; // the columns
+    COUNT,
+    AMOUNT
+}; // the first two columns of every kind
 
 struct defects {
     int64_t lost, truncated, unnamed; // samples
@@ -37,11 +37,11 @@ static struct pyro_error *count_defects(const struct pyro_profile *profile, stru
         vec_each (id, &names.stack) {
             const char *name = frame_name(&names, *id);
             unnamed |= frame_is_unnamed(name);
-            out->lost += strcmp(name, FRAME_LOST) ? 0 : values[SAMPLES];
-            out->truncated += strcmp(name, FRAME_TRUNCATED) ? 0 : values[SAMPLES];
-            out->unsampled_ns += strcmp(name, FRAME_UNSAMPLED) ? 0 : values[CPU];
+            out->lost += strcmp(name, FRAME_LOST) ? 0 : values[COUNT];
+            out->truncated += strcmp(name, FRAME_TRUNCATED) ? 0 : values[COUNT];
+            out->unsampled_ns += strcmp(name, FRAME_UNSAMPLED) ? 0 : values[AMOUNT];
         }
-        out->unnamed += unnamed ? values[SAMPLES] : 0;
+        out->unnamed += unnamed ? values[COUNT] : 0;
     }
     return NULL;
 }
@@ -59,7 +59,7 @@ static struct pyro_error *print_top(const struct pyro_profile *profile, FILE *to
 {
     AUTO(call_tree_deinit) struct call_tree tree = {0};
     AUTO(function_table_deinit) struct function_table table = {0};
-    TRY(call_tree_of_profile(&tree, profile, CPU));
+    TRY(call_tree_of_profile(&tree, profile, AMOUNT));
     TRY(function_table_init(&table, &tree));
     fprintf(to, "\n%8s %8s  %s\n", "Self", "Total", "Function");
     for (size_t i = 0; i < MIN(table.rows.len, TOP_FUNCTIONS) && table.rows.items[i].self; i++) {
@@ -72,27 +72,39 @@ static struct pyro_error *print_top(const struct pyro_profile *profile, FILE *to
     return NULL;
 }
 
-struct pyro_error *summary_print(const struct pyro_profile *profile, FILE *to)
+struct pyro_error *summary_print(const struct pyro_profile *profile, const struct kind *kind,
+                                 FILE *to)
 {
-    int64_t samples = profile_total(profile, SAMPLES), cpu_ns = profile_total(profile, CPU);
+    static const struct {
+        const char *count, *amount, *if_none;
+    } words[KIND_COUNT] = {
+        {"samples", "of CPU time",
+         "The program ran too little to be sampled. Raise --sample-rate, or give it work."},
+        {"samples", "of wall time",
+         "The program ended too soon to be sampled. Raise --sample-rate."},
+        {"allocations", "in all",
+         "The program allocated too little to be sampled. Lower --heap-interval."},
+        {"contentions", "of waiting", "No thread had to wait for a lock."},
+    };
+    const __auto_type say = &words[kind_index(kind)];
+    int64_t count = profile_total(profile, COUNT), amount = profile_total(profile, AMOUNT);
     struct defects defects = {0};
     TRY(count_defects(profile, &defects));
-    if (samples)
+    if (count)
         TRY(print_top(profile, to));
     fprintf(to,
-            "%" PRId64 " samples for %s of CPU time: %" PRId64 " lost, %" PRId64
-            " truncated, %" PRId64 " with unnamed frames\n",
-            samples, value_text(cpu_ns, "nanoseconds").text, defects.lost, defects.truncated,
-            defects.unnamed);
-    if (!samples)
-        fputs("The program ran too little to be sampled. Raise --sample-rate, or give it work.\n",
-              to);
-    else if (percent(defects.unsampled_ns, cpu_ns) >= 5)
+            "%" PRId64 " %s for %s %s: %" PRId64 " lost, %" PRId64 " truncated, %" PRId64
+            " with unnamed frames\n",
+            count, say->count, value_text(amount, kind->columns[AMOUNT].unit).text, say->amount,
+            defects.lost, defects.truncated, defects.unnamed);
+    if (!count)
+        fprintf(to, "%s\n", say->if_none);
+    else if (percent(defects.unsampled_ns, amount) >= 5)
         fprintf(to,
                 "%.0f%% of the time is " FRAME_UNSAMPLED
                 ": in very short threads, or in the kernel "
                 "when not run as root.\n",
-                percent(defects.unsampled_ns, cpu_ns));
+                percent(defects.unsampled_ns, amount));
     if (defects.unnamed)
         fputs("To name those frames, install debug symbols or set DEBUGINFOD_URLS.\n", to);
     return NULL;

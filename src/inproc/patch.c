@@ -181,7 +181,14 @@ static int patch_module(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-void patch_refresh(void)
+// dladdr takes the lock that dlopen holds from start to end.
+void patch_wait_for_loader(void)
+{
+    Dl_info unused;
+    dladdr((void *)patch_wait_for_loader, &unused);
+}
+
+void patch_refresh(void (*wait)(void))
 {
     if (!table_count)
         return;
@@ -190,10 +197,7 @@ void patch_refresh(void)
     if (added_when_done && walk.settled.added == added_when_done)
         return;
 
-    // A module is listed before it is relocated. dladdr takes the lock that dlopen holds from start
-    // to end, so once it returns, all that we counted are whole.
-    Dl_info unused;
-    dladdr((void *)patch_refresh, &unused);
+    wait(); // a module is listed before it is relocated; after this, all that we counted are whole
     dl_iterate_phdr(patch_module, &walk);
 
     // A thread that was binding a stub just then will overwrite our hook, so look once more. So too
@@ -271,5 +275,5 @@ void patch_install(const struct hook *hooks)
         tables[table_count++] = hooks;
         added_when_done = 0;
     }
-    patch_refresh();
+    patch_refresh(patch_wait_for_loader);
 }

@@ -10,5 +10,11 @@
 /** Installs a table's hooks, unless they already are. A static program has nothing to rewrite. */
 void patch_install(const struct hook *hooks);
 
-/** Extends what is installed to modules that were loaded since. Cheap when there are none. */
-void patch_refresh(void);
+/**
+ * Extends what is installed to modules that were loaded since. Cheap when there are none. Otherwise
+ * it calls `wait`, which must call patch_wait_for_loader(), and may drop a lock around that.
+ */
+void patch_refresh(void (*wait)(void));
+
+/** Returns once no dlopen that had begun is still under way. */
+void patch_wait_for_loader(void);

@@ -29,7 +29,7 @@ enum event_type {
     EVENT_TYPE_COUNT,
 };
 
-/** Stored last, which publishes the event. The reader zeroes what it has read. */
+/** The type is stored last, which publishes the event. The reader zeroes what it has read. */
 struct event_header {
     uint32_t size; // of the whole event, a multiple of 8
     uint32_t type;
@@ -38,7 +38,6 @@ struct event_header {
 enum sample_flag {
     SAMPLE_TRUNCATED = 1, // the walk did not reach the root
     SAMPLE_UNSAMPLED = 2, // time that no tick covers; the frames are what is known of its thread
-    SAMPLE_UNCOUNTED = 4, // more time for a stack that was sampled earlier
     SAMPLE_FUTEX = 8,     // a wait that only its frames can show to be for a lock: lock_filter.h
 };
 
@@ -49,9 +48,10 @@ struct sample_event {
     int64_t amount, extra;
     uint64_t block;     // of an allocation: it is live while live[live_slot] equals this
     uint32_t live_slot; // or NO_LIVE_SLOT
-    uint32_t flags;
+    uint32_t samples, wall_samples; // how many ticks and looks at the thread it stands for
 
     // From here to the end of the tags is the sample's identity.
+    uint32_t flags;
     char thread_name[THREAD_NAME_SIZE];
     uint32_t tid;
     uint16_t depth, tag_bytes;
@@ -79,4 +79,32 @@ struct region {
     _Alignas(64) _Atomic uint64_t tail;               // bytes read
     _Alignas(4096) _Atomic uint64_t live[LIVE_SLOTS]; // addresses of sampled blocks; 0: free
     uint8_t ring[];
+};
+
+/** Returns the size of a region for this machine. Its `ring_size` is what follows the struct. */
+static inline size_t region_size(void)
+{
+    size_t ring_size = 1 << 20;
+    for (long cpus = sysconf(_SC_NPROCESSORS_ONLN); cpus > 2 && ring_size < 16 << 20; cpus /= 2)
+        ring_size *= 2;
+    return sizeof(struct region) + ring_size;
+}
+
+ALWAYS_INLINE char *sample_event_tags(const struct sample_event *event)
+{
+    return (char *)(event->frames + event->depth);
+}
+
+/** Returns the size without the padding at the end. */
+ALWAYS_INLINE size_t sample_event_size(const struct sample_event *event)
+{
+    return sizeof *event + event->depth * sizeof *event->frames + event->tag_bytes;
+}
+
+/** Room for any event. */
+union event_buffer {
+    struct event_header header;
+    struct sample_event sample;
+    struct image_event image;
+    uint8_t bytes[sizeof(struct sample_event) + 8 * MAX_PROBE_DEPTH + MAX_TAG_BYTES];
 };

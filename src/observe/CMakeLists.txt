@@ -14,3 +14,6 @@ add_custom_command(
   DEPENDS sample.bpf.c bpf_record.h kernel_types.bpf.h
   COMMENT "Compiling the BPF program")
 pyro_embed(sampler_bpf.c ${program})
+
+pyro_embed(preload_file.c ${PROJECT_BINARY_DIR}/src/preload/libpreload.so)
+add_dependencies(pyro_observe preload)

@@ -34,7 +34,7 @@ static long call_plugin(const char *path, int flags)
     void *module = dlopen(path, flags);
     if (!module)
         return 0;
-    patch_refresh();
+    patch_refresh(patch_wait_for_loader);
     long result = ((long (*)(long))dlsym(module, "call_labs"))(-7);
     dlclose(module);
     return result;

@@ -11,6 +11,15 @@
 #include "inproc/region.h"
 #include "pyrometer.h"
 
+enum {
+    DEFAULT_HZ = 100,
+    MAX_HZ = 10000,
+    DEFAULT_DEPTH = 1024,
+    DEFAULT_HEAP_INTERVAL = 512 * 1024,
+    MAX_HEAP_INTERVAL = 1 << 30,
+    DEFAULT_LOCK_INTERVAL_NS = 100 * 1000,
+};
+
 struct probe_settings {
     uint32_t kinds; // enum pyro_kind
     uint32_t
@@ -62,3 +71,9 @@ int probe_configure(const struct probe_settings *settings);
 /** Call it in a forked child, before it sets a region: all is stopped, and the parent's is dropped.
  */
 void probe_after_fork(void);
+
+/** Looks for threads that started or ended without passing through our hooks. */
+void probe_find_threads(void);
+
+/** Sends the time that threads have used since their last samples, so that totals are whole. */
+void probe_flush(void);

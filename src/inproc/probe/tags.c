@@ -1,0 +1,38 @@
+#include "inproc/probe/tags.h"
+
+#include <string.h>
+
+#include "inproc/probe/threads.h"
+
+static bool append(struct thread_tags *own, size_t *len, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    if (size > MAX_TAG_BYTES - *len)
+        return false;
+    memcpy(own->bytes + *len, text, size);
+    *len += size;
+    return true;
+}
+
+bool thread_tags_push(const struct pyro_tag *tags, size_t count)
+{
+    struct probe_thread *thread = this_thread ? this_thread : thread_self();
+    if (!thread || thread->tags.depth++ >= MAX_TAG_DEPTH)
+        return false;
+    struct thread_tags *own = &thread->tags;
+    size_t len = own->marks[own->depth - 1] = atomic_load_explicit(&own->len, memory_order_relaxed);
+    for (const struct pyro_tag *tag = tags; tag < tags + count; tag++)
+        if (!tag->name || !*tag->name || !append(own, &len, tag->name) ||
+            !append(own, &len, tag->value ? tag->value : ""))
+            return false;
+    atomic_store_explicit(&own->len, (uint16_t)len, memory_order_release);
+    return true;
+}
+
+void thread_tags_pop(void)
+{
+    struct thread_tags *own = this_thread ? &this_thread->tags : NULL;
+    if (own && own->depth && --own->depth < MAX_TAG_DEPTH)
+        atomic_store_explicit(&own->len, own->marks[own->depth], memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst); // before the next push overwrites the bytes
+}

@@ -1,0 +1,31 @@
+// Profiles programs from inside, through the preload library: it takes in the region of each of
+// their processes, and reads them all on a thread of its own.
+#pragma once
+
+#include "base/log.h"
+#include "inproc/kinds.h"
+
+struct preload_options {
+    uint32_t kinds, hz;
+    uint64_t heap_interval_bytes;
+    bool with_subprocesses;
+    uint32_t cached_modules; // see struct symbolizer_options
+    int64_t naming_time_ns;  // how long one collection may spend on names
+    const struct log *log;
+};
+
+struct preload_host;
+
+struct pyro_error *preload_host_create(const struct preload_options *options,
+                                       struct preload_host **out);
+void preload_host_destroy(struct preload_host *host);
+DEFINE_RELEASE(preload_host_release, struct preload_host, preload_host_destroy)
+
+/** Returns the "NAME=value" variables that a child of ours needs, ending with NULL. */
+char *const *preload_host_variables(const struct preload_host *host);
+
+/** Returns the backend for one kind. It needs no start, and does not own the host. */
+struct pyro_backend preload_host_backend(struct preload_host *host, const struct kind *kind);
+
+/** Returns how many samples have been read so far. Threads: any. */
+uint64_t preload_host_sample_count(const struct preload_host *host);
