@@ -55,6 +55,7 @@ add_subdirectory(examples)
 if(NOT PYRO_STATIC AND NOT PYRO_FUZZ)
   include(cmake/library.cmake)
 endif()
+include(cmake/install.cmake)
 
 if(PYRO_TESTS)
   enable_testing()

@@ -12,8 +12,8 @@
  * given, and may be called from any thread, one call at a time for each object.
  *
  * A struct that begins with `size` may grow. Zero it, set `size` to its sizeof and then the fields
- * that you need, or use its macro. Zero always means the default, and so does a NULL for options.
- * Other structs never change.
+ * that you need, or use its macro, which in C++ too takes ".field = value" in any order. Zero
+ * always means the default, and so does a NULL for options. Other structs never change.
  *
  * SPDX-License-Identifier: Apache-2.0
  */
@@ -384,11 +384,148 @@ PYRO_API uint16_t pyro_endpoint_port(const struct pyro_endpoint *endpoint);
 /** Stops and frees an endpoint. NULL is allowed. */
 PYRO_API void pyro_endpoint_destroy(struct pyro_endpoint *endpoint);
 
-/* For the macros above. */
-#define PYRO_SIZED_(type, ...) (&(struct type){.size = sizeof(struct type), __VA_ARGS__})
+/* ---- Scopes ---- */
 
-#ifdef __cplusplus
+/**
+ * PYRO_PROFILE_SCOPE(path, error, options...) profiles every thread until the enclosing block ends,
+ * and then writes `path` as pyro_profiler_finish() does. exit() and longjmp() end no block.
+ *
+ *     struct pyro_error *error;
+ *     { PYRO_PROFILE_SCOPE("app.svg", &error, .kinds = PYRO_CPU | PYRO_HEAP, .hz = 1000); ... }
+ *
+ * `*error` gets why starting or writing failed, or NULL. With NULL for `error`, that goes untold.
+ */
+#define PYRO_PROFILE_SCOPE(...) PYRO_PROFILE_SCOPE_(__VA_ARGS__, )
+
+/** Tags this thread's samples until the enclosing block ends. See pyro_tag_push(). */
+#define PYRO_TAG_SCOPE(name, value) PYRO_TAG_SCOPE_(name, value)
+
+/* ---- What the macros are made of. Names that end in _ are not for use. ---- */
+
+#define PYRO_PASTE_(a, b) a##b
+#define PYRO_JOIN_(a, b) PYRO_PASTE_(a, b)
+#define PYRO_UNIQUE_ PYRO_JOIN_(pyro_guard_, __COUNTER__)
+
+struct pyro_scope_ {
+    struct pyro_profiler *profiler;
+    char *path;
+    struct pyro_error **error;
+};
+
+static inline void pyro_scope_tell_(struct pyro_error **to, struct pyro_error *error)
+{
+    if (to)
+        *to = error;
+    else
+        pyro_error_destroy(error);
 }
+
+static inline struct pyro_scope_ pyro_scope_begin_(const char *path, struct pyro_error **error,
+                                                   const struct pyro_profiler_opts *opts)
+{
+    struct pyro_scope_ scope = {NULL, path ? __builtin_strdup(path) : NULL, error};
+    pyro_scope_tell_(error, scope.path ? pyro_profiler_start(opts, &scope.profiler)
+                            : path     ? pyro_error_create(PYRO_ERROR_NO_MEMORY, "out of memory")
+                                       : pyro_error_create(PYRO_ERROR_INVALID, "the path is NULL"));
+    return scope;
+}
+
+static inline void pyro_scope_end_(struct pyro_scope_ *scope)
+{
+    if (scope->profiler)
+        pyro_scope_tell_(scope->error, pyro_profiler_finish(scope->profiler, scope->path));
+    __builtin_free(scope->path);
+}
+
+#ifndef __cplusplus
+
+static inline void pyro_tag_scope_end_(const bool *pushed)
+{
+    (void)pushed;
+    pyro_tag_pop();
+}
+
+#define PYRO_SIZED_(type, ...) (&(struct type){.size = sizeof(struct type), __VA_ARGS__})
+#define PYRO_PROFILE_SCOPE_(path, error, ...)                                                      \
+    __attribute__((cleanup(pyro_scope_end_), unused)) struct pyro_scope_ PYRO_UNIQUE_ =            \
+        pyro_scope_begin_(path, error, PYRO_PROFILER_OPTS(__VA_ARGS__))
+#define PYRO_TAG_SCOPE_(name, value)                                                               \
+    __attribute__((cleanup(pyro_tag_scope_end_), unused)) const bool PYRO_UNIQUE_ =                \
+        pyro_tag_push(name, value)
+
+#else
+}
+
+namespace pyro
+{
+
+/** PYRO_PROFILE_SCOPE as a class, for a member or a global. */
+class profile_scope
+{
+  public:
+    explicit profile_scope(const char *path, pyro_error **error = nullptr,
+                           const pyro_profiler_opts *opts = nullptr) noexcept
+        : scope_(pyro_scope_begin_(path, error, opts))
+    {
+    }
+    ~profile_scope()
+    {
+        pyro_scope_end_(&scope_);
+    }
+    profile_scope(const profile_scope &) = delete;
+    profile_scope &operator=(const profile_scope &) = delete;
+
+  private:
+    pyro_scope_ scope_;
+};
+
+/** PYRO_TAG_SCOPE as a class. It must end on the thread that made it. */
+class tag_scope
+{
+  public:
+    tag_scope(const char *name, const char *value) noexcept
+    {
+        pyro_tag_push(name, value);
+    }
+    ~tag_scope()
+    {
+        pyro_tag_pop();
+    }
+    tag_scope(const tag_scope &) = delete;
+    tag_scope &operator=(const tag_scope &) = delete;
+};
+
+/*
+ * C++ has no compound literals. Each use of an options macro has a struct of its own on each
+ * thread, and puts that in front of each ".field = value". The struct lasts until that use runs
+ * again.
+ */
+template <class Struct, int Use> static Struct &slot_() noexcept
+{
+    static thread_local Struct slot;
+    return slot;
+}
+
+template <class Struct> Struct &reset_(Struct &slot) noexcept
+{
+    slot = Struct();
+    return slot;
+}
+
+} // namespace pyro
+
+#define PYRO_SET_4_(s, a, b, c, d)                                                                 \
+    static_cast<void>(s a), static_cast<void>(s b), static_cast<void>(s c), static_cast<void>(s d)
+#define PYRO_SET_(s, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, t, u, ...)              \
+    (::pyro::reset_(s).size = sizeof s, PYRO_SET_4_(s, a, b, c, d), PYRO_SET_4_(s, e, f, g, h),    \
+     PYRO_SET_4_(s, i, j, k, l), PYRO_SET_4_(s, m, n, o, p), PYRO_SET_4_(s, q, r, t, u), &s)
+#define PYRO_SIZED_(type, ...)                                                                     \
+    PYRO_SET_((::pyro::slot_<struct type, __COUNTER__>()), __VA_ARGS__, , , , , , , , , , , , , ,  \
+              , , , , , , )
+#define PYRO_PROFILE_SCOPE_(path, error, ...)                                                      \
+    ::pyro::profile_scope PYRO_UNIQUE_(path, error, PYRO_PROFILER_OPTS(__VA_ARGS__))
+#define PYRO_TAG_SCOPE_(name, value) ::pyro::tag_scope PYRO_UNIQUE_(name, value)
+
 #endif
 
 #endif
