@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "format/profile_file.h"
+#include "inproc/lock_filter.h"
 #include "profile/rewrite.h"
 #include "symbol/own_names.h"
 
@@ -163,7 +164,8 @@ struct pyro_error *pyro_profile_resolve(struct pyro_profile *profile)
 {
     INSIDE_PROFILER;
     REQUIRE(profile);
-    return own_names_resolve(profile);
+    TRY(own_names_resolve(profile));
+    return lock_filter(profile);
 }
 
 static struct pyro_error *read_options(const struct pyro_write_opts *opts,

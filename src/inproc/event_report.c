@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/reader.h"
+#include "inproc/lock_filter.h"
 #include "symbol/locations.h"
 
 #define FRAME_BLOCKLISTED "[blocklisted]"
@@ -142,6 +143,8 @@ static void set_labels(struct builder *builder, struct sample_event *sample)
     sample->thread_name[THREAD_NAME_SIZE - 1] = '\0';
     set_label(builder, "thread_name", sample->thread_name, 0);
     set_label(builder, "thread_id", "", sample->tid);
+    if (sample->flags & SAMPLE_FUTEX)
+        set_label(builder, LABEL_FUTEX_WAIT, "", 1);
     for (struct reader tags = reader_of(sample_event_tags(sample), sample->tag_bytes);
          reader_left(&tags);) {
         const char *name = read_cstr(&tags), *value = read_cstr(&tags);

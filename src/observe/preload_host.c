@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "inproc/event_report.h"
+#include "inproc/lock_filter.h"
 #include "observe/binary.h"
 #include "observe/preload_file.h"
 #include "observe/preload_socket.h"
@@ -195,6 +196,8 @@ static struct pyro_error *collect(void *context, struct pyro_profile **out)
                                    out);
     TRY(symbolizer_resolve(host->symbolizer, &closed.modules,
                            clock_monotonic_ns() + host->options.naming_time_ns, closed.profile));
+    if (closed.kind->bit == PYRO_LOCK)
+        TRY(lock_filter(closed.profile));
     *out = TAKE(closed.profile);
     return NULL;
 }
