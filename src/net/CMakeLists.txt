@@ -1,8 +1,13 @@
-set(libuv libuv)
 if(PYRO_STATIC)
-  set(libuv libuv-static)
+  pyro_folder(net USES base format PACKAGES libcurl libuv-static jansson libprotobuf-c)
+  target_compile_definitions(pyro_net PRIVATE PYRO_STATIC)
+else()
+  # Only libcurl's headers are used. The library is loaded when it is needed.
+  pkg_check_modules(CURL REQUIRED QUIET libcurl)
+  pyro_folder(net USES base format PACKAGES libuv jansson libprotobuf-c)
+  target_include_directories(pyro_net SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})
+  target_link_libraries(pyro_net PUBLIC ${CMAKE_DL_LIBS})
 endif()
-pyro_folder(net USES base format PACKAGES libcurl ${libuv} jansson libprotobuf-c)
 
 # Debian 12 ships llhttp only as sources, in node-llhttp. Later releases have libllhttp-dev.
 pkg_check_modules(LLHTTP QUIET libllhttp)

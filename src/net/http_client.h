@@ -1,10 +1,13 @@
 // A blocking HTTP client that keeps its connections, and honours the usual proxy variables.
-// Threads: one at a time per client.
+// The first client loads libcurl. Threads: one at a time per client.
 #pragma once
 
 #include <stdatomic.h>
 
-#include "base/buf.h"
+#include "net/url.h"
+
+#define HTTP_USER_AGENT "pyrometer/" PYRO_VERSION
+#define HTTP_CANCEL_CHECK_MS 20
 
 struct http_client;
 
@@ -13,6 +16,7 @@ struct http_call {
     const char *const *headers; // "Name: value" lines that end with NULL; or NULL
     const void *body;           // NULL makes it a GET, which follows redirects
     size_t body_len;
+    const char *ca_file;       // the certificates to trust; NULL: the system's
     int64_t timeout_ns;        // for the whole call; 0: none
     const atomic_bool *cancel; // once set, the call gives up within 20 ms; or NULL
 
@@ -29,9 +33,3 @@ DEFINE_RELEASE(http_client_release, struct http_client, http_client_destroy)
 /** Any status is a success. Failing to get one is PYRO_ERROR_UNAVAILABLE. */
 struct pyro_error *http_client_call(struct http_client *client, const struct http_call *call,
                                     int *status);
-
-/**
- * Checks a server's address and appends it as a URL with no slash at the end. Without a scheme it
- * gets "http://". `shown` gets the same without any user name and password, for messages.
- */
-struct pyro_error *http_base_url(const char *address, struct buf *url, struct buf *shown);

@@ -115,10 +115,11 @@ struct pyro_error *port_open(const char *address, struct port *out)
         return error_advise(error_errno(failure, "listening on %s", address), "%s",
                             remedy_for(failure));
 
+    out->number = ntohs(*port_number_of(&endpoint));
     out->is_loopback = is_loopback(&endpoint);
     int host_len = (int)(strrchr(address, ':') - address);
     snprintf(out->url, sizeof out->url, "http://%.*s%s:%u", host_len, address,
-             host_len ? "" : "localhost", ntohs(*port_number_of(&endpoint)));
+             host_len ? "" : "localhost", out->number);
     return NULL;
 }
 

@@ -8,6 +8,7 @@
 struct port {
     int sockets[2]; // listening; the second is the IPv6 twin of the first
     size_t socket_count;
+    uint16_t number;
     bool is_loopback;
     char url[NI_MAXHOST + 32]; // by which this machine reaches it
 };

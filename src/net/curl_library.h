@@ -1,0 +1,35 @@
+// libcurl, loaded when it is first needed: with its thirty libraries it takes 8 MB of memory.
+#pragma once
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+#include "base/error.h"
+
+// clang-format off
+#define CURL_FUNCTIONS(X)                                                                          \
+    X(global_init) X(slist_append) X(slist_free_all)                                               \
+    X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_strerror) X(easy_cleanup)                   \
+    X(multi_init) X(multi_add_handle) X(multi_perform) X(multi_poll) X(multi_info_read)            \
+    X(multi_remove_handle) X(multi_cleanup)
+// clang-format on
+
+#define CURL_MEMBER(name) __typeof__(curl_##name) *name; // NOLINT(bugprone-macro-parentheses)
+struct curl_functions {
+    CURL_FUNCTIONS(CURL_MEMBER)
+};
+
+/** Usable once curl_library_load() has succeeded. */
+extern struct curl_functions curl;
+
+/** Loads and initialises libcurl, unless that is done. Threads: any. */
+struct pyro_error *curl_library_load(void);
+
+/**
+ * Makes fork() wait until the scope ends, so that no child inherits a held lock of libcurl's or
+ * OpenSSL's. It goes around every call that does not wait for the network, and does not nest.
+ */
+#define INSIDE_CURL                                                                                \
+    AUTO(curl_library_leave) __attribute__((unused)) int gate_ = curl_library_enter()
+int curl_library_enter(void);
+void curl_library_leave(const int *unused);
