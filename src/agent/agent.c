@@ -1,136 +1,289 @@
-#include "agent/agent.h"
+// The life of agents: starting and stopping them, also at exit() and across fork().
+#include <string.h>
 
-#include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
+#include "agent/internal.h"
 
-#include "agent/push_request.h"
-#include "base/thread.h"
+// The lock is never held for long, nor while the host's code runs, as fork() waits for it.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t state_changed = PTHREAD_COND_INITIALIZER;
+static struct pyro_agent *agents;
 
-struct pyro_agent {
-    struct tags tags;
-    int64_t interval_ns, stop_timeout_ns;
-    struct log log;
-    struct uploader *uploader;
-    VEC(struct pyro_backend) backends;
+static void set_state(struct pyro_agent *agent, enum agent_state state)
+{
+    pthread_mutex_lock(&lock);
+    agent->state = state;
+    pthread_cond_broadcast(&state_changed);
+    pthread_mutex_unlock(&lock);
+}
 
-    bool is_running;
-    pthread_t thread;
-    sem_t stop;
-    int64_t period_start_ns; // on the wall clock
-    bool has_uploaded, has_failed;
-};
+// Called with the lock held.
+static bool is_own_thread(const struct pyro_agent *agent)
+{
+    return agent->state >= AGENT_RUNNING && pthread_equal(agent->thread, pthread_self());
+}
+
+// Called with the lock held, so that the thread finds its own id in place.
+static struct pyro_error *start_thread(struct pyro_agent *agent)
+{
+    agent->must_stop = false;
+    agent->period_start_ns = clock_wall_ns();
+    delivery_begin_session(&agent->delivery);
+    TRY(thread_start("pyro-agent", agent_run_periods, agent, &agent->thread));
+    agent->state = AGENT_RUNNING;
+    return NULL;
+}
+
+// Called with the lock held on a running agent, and drops the lock meanwhile.
+static struct pyro_error *stop_thread(struct pyro_agent *agent)
+{
+    agent->state = AGENT_STOPPING;
+    pthread_mutex_unlock(&lock);
+    agent->must_stop = true;
+    sem_post(&agent->wake);
+    void *undelivered;
+    pthread_join(agent->thread, &undelivered);
+    pthread_mutex_lock(&lock);
+    agent->state = AGENT_IDLE;
+    pthread_cond_broadcast(&state_changed);
+    return undelivered;
+}
+
+// Each stop drops the lock, after which the list may be another.
+static void stop_all(void)
+{
+    INSIDE_PROFILER;
+    pthread_mutex_lock(&lock);
+    for (struct pyro_agent *agent = agents; agent;) {
+        if (agent->state < AGENT_RUNNING || is_own_thread(agent)) {
+            agent = agent->next;
+            continue;
+        }
+        if (agent->state == AGENT_RUNNING)
+            pyro_error_destroy(stop_thread(agent));
+        else
+            pthread_cond_wait(&state_changed, &lock);
+        agent = agents;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void before_fork(void)
+{
+    INSIDE_PROFILER;
+    pthread_mutex_lock(&lock);
+    for (struct pyro_agent *agent = agents; agent; agent = agent->next)
+        if (agent->delivery.uploader)
+            uploader_before_fork(agent->delivery.uploader);
+}
+
+static void unlock_after_fork(bool is_child)
+{
+    for (struct pyro_agent *agent = agents; agent; agent = agent->next)
+        if (agent->delivery.uploader)
+            uploader_after_fork(agent->delivery.uploader, is_child);
+    pthread_mutex_unlock(&lock);
+}
+
+static void after_fork_in_parent(void)
+{
+    unlock_after_fork(false);
+}
+
+// The thread only sleeps until the first period ends, so a child that calls exec() pays little.
+static void resume_in_child(struct pyro_agent *agent)
+{
+    backends_after_fork(&agent->backends);
+    if (is_own_thread(agent)) // a callback has forked, and goes on as the agent's thread
+        return delivery_begin_session(&agent->delivery);
+    sem_init(&agent->wake, 0, 0);
+    pthread_mutex_lock(&lock);
+    bool was_running = agent->state == AGENT_RUNNING;
+    agent->state = AGENT_IDLE;
+    struct pyro_error *error = was_running ? start_thread(agent) : NULL;
+    pthread_mutex_unlock(&lock);
+    if (log_failure(&agent->log, LOG_LEVEL_ERROR, error) || !was_running)
+        backends_stop(&agent->backends);
+}
+
+static void after_fork_in_child(void)
+{
+    INSIDE_PROFILER;
+    pthread_cond_init(&state_changed, NULL);
+    unlock_after_fork(true);
+    for (struct pyro_agent *agent = agents; agent; agent = agent->next)
+        resume_in_child(agent);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+// As late as can be, so that it runs before the destructors of whatever the backends use.
+static void watch_exit(void)
+{
+    atexit(stop_all);
+}
+
+static void log_to_callback(void *context, enum log_level level, const char *line)
+{
+    const struct pyro_agent *agent = context;
+    agent->on_log(agent->delivery.context, (enum pyro_log_level)level, line);
+}
 
 struct pyro_error *agent_create(const struct agent_options *options, struct pyro_agent **out)
 {
-    AUTO(agent_release) struct pyro_agent *agent = calloc(1, sizeof *agent);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    AUTO(agent_release) struct pyro_agent *agent = malloc(sizeof *agent);
     if (!agent)
         return error_no_memory();
-    *agent = (struct pyro_agent){
-        .interval_ns = options->interval_ns, options->stop_timeout_ns, options->log};
-    sem_init(&agent->stop, 0, 0);
-    vec_each (tag, &options->tags->labels)
-        TRY(tags_set(&agent->tags, tag->name, tag->value));
-    TRY(uploader_create(&options->upload, &agent->log, &agent->uploader));
-    *out = TAKE(agent);
+    *agent = (struct pyro_agent){options->interval_ns, options->stop_timeout_ns, options->log,
+                                 options->on_log};
+    if (agent->on_log)
+        agent->log = (struct log){LOG_LEVEL_DEBUG, log_to_callback, agent};
+    sem_init(&agent->wake, 0, 0);
+    TRY(tags_copy(&agent->tags, options->tags, NULL));
+    TRY(delivery_init(&agent->delivery, &options->to, &agent->wake));
+    pthread_mutex_lock(&lock);
+    agent->next = agents;
+    *out = agents = TAKE(agent);
+    pthread_mutex_unlock(&lock);
     return NULL;
+}
+
+// Returns false if the agent is not idle.
+static bool claim(struct pyro_agent *agent)
+{
+    pthread_mutex_lock(&lock);
+    bool is_idle = agent->state == AGENT_IDLE;
+    if (is_idle)
+        agent->state = AGENT_STARTING;
+    pthread_mutex_unlock(&lock);
+    return is_idle;
 }
 
 struct pyro_error *agent_add_backend(struct pyro_agent *agent, const struct pyro_backend *backend)
 {
-    if (vec_push(&agent->backends, *backend))
-        return NULL;
-    if (backend->destroy)
-        backend->destroy(backend->context);
-    return error_no_memory();
-}
-
-static struct pyro_error *upload(struct pyro_agent *agent, const struct pyro_backend *backend,
-                                 int64_t now_ns)
-{
-    AUTO(profile_release) struct pyro_profile *profile = NULL;
-    TRY(backend->collect(backend->context, &profile));
-    if (!profile || !profile_sample_count(profile))
-        return NULL;
-    // If the clock has stepped back, the period gets the time at which it ends.
-    profile->time_ns = MIN(agent->period_start_ns, now_ns);
-    profile->duration_ns = now_ns - profile->time_ns;
-    AUTO(buf_deinit) struct buf body = {0};
-    TRY(push_request_write(backend->name, &agent->tags, profile, &body));
-    uploader_send(agent->uploader, &body);
-    agent->has_uploaded = true;
-    return NULL;
-}
-
-// Returns whether the agent was stopped first. It waits on the monotonic clock, so that a step of
-// the wall clock or a suspend brings neither a long silence nor a burst.
-static bool wait_for_period_end(struct pyro_agent *agent)
-{
-    int64_t left_ns = agent->interval_ns - clock_wall_ns() % agent->interval_ns;
-    struct timespec deadline = timespec_of_ns(clock_monotonic_ns() + left_ns);
-    return !TEMP_FAILURE_RETRY(sem_clockwait(&agent->stop, CLOCK_MONOTONIC, &deadline));
-}
-
-static void *run(void *argument)
-{
-    struct pyro_agent *agent = argument;
-    for (bool is_last = false; !is_last;) {
-        is_last = wait_for_period_end(agent);
-        vec_each (backend, &agent->backends)
-            if (is_last && backend->stop)
-                backend->stop(backend->context);
-        int64_t now_ns = clock_wall_ns();
-        vec_each (backend, &agent->backends) {
-            struct pyro_error *error =
-                error_wrap(upload(agent, backend, now_ns), "a profile is lost");
-            agent->has_failed |= log_failure(
-                &agent->log, agent->has_failed ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN, error);
-        }
-        agent->period_start_ns = now_ns;
+    if (!claim(agent)) {
+        backend_destroy(backend);
+        return error_new(PYRO_ERROR_INVALID, "the agent is running; stop it to add a backend");
     }
-    if (!agent->has_uploaded && !agent->has_failed)
-        log_info(&agent->log, "nothing was uploaded, as the program used no CPU time");
+    struct pyro_error *error = backends_add(&agent->backends, backend);
+    set_state(agent, AGENT_IDLE);
+    return error;
+}
+
+struct pyro_error *agent_add_fallback(struct pyro_agent *agent, const struct pyro_backend *backend)
+{
+    return backends_add(&agent->fallback, backend);
+}
+
+static struct pyro_error *replace_tag(struct tags *tags, const char *name, const char *value)
+{
+    // A fresh copy, or a tag that keeps changing would pile up its old values.
+    AUTO(tags_deinit) struct tags other = {0};
+    TRY(tags_copy(&other, tags, name));
+    if (value)
+        TRY(tags_set(&other, name, value));
+    struct tags old = *tags;
+    *tags = other;
+    other = old;
     return NULL;
+}
+
+struct pyro_error *agent_set_tag(struct pyro_agent *agent, const char *name, const char *value)
+{
+    if (!strcmp(name, LABEL_SERVICE) && !(value && *value))
+        return error_new(PYRO_ERROR_INVALID, LABEL_SERVICE " can be changed, but not removed");
+    pthread_mutex_lock(&lock);
+    struct pyro_error *error = replace_tag(&agent->tags, name, value);
+    pthread_mutex_unlock(&lock);
+    return error;
+}
+
+struct pyro_error *agent_copy_tags(const struct pyro_agent *agent, struct tags *out)
+{
+    pthread_mutex_lock(&lock);
+    struct pyro_error *error = tags_copy(out, &agent->tags, NULL);
+    pthread_mutex_unlock(&lock);
+    return error;
+}
+
+static struct pyro_error *start(struct pyro_agent *agent)
+{
+    if (!agent->backends.all.len) {
+        vec_deinit(&agent->backends.all);
+        agent->backends = agent->fallback;
+        agent->fallback = (struct backends){0};
+    }
+    TRY(backends_start(&agent->backends));
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_exit);
+    pthread_mutex_lock(&lock);
+    struct pyro_error *error = start_thread(agent);
+    pthread_mutex_unlock(&lock);
+    if (error)
+        backends_abandon(&agent->backends);
+    return error;
 }
 
 struct pyro_error *agent_start(struct pyro_agent *agent)
 {
-    vec_each (backend, &agent->backends)
-        if (backend->start)
-            TRY(backend->start(backend->context));
-    agent->period_start_ns = clock_wall_ns();
-    TRY(thread_start("pyro-agent", run, agent, &agent->thread));
-    agent->is_running = true;
-    return NULL;
+    if (!claim(agent))
+        return error_new(PYRO_ERROR_INVALID, "the agent is already running");
+    struct pyro_error *error = start(agent);
+    if (error)
+        set_state(agent, AGENT_IDLE);
+    return error;
+}
+
+// Called with the lock held.
+static struct pyro_error *stop(struct pyro_agent *agent)
+{
+    if (is_own_thread(agent))
+        return error_new(PYRO_ERROR_INVALID, "an agent cannot be stopped from its own callback");
+    while (agent->state == AGENT_STOPPING) // at exit(), on another thread
+        pthread_cond_wait(&state_changed, &lock);
+    return agent->state == AGENT_RUNNING ? stop_thread(agent) : NULL;
 }
 
 struct pyro_error *agent_stop(struct pyro_agent *agent)
 {
-    if (!agent->is_running)
-        return NULL;
-    agent->is_running = false;
-    sem_post(&agent->stop);
-    pthread_join(agent->thread, NULL);
-    uploader_flush(agent->uploader, agent->stop_timeout_ns);
-    return NULL;
+    pthread_mutex_lock(&lock);
+    struct pyro_error *error = stop(agent);
+    pthread_mutex_unlock(&lock);
+    return error;
+}
+
+// Returns false if it is the agent's own thread that asks.
+static bool stop_and_unlist(struct pyro_agent *agent)
+{
+    pthread_mutex_lock(&lock);
+    pyro_error_destroy(stop(agent));
+    bool is_idle = agent->state == AGENT_IDLE;
+    struct pyro_agent **link = &agents;
+    while (*link && *link != agent)
+        link = &(*link)->next;
+    if (is_idle && *link)
+        *link = agent->next;
+    pthread_mutex_unlock(&lock);
+    return is_idle;
 }
 
 void agent_destroy(struct pyro_agent *agent)
 {
-    if (!agent)
+    if (!agent || !stop_and_unlist(agent))
         return;
-    pyro_error_destroy(agent_stop(agent));
-    uploader_destroy(agent->uploader);
-    vec_each (backend, &agent->backends)
-        if (backend->destroy)
-            backend->destroy(backend->context);
-    vec_deinit(&agent->backends);
+    backends_deinit(&agent->backends);
+    backends_deinit(&agent->fallback);
+    delivery_deinit(&agent->delivery);
     tags_deinit(&agent->tags);
-    sem_destroy(&agent->stop);
+    sem_destroy(&agent->wake);
     free(agent);
 }
 
 const char *agent_url(const struct pyro_agent *agent)
 {
-    return uploader_url(agent->uploader);
+    return uploader_url(agent->delivery.uploader);
 }

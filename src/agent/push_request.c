@@ -1,6 +1,5 @@
 #include "agent/push_request.h"
 
-#include "format/format.h"
 #include "format/protobuf.h"
 
 enum {
@@ -22,18 +21,19 @@ static void write_label(struct buf *series, const char *name, const char *value)
     protobuf_move(series, SERIES_LABELS, &pair);
 }
 
-struct pyro_error *push_request_write(const char *name, const struct tags *tags,
-                                      const struct pyro_profile *profile, struct buf *out)
+struct pyro_error *push_request_add(struct buf *request, const char *name, const struct tags *tags,
+                                    const char *session_id, struct buf *pprof)
 {
     AUTO(buf_deinit) struct buf series = {0};
     AUTO(buf_deinit) struct buf sample = {0};
-    AUTO(buf_deinit) struct buf pprof = {0};
     write_label(&series, LABEL_NAME, name);
+    // Or Pyroscope 1 would take allocations for running totals, and subtract the previous ones.
+    write_label(&series, "__delta__", "false");
+    write_label(&series, "__session_id__", session_id);
     vec_each (tag, &tags->labels)
         write_label(&series, tag->name, tag->value);
-    TRY(format_write(profile, PROFILE_FORMAT_PPROF, NULL, &pprof));
-    protobuf_move(&sample, SAMPLE_PROFILE, &pprof);
+    protobuf_move(&sample, SAMPLE_PROFILE, pprof);
     protobuf_move(&series, SERIES_SAMPLES, &sample);
-    protobuf_move(out, REQUEST_SERIES, &series);
-    return buf_error(out);
+    protobuf_move(request, REQUEST_SERIES, &series);
+    return buf_error(request);
 }

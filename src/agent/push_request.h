@@ -3,10 +3,12 @@
 
 #include "agent/tags.h"
 #include "base/buf.h"
-#include "profile/profile.h"
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
 
-/** Appends a request that carries one profile. `name` is its backend's. */
-struct pyro_error *push_request_write(const char *name, const struct tags *tags,
-                                      const struct pyro_profile *profile, struct buf *out);
+/**
+ * Adds a profile to a request, taking the content of `pprof`. `name` is its backend's, and
+ * `session_id` is 16 hex digits that tell this process from others with the same tags.
+ */
+struct pyro_error *push_request_add(struct buf *request, const char *name, const struct tags *tags,
+                                    const char *session_id, struct buf *pprof);

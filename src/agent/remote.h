@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
 #include "base/vec.h"
+#include "net/plain_client.h"
 
 /** All but the address may be NULL or "". */
 struct remote_options {
@@ -13,15 +13,35 @@ struct remote_options {
     const char *tenant_id;
     const char *const *headers; // "Name: value" lines
     size_t header_count;
+    const char *ca_file;
 };
 
 struct remote {
     const char *shown_url; // without any password
-    const char *push_url;
+    const char *push_url, *ca_file;
     VEC(const char *) headers; // the last is NULL
+    VEC(const char *) secrets;
+    bool is_plain;
     struct arena text;
+};
+
+/** One thread's connection to a remote. A zeroed one is ready. */
+struct remote_link {
+    struct plain_client plain;
+    struct http_client *full;
 };
 
 /** Checks and copies the options into a zeroed `remote`. No error quotes a secret. */
 struct pyro_error *remote_init(struct remote *remote, const struct remote_options *options);
 void remote_deinit(struct remote *remote);
+
+/**
+ * Sends a Push request. An error of code PYRO_ERROR_UNAVAILABLE is worth another try. *status is
+ * left alone if no reply came.
+ */
+struct pyro_error *remote_push(const struct remote *remote, struct remote_link *link,
+                               const struct buf *body, int64_t timeout_ns,
+                               const atomic_bool *cancel, int *status);
+
+/** Closes the connection, and leaves the link ready. */
+void remote_link_deinit(struct remote_link *link);

@@ -80,6 +80,14 @@ struct pyro_error *tags_set_application(struct tags *tags, const char *applicati
     return NULL;
 }
 
+struct pyro_error *tags_copy(struct tags *to, const struct tags *from, const char *except)
+{
+    vec_each (tag, &from->labels)
+        if (!except || strcmp(tag->name, except) != 0)
+            TRY(tags_set(to, tag->name, tag->value));
+    return NULL;
+}
+
 void tags_deinit(struct tags *tags)
 {
     vec_deinit(&tags->labels);

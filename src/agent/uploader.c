@@ -1,56 +1,72 @@
 #include "agent/uploader.h"
 
-#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "agent/push_request.h"
-#include "base/arena.h"
+#include "agent/own_descriptors.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/vec.h"
-#include "net/http_client.h"
+#include "base/thread.h"
 
 enum {
     QUEUE_BYTES = 8 << 20,
-    LONGEST_REPLY = 1 << 20
+    MESSAGE_BYTES = 16 << 10
 };
 
 #define FIRST_PAUSE_NS (500 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (30 * NS_PER_SEC)
 
-// How long a flush may keep a program from ending: less when the server is already in trouble.
-#define FLUSH_IN_OUTAGE_NS (500 * NS_PER_MS)
+// A server that is already in trouble may keep a program from ending only this long.
+#define FINISH_IN_OUTAGE_NS (500 * NS_PER_MS)
 
-struct uploader {
-    struct remote remote;
-    int64_t request_timeout_ns;
-    uint32_t max_threads;
-    const struct log *log;
-    atomic_bool stopping;
+/** A thread. One that is dismissed in the middle of a request is left to end and free itself. */
+struct sender {
+    struct uploader *uploader;
+    pthread_t thread;
+    atomic_bool is_dismissed;
+    bool is_busy;
+};
 
-    pthread_mutex_t lock; // guards the rest
-    pthread_cond_t changed;
-    VEC(pthread_t) threads;
+/** What is forgotten when the uploader finishes. */
+struct progress {
+    VEC(struct sender *) senders;
     VEC(struct buf) queue; // oldest first
     size_t queued_bytes, in_flight;
 
     int64_t pause_ns, resume_ns; // an outage lasts while `pause_ns` is not 0
     uint64_t failures;
-    size_t dropped;     // in this outage
-    int refused_status; // the last refusal that was logged
+    size_t dropped;          // in this outage
+    size_t lost;             // before it
+    int refused_status;      // the last refusal that was logged
+    struct pyro_error *last; // the latest failure
 };
 
-struct pyro_error *uploader_create(const struct uploader_options *options, const struct log *log,
+struct uploader {
+    struct remote remote;
+    int64_t request_timeout_ns;
+    uint32_t max_threads;
+    sem_t *has_messages;
+
+    pthread_mutex_t lock; // guards the rest
+    pthread_cond_t changed;
+    size_t users;        // the owner, and senders that were left to end
+    struct buf messages; // each is its level, its text and a NUL
+    struct progress now;
+};
+
+struct pyro_error *uploader_create(const struct uploader_options *options, sem_t *has_messages,
                                    struct uploader **out)
 {
-    struct uploader *uploader = calloc(1, sizeof *uploader);
+    struct uploader *uploader = malloc(sizeof *uploader);
     if (!uploader)
         return error_no_memory();
-    pthread_mutex_init(&uploader->lock, NULL);
-    pthread_cond_init(&uploader->changed, NULL);
-    uploader->request_timeout_ns = options->request_timeout_ns;
-    uploader->max_threads = MAX(1, options->max_threads);
-    uploader->log = log;
+    *uploader = (struct uploader){.request_timeout_ns = options->request_timeout_ns,
+                                  .max_threads = MAX(1, options->max_threads),
+                                  .has_messages = has_messages,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .changed = PTHREAD_COND_INITIALIZER,
+                                  .users = 1};
     struct pyro_error *error = remote_init(&uploader->remote, &options->server);
     if (error)
         uploader_destroy(uploader);
@@ -59,9 +75,50 @@ struct pyro_error *uploader_create(const struct uploader_options *options, const
     return error;
 }
 
+void uploader_destroy(struct uploader *uploader)
+{
+    if (!uploader)
+        return;
+    pthread_mutex_lock(&uploader->lock);
+    bool is_last = !--uploader->users;
+    pthread_mutex_unlock(&uploader->lock);
+    if (!is_last)
+        return;
+    remote_deinit(&uploader->remote);
+    buf_deinit(&uploader->messages);
+    pthread_cond_destroy(&uploader->changed);
+    pthread_mutex_destroy(&uploader->lock);
+    free(uploader);
+}
+
 const char *uploader_url(const struct uploader *uploader)
 {
     return uploader->remote.shown_url;
+}
+
+PRINTF_LIKE(3, 4)
+static void say(struct uploader *uploader, enum log_level level, const char *format, ...)
+{
+    if (uploader->messages.len > MESSAGE_BYTES)
+        return;
+    char line[1024] = {(char)('0' + level)};
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line + 1, sizeof line - 1, format, args);
+    va_end(args);
+    buf_append(&uploader->messages, line, strlen(line) + 1);
+    sem_post(uploader->has_messages);
+}
+
+void uploader_log(struct uploader *uploader, const struct log *log)
+{
+    pthread_mutex_lock(&uploader->lock);
+    AUTO(buf_deinit) struct buf messages = uploader->messages;
+    uploader->messages = (struct buf){0};
+    pthread_mutex_unlock(&uploader->lock);
+    const char *text = (const char *)messages.data;
+    for (size_t at = 0; at < messages.len; at += strlen(text + at) + 1)
+        log_at(log, (enum log_level)(text[at] - '0'), "%s", text + at + 1);
 }
 
 static void wait_until(struct uploader *uploader, int64_t deadline_ns)
@@ -70,184 +127,233 @@ static void wait_until(struct uploader *uploader, int64_t deadline_ns)
     pthread_cond_clockwait(&uploader->changed, &uploader->lock, CLOCK_MONOTONIC, &deadline);
 }
 
-static struct buf dequeue(struct uploader *uploader)
+static struct buf dequeue(struct progress *now)
 {
-    struct buf body = uploader->queue.items[0];
-    vec_splice(&uploader->queue, 0, 1, 0);
-    uploader->queued_bytes -= body.cap;
+    struct buf body = now->queue.items[0];
+    vec_splice(&now->queue, 0, 1, 0);
+    now->queued_bytes -= body.cap;
     return body;
 }
 
-static void enqueue(struct uploader *uploader, size_t at, struct buf *body)
+static void enqueue(struct progress *now, size_t at, struct buf *body)
 {
-    if (!vec_splice(&uploader->queue, at, 0, 1)) {
-        uploader->dropped++;
+    if (!vec_splice(&now->queue, at, 0, 1)) {
+        now->dropped++;
         return;
     }
-    uploader->queued_bytes += body->cap;
-    uploader->queue.items[at] = *body;
+    now->queued_bytes += body->cap;
+    now->queue.items[at] = *body;
     *body = (struct buf){0};
-    for (; uploader->queued_bytes > QUEUE_BYTES && uploader->queue.len > 1; uploader->dropped++)
-        free(dequeue(uploader).data);
+    for (; now->queued_bytes > QUEUE_BYTES && now->queue.len > 1; now->dropped++)
+        free(dequeue(now).data);
 }
 
-// An error of code PYRO_ERROR_UNAVAILABLE is worth another try.
-static struct pyro_error *post(struct uploader *uploader, struct http_client **client,
-                               const struct buf *body, int *status)
+static const char *keep_failure(struct progress *now, struct pyro_error *error)
 {
-    if (!*client)
-        TRY(http_client_create(client));
-    AUTO(buf_deinit) struct buf reply = {0};
-    struct http_call call = {
-        .url = uploader->remote.push_url,
-        .headers = uploader->remote.headers.items,
-        .body = body->data,
-        .body_len = body->len,
-        .timeout_ns = uploader->request_timeout_ns,
-        .cancel = &uploader->stopping,
-        .reply = &reply,
-        .reply_limit = LONGEST_REPLY,
-    };
-    TRY(http_client_call(*client, &call, status));
-    if (*status / 100 == 2)
-        return NULL;
-    bool passing = *status == 408 || *status == 429 || (*status >= 500 && *status != 501);
-    return error_new(passing ? PYRO_ERROR_UNAVAILABLE : PYRO_ERROR_INVALID, "status %d%s%.200s",
-                     *status, reply.len ? ": " : "", buf_str(&reply));
+    pyro_error_destroy(now->last);
+    now->last = error;
+    return pyro_error_message(error);
 }
 
-static void note_outage(struct uploader *uploader, const char *cause)
+static void note_outage(struct uploader *uploader, struct pyro_error *error)
 {
-    log_at(uploader->log, uploader->pause_ns ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
-           "cannot upload to %s: %s; profiles are kept and retried while the program runs; check "
-           "that a server is running there",
-           uploader->remote.shown_url, cause);
-    uploader->pause_ns = MIN(MAX(2 * uploader->pause_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
+    struct progress *now = &uploader->now;
+    say(uploader, now->pause_ns ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
+        "cannot upload to %s: %s; profiles are kept and retried while the program runs; check "
+        "that a server is running there",
+        uploader_url(uploader), keep_failure(now, error));
+    now->pause_ns = MIN(MAX(2 * now->pause_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
     // A fleet that lost its server at one moment should not come back at one moment.
-    int64_t now_ns = clock_monotonic_ns(), half = uploader->pause_ns / 2;
-    uploader->resume_ns = now_ns + half + (int64_t)(hash_u64((uint64_t)now_ns) % (uint64_t)half);
-    uploader->failures++;
+    int64_t now_ns = clock_monotonic_ns(), half = now->pause_ns / 2;
+    now->resume_ns = now_ns + half + (int64_t)(hash_u64((uint64_t)now_ns) % (uint64_t)half);
+    now->failures++;
 }
 
-static void note_refusal(struct uploader *uploader, int status, const char *cause)
+static void note_refusal(struct uploader *uploader, int status, struct pyro_error *error)
 {
-    const char *remedy = status == 401 || status == 403       ? "; check the auth token"
+    struct progress *now = &uploader->now;
+    const char *remedy = status == 401 || status == 403
+                             ? "; check the auth token or password, and the tenant"
                          : status == 404 || status / 100 == 3 ? "; check the server address"
                                                               : "";
-    log_at(uploader->log, status == uploader->refused_status ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
-           "%s refused a profile: %s%s", uploader->remote.shown_url, cause, remedy);
-    uploader->refused_status = status;
+    say(uploader, status == now->refused_status ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
+        "%s refused a profile: %s%s", uploader_url(uploader), keep_failure(now, error), remedy);
+    now->refused_status = status;
+    now->lost++;
 }
 
 static void note_delivery(struct uploader *uploader)
 {
-    if (uploader->dropped)
-        log_warn(uploader->log,
-                 "uploads to %s work again; %zu older profiles did not fit the queue",
-                 uploader->remote.shown_url, uploader->dropped);
-    else if (uploader->pause_ns)
-        log_info(uploader->log, "uploads to %s work again", uploader->remote.shown_url);
-    uploader->pause_ns = uploader->resume_ns = 0;
-    uploader->dropped = 0;
+    struct progress *now = &uploader->now;
+    if (now->dropped)
+        say(uploader, LOG_LEVEL_WARN,
+            "uploads to %s work again; %zu older ones did not fit the queue",
+            uploader_url(uploader), now->dropped);
+    else if (now->pause_ns)
+        say(uploader, LOG_LEVEL_INFO, "uploads to %s work again", uploader_url(uploader));
+    now->pause_ns = now->resume_ns = 0;
+    now->lost += now->dropped;
+    now->dropped = 0;
 }
 
 // Called with the lock held, and drops it while the request is under way.
-static void send_oldest(struct uploader *uploader, struct http_client **client)
+static void send_oldest(struct sender *sender, struct remote_link *link, bool keeps_link)
 {
-    AUTO(buf_deinit) struct buf body = dequeue(uploader);
-    uploader->in_flight++;
+    struct uploader *uploader = sender->uploader;
+    AUTO(buf_deinit) struct buf body = dequeue(&uploader->now);
+    uploader->now.in_flight++;
+    sender->is_busy = true;
     pthread_mutex_unlock(&uploader->lock);
     int status = -1;
-    AUTO(error_release) struct pyro_error *error = post(uploader, client, &body, &status);
+    struct pyro_error *error =
+        remote_push(&uploader->remote, link, &body, uploader->request_timeout_ns,
+                    &sender->is_dismissed, &status);
+    if (!keeps_link)
+        remote_link_deinit(link);
     pthread_mutex_lock(&uploader->lock);
-    uploader->in_flight--;
+    if (sender->is_dismissed)
+        return pyro_error_destroy(error);
+    sender->is_busy = false;
+    uploader->now.in_flight--;
 
     if (!error) {
         note_delivery(uploader);
     } else if (pyro_error_code(error) == PYRO_ERROR_UNAVAILABLE) {
         // The same bytes go again, which is how the server knows a retry and counts it once.
-        enqueue(uploader, 0, &body);
-        note_outage(uploader, pyro_error_message(error));
+        enqueue(&uploader->now, 0, &body);
+        note_outage(uploader, error);
     } else {
-        note_refusal(uploader, status, pyro_error_message(error));
+        note_refusal(uploader, status, error);
     }
     pthread_cond_broadcast(&uploader->changed);
 }
 
-static void *send_until_stopped(void *argument)
+static void *send_until_dismissed(void *argument)
 {
-    struct uploader *uploader = argument;
-    AUTO(http_client_release) struct http_client *client = NULL;
+    struct sender *sender = argument;
+    struct uploader *uploader = sender->uploader;
+    const struct progress *now = &uploader->now;
+    // A descriptor that the host can reach may be another file by the time of the next upload.
+    bool keeps_link = own_descriptors_begin();
+    struct remote_link link = {0};
     pthread_mutex_lock(&uploader->lock);
-    while (!atomic_load(&uploader->stopping)) {
+    while (!sender->is_dismissed) {
         // In an outage, one request at a time finds out whether it is over.
-        if (!uploader->queue.len || (uploader->pause_ns && uploader->in_flight))
+        if (!now->queue.len || (now->pause_ns && now->in_flight))
             pthread_cond_wait(&uploader->changed, &uploader->lock);
-        else if (clock_monotonic_ns() < uploader->resume_ns)
-            wait_until(uploader, uploader->resume_ns);
+        else if (clock_monotonic_ns() < now->resume_ns)
+            wait_until(uploader, now->resume_ns);
         else
-            send_oldest(uploader, &client);
+            send_oldest(sender, &link, keeps_link);
     }
     pthread_mutex_unlock(&uploader->lock);
+    remote_link_deinit(&link);
+    if (sender->is_busy) {
+        free(sender);
+        uploader_destroy(uploader);
+    }
     return NULL;
 }
 
-static void add_thread_if_needed(struct uploader *uploader)
+static struct pyro_error *add_sender(struct uploader *uploader)
 {
-    size_t count = uploader->threads.len;
-    if (count >= MIN(uploader->max_threads, uploader->in_flight + uploader->queue.len) ||
-        !vec_reserve(&uploader->threads, 1))
-        return;
-    int errnum =
-        pthread_create(&uploader->threads.items[count], NULL, send_until_stopped, uploader);
-    if (!errnum)
-        uploader->threads.len++;
-    else if (!count)
-        note_outage(uploader, "no thread could be started");
+    AUTO_FREE struct sender *sender = calloc(1, sizeof *sender);
+    if (!sender || !vec_reserve(&uploader->now.senders, 1))
+        return error_no_memory();
+    sender->uploader = uploader;
+    TRY(thread_start("pyro-upload", send_until_dismissed, sender, &sender->thread));
+    uploader->now.senders.items[uploader->now.senders.len++] = TAKE(sender);
+    return NULL;
 }
 
 void uploader_send(struct uploader *uploader, struct buf *body)
 {
+    struct progress *now = &uploader->now;
     pthread_mutex_lock(&uploader->lock);
-    enqueue(uploader, uploader->queue.len, body);
-    add_thread_if_needed(uploader);
+    enqueue(now, now->queue.len, body);
+    if (now->senders.len < MIN(uploader->max_threads, now->in_flight + now->queue.len)) {
+        AUTO(error_release) struct pyro_error *error = add_sender(uploader);
+        if (error && !now->senders.len)
+            note_outage(uploader, TAKE(error));
+    }
     pthread_cond_broadcast(&uploader->changed);
     pthread_mutex_unlock(&uploader->lock);
 }
 
-void uploader_flush(struct uploader *uploader, int64_t timeout_ns)
+static void flush(struct uploader *uploader, int64_t timeout_ns)
+{
+    struct progress *now = &uploader->now;
+    int64_t start_ns = clock_monotonic_ns();
+    uint64_t failures = now->failures;
+    now->resume_ns = 0;
+    pthread_cond_broadcast(&uploader->changed);
+    while ((now->queue.len || now->in_flight) && now->failures == failures) {
+        int64_t deadline_ns = add_saturating(
+            start_ns, now->pause_ns ? MIN(FINISH_IN_OUTAGE_NS, timeout_ns) : timeout_ns);
+        if (clock_monotonic_ns() < deadline_ns)
+            wait_until(uploader, deadline_ns);
+        else
+            note_outage(uploader, error_new(PYRO_ERROR_UNAVAILABLE, "no reply in time"));
+    }
+}
+
+// Leaves NULL in place of each sender that is in the middle of a request.
+static void dismiss_senders(struct uploader *uploader)
+{
+    vec_each (sender, &uploader->now.senders) {
+        (*sender)->is_dismissed = true;
+        if ((*sender)->is_busy) {
+            pthread_detach(TAKE(*sender)->thread);
+            uploader->users++;
+        }
+    }
+    pthread_cond_broadcast(&uploader->changed);
+}
+
+static void progress_deinit(struct progress *progress)
+{
+    vec_each (sender, &progress->senders)
+        free(*sender);
+    vec_each (body, &progress->queue)
+        buf_deinit(body);
+    vec_deinit(&progress->senders);
+    vec_deinit(&progress->queue);
+    pyro_error_destroy(progress->last);
+    *progress = (struct progress){0};
+}
+
+struct pyro_error *uploader_finish(struct uploader *uploader, int64_t timeout_ns)
 {
     pthread_mutex_lock(&uploader->lock);
-    int64_t start_ns = clock_monotonic_ns();
-    uint64_t failures = uploader->failures;
-    uploader->resume_ns = 0;
-    pthread_cond_broadcast(&uploader->changed);
-    while ((uploader->queue.len || uploader->in_flight) && uploader->failures == failures) {
-        int64_t deadline_ns =
-            start_ns + (uploader->pause_ns ? MIN(FLUSH_IN_OUTAGE_NS, timeout_ns) : timeout_ns);
-        if (clock_monotonic_ns() >= deadline_ns)
-            break;
-        wait_until(uploader, deadline_ns);
+    flush(uploader, timeout_ns);
+    dismiss_senders(uploader);
+    AUTO(progress_deinit) struct progress ended = uploader->now;
+    uploader->now = (struct progress){0};
+    pthread_mutex_unlock(&uploader->lock);
+
+    vec_each (sender, &ended.senders)
+        if (*sender)
+            pthread_join((*sender)->thread, NULL);
+    size_t lost = ended.lost + ended.dropped + ended.queue.len + ended.in_flight;
+    if (!lost)
+        return NULL;
+    return error_wrap(TAKE(ended.last) ?: error_new(PYRO_ERROR_LIMIT, "the queue was full"),
+                      "%zu upload%s did not reach %s", lost, lost == 1 ? "" : "s",
+                      uploader_url(uploader));
+}
+
+void uploader_before_fork(struct uploader *uploader)
+{
+    pthread_mutex_lock(&uploader->lock);
+}
+
+void uploader_after_fork(struct uploader *uploader, bool is_child)
+{
+    if (is_child) {
+        progress_deinit(&uploader->now);
+        buf_deinit(&uploader->messages);
+        uploader->users = 1;
+        pthread_cond_init(&uploader->changed, NULL); // it counts the parent's waiting threads
     }
     pthread_mutex_unlock(&uploader->lock);
-}
-
-void uploader_destroy(struct uploader *uploader)
-{
-    if (!uploader)
-        return;
-    pthread_mutex_lock(&uploader->lock);
-    atomic_store(&uploader->stopping, true);
-    pthread_cond_broadcast(&uploader->changed);
-    pthread_mutex_unlock(&uploader->lock);
-    vec_each (thread, &uploader->threads)
-        pthread_join(*thread, NULL);
-    vec_each (body, &uploader->queue)
-        buf_deinit(body);
-    vec_deinit(&uploader->queue);
-    vec_deinit(&uploader->threads);
-    remote_deinit(&uploader->remote);
-    pthread_cond_destroy(&uploader->changed);
-    pthread_mutex_destroy(&uploader->lock);
-    free(uploader);
 }

@@ -65,10 +65,10 @@ static struct pyro_error *create_agent(const struct upload_flags *upload, const 
         .interval_ns = upload->interval_ns,
         .stop_timeout_ns = AGENT_DEFAULT_STOP_TIMEOUT_NS,
         .log = *log,
-        .upload = {upload->server, (uint32_t)upload->threads, upload->request_timeout_ns},
+        .to.upload = {upload->server, (uint32_t)upload->threads, upload->request_timeout_ns},
     };
-    options.upload.server.headers = (const char *const *)upload->headers.items;
-    options.upload.server.header_count = upload->headers.len;
+    options.to.upload.server.headers = (const char *const *)upload->headers.items;
+    options.to.upload.server.header_count = upload->headers.len;
     return agent_create(&options, out);
 }
 
@@ -99,9 +99,7 @@ static struct pyro_error *profile_and_upload(const struct upload_flags *upload,
 
     // The program is running now, and must not suffer for any trouble of ours.
     if (!log_failure(log, LOG_LEVEL_WARN, start_agent(agent, &session)))
-        log_info(log, "profiling as %s to %s, in %s",
-                 series_labels_get((struct series_labels){tags.labels.items, tags.labels.len},
-                                   LABEL_SERVICE),
+        log_info(log, "profiling as %s to %s, in %s", tags_get(&tags, LABEL_SERVICE),
                  agent_url(agent), buf_str(&session.description));
     session_wait(&session, -1);
     *status = child_status(&session.child);
@@ -114,7 +112,7 @@ static struct pyro_error *run(struct usage usage, char **argv, int *status)
     AUTO(upload_flags_deinit)
     struct upload_flags upload = {.server.address = AGENT_DEFAULT_SERVER,
                                   .threads = 4,
-                                  .request_timeout_ns = 10 * NS_PER_SEC,
+                                  .request_timeout_ns = AGENT_DEFAULT_REQUEST_TIMEOUT_NS,
                                   .interval_ns = AGENT_DEFAULT_INTERVAL_NS};
     const struct flag *upload_flags =
         FLAGS({"application-name", .value_name = "NAME", .text = &upload.application_name,
@@ -132,6 +130,8 @@ static struct pyro_error *run(struct usage usage, char **argv, int *status)
                .help = "sent as X-Scope-OrgID"},
               {"http-header", .value_name = "'NAME: VALUE'", .list = &upload.headers,
                .help = "one more header for every upload; may be repeated"},
+              {"ca-file", .value_name = "FILE", .text = &upload.server.ca_file,
+               .help = "certificates to trust in place of the system's"},
               {"tag", .value_name = "NAME=VALUE", .list = &upload.tags,
                .help = "a label for every profile; may be repeated"},
               {"upload-interval", .value_name = "DURATION", .duration_ns = &upload.interval_ns,

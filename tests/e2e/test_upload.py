@@ -1,16 +1,14 @@
 """Profiles get from exec and connect to a server, and a bad server never hurts the program."""
 
 import os
-import queue
 import re
 import signal
 import socket
 import subprocess
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from support.agent import mock_server
 from support.profiling import SLOW_QUERY, Stacks, start
 from support.server import Server
 
@@ -110,26 +108,8 @@ def test_profiles_wait_for_a_server_that_starts_late_and_count_once(any_mode, bu
 
 @pytest.fixture
 def scripted_server():
-    """A server that answers with the statuses in `.statuses`, the last one for ever."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            status = mock.statuses.pop(0) if len(mock.statuses) > 1 else mock.statuses[0]
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(b"" if status == 200 else b"not today")
-            mock.requests.put((self.path, self.headers, body))
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
-        mock.requests = queue.Queue()
-        mock.url = f"http://127.0.0.1:{mock.server_port}"
-        threading.Thread(target=mock.serve_forever, args=[0.01]).start()
+    with mock_server() as mock:
         yield mock
-        mock.shutdown()
 
 
 def test_a_retry_is_the_same_request_with_the_token_and_path(any_mode, build, scripted_server):
@@ -138,11 +118,11 @@ def test_a_retry_is_the_same_request_with_the_token_and_path(any_mode, build, sc
     flags += ["--upload-interval", "100ms", "--upstream-threads", 1]
     script = f"{build()} burn 50; read stop; true"
     run = start(any_mode, "exec", *flags, "sh", "-c", script, stdin=subprocess.PIPE)
-    (path, headers, first), (_, _, second) = (scripted_server.requests.get() for _ in range(2))
+    first, second = scripted_server.next_request(), scripted_server.next_request()
     assert "s3cret" not in finish(run)[1]
-    assert path == "/behind/proxy/push.v1.PusherService/Push"
-    assert headers["Authorization"] == "Bearer s3cret"
-    assert first == second
+    assert first.path == "/behind/proxy/push.v1.PusherService/Push"
+    assert first.headers["Authorization"] == "Bearer s3cret"
+    assert first.body == second.body
 
 
 def test_a_refusal_is_explained_once_and_not_retried(any_mode, build, scripted_server):
@@ -151,5 +131,5 @@ def test_a_refusal_is_explained_once_and_not_retried(any_mode, build, scripted_s
     _, stderr = finish(start(any_mode, "exec", *flags, build(), "burn", 400))
     [warning] = warnings(stderr)
     assert all(word in warning for word in ["401", "not today", "auth token"])
-    bodies = [body for _, _, body in scripted_server.requests.queue]
+    bodies = [request.body for request in scripted_server.requests.queue]
     assert len(set(bodies)) == len(bodies) > 1
