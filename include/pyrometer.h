@@ -270,7 +270,9 @@ PYRO_API void pyro_record_lock_hold(int64_t delay_ns);
 
 /* ---- The agent ---- */
 
-/** A source of profiles. An agent calls it from one thread at a time. Only `collect` is required.
+/**
+ * A source of profiles. An agent calls it from one thread at a time. Only `name` and `collect` are
+ * required.
  */
 struct pyro_backend {
     size_t size;
@@ -281,7 +283,10 @@ struct pyro_backend {
     struct pyro_error *(*collect)(void *context, struct pyro_profile **out);
     /** One more `collect` follows. */
     void (*stop)(void *context);
-    /** In a forked child, on its only thread: forget the parent's samples, and go on. */
+    /**
+     * In a forked child, before fork() returns: forget the parent's samples, and go on. The fork
+     * may have come in the middle of `collect`, so set up afresh any lock that it takes.
+     */
     void (*after_fork)(void *context);
     void (*destroy)(void *context);
 };
@@ -314,15 +319,15 @@ struct pyro_agent_opts {
     const char *basic_auth_user;     /**< BASIC_AUTH_USER */
     const char *basic_auth_password; /**< BASIC_AUTH_PASSWORD */
     const char *tenant_id;           /**< TENANT_ID */
-    const char *const *headers;      /**< HTTP_HEADERS; "Name: value" lines that end with NULL */
+    const char *const *headers;      /**< HTTP_HEADER; "Name: value" lines that end with NULL */
     const char *ca_file;             /**< CA_FILE; to trust in place of the system's */
 
     const char *folder; /**< OUTPUT_FOLDER; gets a pprof file per profile */
 
-    /** Gets each profile, on a thread of the agent's. `tags` ends with a NULL name. */
+    /** Gets each profile, which lasts for the call. `tags` ends with a NULL name. */
     void (*on_profile)(void *context, const char *name, const struct pyro_tag *tags,
                        struct pyro_profile *profile);
-    /** Gets messages, such as a failed upload, on any thread. */
+    /** Gets messages, such as a failed upload. Both callbacks run on the agent's thread. */
     void (*on_log)(void *context, enum pyro_log_level level, const char *message);
     void *context;
 
@@ -331,8 +336,8 @@ struct pyro_agent_opts {
 
     /**
      * Our own backends: one for each of its kinds (PROFILE, as cpu,heap), at its rate
-     * (SAMPLE_RATE). An agent that has been given neither kinds nor any backend when it starts
-     * profiles the CPU.
+     * (SAMPLE_RATE), and always with PYRO_PROFILER_NO_THREADS. An agent that has been given neither
+     * kinds nor any backend when it starts profiles the CPU.
      */
     const struct pyro_profiler_opts *profiler;
 };
@@ -352,7 +357,7 @@ PYRO_API struct pyro_error *pyro_agent_create(const struct pyro_agent_opts *opts
 PYRO_API struct pyro_error *pyro_agent_add_backend(struct pyro_agent *agent,
                                                    const struct pyro_backend *backend);
 
-/** Sets a tag on every profile from the current one on. A NULL value removes it. */
+/** Sets a tag on every profile from the current one on. A NULL value removes it. Threads: any. */
 PYRO_API struct pyro_error *pyro_agent_set_tag(struct pyro_agent *agent, const char *name,
                                                const char *value);
 
@@ -367,7 +372,10 @@ PYRO_API void pyro_agent_destroy(struct pyro_agent *agent);
 
 /* ---- /debug/pprof/ ---- */
 
-/** Serves profiles over HTTP as Go programs do, for `go tool pprof` and scrapers. */
+/**
+ * Serves profiles over HTTP as Go programs do, for `go tool pprof` and scrapers. In a forked child
+ * it is closed, and can only be destroyed.
+ */
 struct pyro_endpoint;
 
 /**
@@ -379,6 +387,7 @@ PYRO_API struct pyro_error *pyro_endpoint_start(const char *address,
                                                 const struct pyro_profiler_opts *opts,
                                                 struct pyro_endpoint **out);
 
+/** Returns the port that it listens on, or 0 in a forked child. */
 PYRO_API uint16_t pyro_endpoint_port(const struct pyro_endpoint *endpoint);
 
 /** Stops and frees an endpoint. NULL is allowed. */

@@ -3,6 +3,7 @@
 
 #include "api/profile_intake.h"
 #include "api/profile_view.h"
+#include "api/require.h"
 #include "api/sized.h"
 #include "base/clock.h"
 #include "base/thread.h"
@@ -19,13 +20,6 @@
         profiler_depth++;                                                                          \
         result_;                                                                                   \
     })
-
-#define REQUIRE(argument)                                                                          \
-    do {                                                                                           \
-        if (!(argument))                                                                           \
-            return error_new(PYRO_ERROR_INVALID, "%s() needs its %s, but got NULL", __func__,      \
-                             #argument);                                                           \
-    } while (0)
 
 struct pyro_error *pyro_profile_create(const struct pyro_value_type *types, size_t type_count,
                                        struct pyro_profile **out)

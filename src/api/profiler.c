@@ -1,43 +1,19 @@
 // The public profiler: checked options, and a subscription to the engine.
-#include <inttypes.h>
-
-#include "api/sized.h"
-#include "base/clock.h"
+#include "api/profiler_opts.h"
 #include "format/profile_file.h"
 #include "inproc/engine.h"
 #include "inproc/preload_protocol.h"
 
-enum {
-    ALL_FLAGS = PYRO_PROFILER_NO_HOOKS | PYRO_PROFILER_NO_THREADS | PYRO_PROFILER_NO_PERF_EVENTS
-};
-
 struct pyro_profiler {
     struct subscription subscription;
-    struct arena blocklist;
+    struct kept_profiler_opts kept;
 };
 
 DEFINE_RELEASE(profiler_release, struct pyro_profiler, pyro_profiler_destroy)
 
-static struct pyro_error *check_at_most(const char *name, uint64_t value, uint64_t most)
+static struct probe_settings settings_of(const struct pyro_profiler_opts *opts)
 {
-    if (value <= most)
-        return NULL;
-    return error_new(PYRO_ERROR_INVALID, "%s is %" PRIu64 "; use at most %" PRIu64, name, value,
-                     most);
-}
-
-static struct pyro_error *read_settings(const struct pyro_profiler_opts *opts,
-                                        struct probe_settings *out)
-{
-    if ((opts->kinds & ~ALL_KINDS) || (opts->flags & ~ALL_FLAGS))
-        return error_new(PYRO_ERROR_INVALID,
-                         "the profiler's kinds or flags have a bit that version " PYRO_VERSION
-                         " does not know");
-    TRY(check_at_most("hz", opts->hz, MAX_HZ));
-    TRY(check_at_most("max_depth", opts->max_depth, MAX_PROBE_DEPTH));
-    TRY(check_at_most("heap_interval_bytes", opts->heap_interval_bytes, MAX_HEAP_INTERVAL));
-    TRY(check_at_most("lock_interval_ns", opts->lock_interval_ns, 60 * NS_PER_SEC));
-    *out = (struct probe_settings){
+    return (struct probe_settings){
         .kinds = opts->kinds ?: PYRO_CPU,
         .hooked_kinds =
             opts->flags & PYRO_PROFILER_NO_HOOKS ? 0 : opts->kinds & (PYRO_HEAP | PYRO_LOCK),
@@ -49,20 +25,6 @@ static struct pyro_error *read_settings(const struct pyro_profiler_opts *opts,
         .use_perf_events =
             !(opts->flags & PYRO_PROFILER_NO_PERF_EVENTS) && !getenv(PRELOAD_VARIABLE),
     };
-    return NULL;
-}
-
-static struct pyro_error *copy_blocklist(struct pyro_profiler *profiler, const char *const *parts)
-{
-    size_t count = 0;
-    while (parts && parts[count])
-        count++;
-    const char **copy = arena_array(&profiler->blocklist, const char *, count + 1);
-    for (size_t i = 0; copy && i < count; i++)
-        if (!(copy[i] = arena_strdup(&profiler->blocklist, parts[i])))
-            return error_no_memory();
-    profiler->subscription.report.blocklist = copy;
-    return copy ? NULL : error_no_memory();
 }
 
 struct pyro_error *pyro_profiler_start(const struct pyro_profiler_opts *theirs,
@@ -71,16 +33,16 @@ struct pyro_error *pyro_profiler_start(const struct pyro_profiler_opts *theirs,
     INSIDE_PROFILER;
     if (!out)
         return error_new(PYRO_ERROR_INVALID, "pyro_profiler_start needs a place for its result");
-    struct pyro_profiler_opts opts;
-    TRY(SIZED_READ(theirs, &opts, "pyro_profiler_opts"));
     AUTO(profiler_release) struct pyro_profiler *profiler = calloc(1, sizeof *profiler);
     if (!profiler)
         return error_no_memory();
     struct subscription *subscription = &profiler->subscription;
-    TRY(read_settings(&opts, &subscription->settings));
-    TRY(copy_blocklist(profiler, opts.blocklist));
+    TRY(kept_profiler_opts_init(&profiler->kept, theirs));
+    const struct pyro_profiler_opts *opts = &profiler->kept.opts;
+    subscription->settings = settings_of(opts);
+    subscription->report.blocklist = opts->blocklist;
     subscription->report.max_depth = subscription->settings.max_depth;
-    subscription->tally.without_threads = opts.flags & PYRO_PROFILER_NO_THREADS;
+    subscription->tally.without_threads = opts->flags & PYRO_PROFILER_NO_THREADS;
     TRY(engine_subscribe(subscription));
     *out = TAKE(profiler);
     return NULL;
@@ -119,7 +81,7 @@ void pyro_profiler_destroy(struct pyro_profiler *profiler)
     if (!profiler)
         return;
     subscription_deinit(&profiler->subscription);
-    arena_deinit(&profiler->blocklist);
+    kept_profiler_opts_deinit(&profiler->kept);
     free(profiler);
 }
 
