@@ -7,6 +7,7 @@ import re
 import shutil
 from pathlib import Path
 
+import agent_cost
 import cost
 import stacks
 from profilers import Ours, Perf, Profiler
@@ -17,6 +18,7 @@ BENCHMARKS = {
     "accuracy": stacks.accuracy,
     "cost": cost.sample_cost,
     "memory": cost.memory,
+    "agent": agent_cost.memory_and_stop,
 }
 
 
@@ -30,6 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--perf", default=shutil.which("perf"), help="the path of perf")
+    parser.add_argument("--crate", type=Path, help="bench/agent.c's twin with the pyroscope crate")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
@@ -46,6 +49,8 @@ def main() -> None:
     for name in options.names or BENCHMARKS:
         if name == "cost" and Ours("bpf") not in profilers:
             print("\nSkipping the cost of a sample, whose yardstick is a BPF program.")
+        elif name == "agent":
+            agent_cost.memory_and_stop(options.crate)
         else:
             BENCHMARKS[name](profilers)
 
