@@ -119,6 +119,7 @@ void probe_after_fork(void)
     heap_after_fork();
     lock_after_fork();
     code_map_after_fork();
+    signals_after_fork();
     threads_after_fork();
     wall_after_fork();
 }

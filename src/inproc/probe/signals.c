@@ -1,6 +1,7 @@
 #include "inproc/probe/signals.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "inproc/probe/cpu.h"
 #include "inproc/probe/cpu_state.h"
@@ -11,7 +12,8 @@ enum {
     ROOMY_STACK = 32 * 1024
 };
 
-static atomic_bool is_installed, has_seen_small_stack;
+static atomic_bool has_seen_small_stack;
+static _Atomic long installed_pid; // 0 until the handler is installed
 
 // The program's own action for our signal. A change fills the other slot, so a handler sees a whole
 // one.
@@ -44,19 +46,33 @@ SIGNAL_SAFE static bool is_handler(const struct sigaction *action)
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
 
+// Runs the program's handler with the signals blocked that it asked for, rather than all of them.
+SIGNAL_SAFE static void pass_to_host(siginfo_t *info, ucontext_t *context)
+{
+    struct sigaction *action = &hosts_actions[hosts_slot];
+    if (!is_handler(action))
+        return;
+    void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction; // either kind takes this call
+    uint64_t before, asked;
+    __builtin_memcpy(&before, &context->uc_sigmask, sizeof before);
+    __builtin_memcpy(&asked, &action->sa_mask, sizeof asked);
+    uint64_t mask =
+        before | asked | (uint64_t) !(action->sa_flags & SA_NODEFER) << (TICK_SIGNAL - 1);
+    if (action->sa_flags & SA_RESETHAND)
+        action->sa_handler = SIG_DFL;
+    SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    handler(TICK_SIGNAL, info, context);
+}
+
 // It uses next to none of the stack that it finds itself on, which may be nearly full.
 SIGNAL_SAFE static void on_signal(int number, siginfo_t *info, void *context)
 {
+    (void)number;
     struct tick tick = {tick_source_of(info), context};
-    if (tick.source == TICK_OF_HOST) {
-        const struct sigaction *host = &hosts_actions[hosts_slot];
-        if (is_handler(host) && (host->sa_flags & SA_SIGINFO))
-            host->sa_sigaction(number, info, context);
-        else if (is_handler(host))
-            host->sa_handler(number);
-    } else if (thread_self_in_handler()) {
+    if (tick.source == TICK_OF_HOST)
+        pass_to_host(info, context);
+    else if (thread_self_in_handler())
         call_on_stack(&tick, on_tick, this_thread->work_stack + sizeof this_thread->work_stack);
-    }
 }
 
 static bool guard(struct sigaction *action)
@@ -88,23 +104,36 @@ void signals_note_stack(const stack_t *stack)
 
 int signals_install(void)
 {
-    if (is_installed)
+    if (installed_pid)
         return 0;
     guard_all_handlers(); // threads that are older than our hooks may have stacks of any size
     struct sigaction action = (struct sigaction){.sa_sigaction = on_signal,
                                                  .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     // Nothing else may run on our stacks: a collector that stops threads would not know them.
-    sigfillset(&action.sa_mask);
+    // sigfillset() would leave out libc's own signals, by which it cancels threads and sets ids.
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
     if (sigaction(TICK_SIGNAL, NULL, &hosts_actions[hosts_slot]) ||
         sigaction(TICK_SIGNAL, &action, NULL))
         return errno;
-    is_installed = true;
+    installed_pid = SYSTEM(getpid);
     return 0;
+}
+
+void signals_after_fork(void)
+{
+    if (installed_pid)
+        installed_pid = SYSTEM(getpid);
+}
+
+// A child of vfork shares our memory, but its signals are its own, and it gets no ticks.
+static bool is_installed(void)
+{
+    return installed_pid == SYSTEM(getpid);
 }
 
 bool signals_set_hosts_action(const struct sigaction *action, struct sigaction *former)
 {
-    if (!is_installed)
+    if (!is_installed())
         return false;
     unsigned slot = hosts_slot;
     if (action) {
@@ -120,7 +149,7 @@ void signals_spare_ticks(sigset_t *mask)
 {
     bool blocks_all =
         sigismember(mask, SIGVTALRM) && sigismember(mask, SIGXCPU) && sigismember(mask, SIGWINCH);
-    if (is_installed && blocks_all && !is_handler(&hosts_actions[hosts_slot]))
+    if (blocks_all && !is_handler(&hosts_actions[hosts_slot]) && is_installed())
         sigdelset(mask, TICK_SIGNAL);
 }
 

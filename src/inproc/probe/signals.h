@@ -6,6 +6,8 @@
 /** Installs the handler for good, in front of any that the program has. Returns 0 or an errno. */
 int signals_install(void);
 
+void signals_after_fork(void);
+
 /** Lets ticks reach the calling thread, and gives them a stack if it has none for signals. */
 void signals_prepare_thread(struct probe_thread *thread);
 

@@ -57,12 +57,24 @@ HOOK(int, sigaction, (int number, const struct sigaction *action, struct sigacti
     return REAL(sigaction)(number, &guarded, former);
 }
 
-HOOK(sighandler_t, signal, (int number, sighandler_t handler))
+static sighandler_t set_handler(int number, sighandler_t handler, int flags,
+                                sighandler_t (*real)(int, sighandler_t))
 {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, former;
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, former;
     if (number == TICK_SIGNAL && signals_set_hosts_action(&action, &former))
         return former.sa_handler;
-    return REAL(signal)(number, handler);
+    return real(number, handler);
+}
+
+HOOK(sighandler_t, signal, (int number, sighandler_t handler))
+{
+    return set_handler(number, handler, SA_RESTART, REAL(signal));
+}
+
+// What signal() is in a program compiled as strict ISO C.
+HOOK(sighandler_t, __sysv_signal, (int number, sighandler_t handler))
+{
+    return set_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER), REAL(__sysv_signal));
 }
 
 // The kernel kills a thread whose signal stack cannot take a tick, so such a thread keeps ours.
@@ -80,11 +92,8 @@ HOOK(int, sigaltstack, (const stack_t *stack, stack_t *former))
 }
 
 const struct hook thread_hooks[] = {
-    HOOK_ENTRY(pthread_create),
-    HOOK_ENTRY(pthread_sigmask),
-    HOOK_ENTRY(sigprocmask),
-    HOOK_ENTRY(sigaction),
-    HOOK_ENTRY(signal),
-    HOOK_ENTRY(sigaltstack),
-    {0},
+    HOOK_ENTRY(pthread_create), HOOK_ENTRY(pthread_sigmask),
+    HOOK_ENTRY(sigprocmask),    HOOK_ENTRY(sigaction),
+    HOOK_ENTRY(signal),         HOOK_ENTRY(__sysv_signal),
+    HOOK_ENTRY(sigaltstack),    {0},
 };

@@ -144,8 +144,10 @@ void thread_arrive(struct probe_thread *thread)
     pid_t tid = system_tid();
     this_thread = thread;
     struct probe_thread *earlier = find(tid); // a search saw it first, or its id was another's
-    if (earlier)
+    if (earlier) {
+        signals_leave_stack(earlier); // a tick may have lent it, and another thread will get it
         release(earlier);
+    }
     thread->tid = tid;
     bind(thread);
     signals_prepare_thread(thread);
@@ -176,7 +178,8 @@ void probe_find_threads(void)
     threads_lock();
     long pid = SYSTEM(getpid);
     each_thread(thread) if (thread->tid > 0 && !thread->is_bound &&
-                            SYSTEM(tgkill, pid, thread->tid, 0) == -ESRCH) release(thread);
+                            (thread_is_ours(thread->tid) || // it was found before it could say so
+                             SYSTEM(tgkill, pid, thread->tid, 0) == -ESRCH)) release(thread);
     if (sampling_period_ns)
         add_listed_threads();
     threads_unlock();
