@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 
+#include "inproc/host_state.h"
 #include "inproc/patch.h"
 #include "inproc/probe/system.h"
 #include "symbol/mapped_module.h"
@@ -22,6 +23,8 @@ static struct {
     pthread_t thread;
     uintptr_t thread_serial; // a thread ends when this is no longer its own
     bool has_thread;
+    uint32_t patched_kinds;
+    uint64_t modules_at_fork; // their digest in a forked child, until it has changed; else 0
 } engine = {PTHREAD_MUTEX_INITIALIZER};
 
 static void lock_engine(void)
@@ -36,12 +39,21 @@ static void unlock_engine(void)
     profiler_depth--;
 }
 
-static void unlock_at_end(const bool *unused)
+// A thread that was cancelled in here would keep the lock for ever.
+static int enter_engine(void)
 {
-    (void)unused;
-    unlock_engine();
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    lock_engine();
+    return cancel_state;
 }
-#define LOCK_ENGINE AUTO(unlock_at_end) __attribute__((unused)) bool locked_ = (lock_engine(), true)
+
+static void leave_engine(const int *cancel_state)
+{
+    unlock_engine();
+    pthread_setcancelstate(*cancel_state, NULL);
+}
+#define LOCK_ENGINE AUTO(leave_engine) __attribute__((unused)) int cancel_state_ = enter_engine()
 
 #define each_subscription(s)                                                                       \
     for (struct subscription *s = subscription_of(engine.tallies); s;                              \
@@ -80,6 +92,16 @@ static void wait_for_loader(void)
     lock_engine();
 }
 
+// If another thread was walking the loader's list at a fork, the child's list is locked for ever.
+// So we keep away until it changes, which shows that it is not.
+static void patch_new_modules(void)
+{
+    if (engine.modules_at_fork && engine.modules_at_fork == host_modules_digest())
+        return;
+    engine.modules_at_fork = 0;
+    patch_refresh(wait_for_loader);
+}
+
 static void *read_until_replaced(void *serial)
 {
     LOCK_ENGINE;
@@ -87,16 +109,19 @@ static void *read_until_replaced(void *serial)
     while (engine.thread_serial == (uintptr_t)serial) {
         struct region *region = engine.reader.region;
         region_read(&engine.reader, engine.tallies, false);
-        if (clock_monotonic_ns() - searched_ns >= FIND_THREADS_EVERY_NS) {
+        bool is_time_to_search = clock_monotonic_ns() - searched_ns >= FIND_THREADS_EVERY_NS;
+        if (is_time_to_search) {
             probe_find_threads();
             searched_ns = clock_monotonic_ns();
         }
         unlock_engine();
+        if (is_time_to_search && host_has_ended())
+            exit(0); // as the program's last thread would have, but for ours
         struct timespec pause = timespec_of_ns(READ_EVERY_NS);
         SYSTEM(futex, &region->wake, FUTEX_WAIT, 0, &pause);
         lock_engine();
         if (engine.thread_serial == (uintptr_t)serial)
-            patch_refresh(wait_for_loader);
+            patch_new_modules();
     }
     return NULL;
 }
@@ -138,18 +163,34 @@ static struct probe_settings combine_settings(void)
     return all;
 }
 
+static void each_hook_table(uint32_t kinds, void (*visit)(const struct hook *))
+{
+    if (kinds & (PYRO_CPU | PYRO_WALL))
+        visit(thread_hooks);
+    if (kinds & PYRO_HEAP) {
+        visit(heap_hooks);
+        visit(optional_heap_hooks);
+    }
+    if (kinds & PYRO_LOCK) {
+        visit(lock_hooks);
+        visit(optional_lock_hooks);
+    }
+}
+
+// It drops the lock while it waits for the loader.
 static void install_hooks(const struct probe_settings *settings)
 {
-    if (settings->kinds & (PYRO_CPU | PYRO_WALL))
-        patch_install(thread_hooks);
-    if (settings->hooked_kinds & PYRO_HEAP) {
-        patch_install(heap_hooks);
-        patch_install(optional_heap_hooks);
+    uint32_t wanted = (settings->kinds & (PYRO_CPU | PYRO_WALL)) | settings->hooked_kinds;
+    uint32_t missing = wanted & ~engine.patched_kinds;
+    if (missing) {
+        unlock_engine();
+        each_hook_table(missing, patch_find_originals);
+        lock_engine();
+        each_hook_table(missing, patch_add);
+        engine.patched_kinds |= missing;
+        engine.modules_at_fork = 0;
     }
-    if (settings->hooked_kinds & PYRO_LOCK) {
-        patch_install(lock_hooks);
-        patch_install(optional_lock_hooks);
-    }
+    patch_new_modules();
 }
 
 // Makes the probe and our thread suit the subscriptions, but for ending the thread.
@@ -276,6 +317,7 @@ static void restart_in_child(void)
     int saved_errno = errno;
     engine.has_thread = false;
     engine.thread_serial++;
+    engine.modules_at_fork = engine.patched_kinds ? host_modules_digest() : 0;
     probe_after_fork();
     if (engine.reader.region) {
         munmap(engine.reader.region, sizeof(struct region) + engine.reader.ring_size);
@@ -295,5 +337,9 @@ static void restart_in_child(void)
 // Early, so that an agent's handlers run around ours.
 __attribute__((constructor(102))) static void watch_forks(void)
 {
+    // We allocate under our lock, so fork must take it before the allocator's. That holds if the
+    // allocator has registered its handlers first, which it does as it is first used.
+    void *volatile block = malloc(1);
+    free(block);
     pthread_atfork(lock_engine, unlock_engine, restart_in_child);
 }

@@ -262,18 +262,28 @@ static void stay_loaded(void)
 #endif
 }
 
-void patch_install(const struct hook *hooks)
+void patch_find_originals(const struct hook *hooks)
+{
+    stay_loaded();
+    for (const struct hook *hook = hooks; hook->name; hook++)
+        if (!*hook->original)
+            *hook->original = find_original(hook);
+}
+
+void patch_add(const struct hook *hooks)
 {
     bool installed = false;
     for (size_t i = 0; i < table_count; i++)
         installed |= tables[i] == hooks;
     if (!installed && table_count < ARRAY_LEN(tables)) {
-        if (!table_count)
-            stay_loaded();
-        for (const struct hook *hook = hooks; hook->name; hook++)
-            *hook->original = find_original(hook);
         tables[table_count++] = hooks;
         added_when_done = 0;
     }
+}
+
+void patch_install(const struct hook *hooks)
+{
+    patch_find_originals(hooks);
+    patch_add(hooks);
     patch_refresh(patch_wait_for_loader);
 }

@@ -11,6 +11,13 @@
 void patch_install(const struct hook *hooks);
 
 /**
+ * The same in steps, for a caller that has a lock of its own. The first waits for the loader, and
+ * may run at any time. The second never waits, and takes effect at the next patch_refresh().
+ */
+void patch_find_originals(const struct hook *hooks);
+void patch_add(const struct hook *hooks);
+
+/**
  * Extends what is installed to modules that were loaded since. Cheap when there are none. Otherwise
  * it calls `wait`, which must call patch_wait_for_loader(), and may drop a lock around that.
  */
