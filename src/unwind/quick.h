@@ -11,12 +11,13 @@ enum quick_kind {
     QUICK_ROOT
 };
 
+// Each step waits for the return address before it, so that is one addition away from the base.
 union quick_rule {
     uint64_t word;
     struct {
-        int32_t cfa_offset;
-        int16_t return_offset;  // from the CFA
-        int16_t fp_offset : 14; // the same; 0 if it is unchanged
+        uint32_t return_at;     // from sp or the frame pointer
+        uint16_t cfa_above;     // from the return address
+        uint16_t fp_below : 14; // the same; 0 if it is unchanged
         uint16_t kind : 2;
     };
 };
@@ -26,18 +27,19 @@ ALWAYS_INLINE union quick_rule quick_rule_of(const struct unwind_rule *rule)
     if (rule->kind == RULE_ROOT && !rule->is_planted)
         return (union quick_rule){.kind = QUICK_ROOT};
     bool saves_fp = rule->how[SAVED_FP] == SAVED_AT_CFA;
-    int32_t fp_offset = saves_fp ? rule->offset[SAVED_FP] : 0;
+    int64_t cfa_above = -(int64_t)rule->offset[SAVED_RETURN];
+    int64_t fp_below = saves_fp ? -cfa_above - rule->offset[SAVED_FP] : 0;
     union quick_rule quick = {
-        .cfa_offset = rule->cfa_offset,
-        .return_offset = (int16_t)rule->offset[SAVED_RETURN],
-        .fp_offset = (int16_t)fp_offset,
+        .return_at = (uint32_t)(rule->cfa_offset - cfa_above),
+        .cfa_above = (uint16_t)cfa_above,
+        .fp_below = (uint16_t)fp_below,
         .kind = rule->cfa_reg == DWARF_REG_SP ? QUICK_FROM_SP : QUICK_FROM_FP,
     };
-    bool fits = rule->kind == RULE_CFA && !rule->call_injected &&
+    bool fits = rule->kind == RULE_CFA && !rule->call_injected && rule->cfa_offset >= cfa_above &&
                 (rule->cfa_reg == DWARF_REG_SP || rule->cfa_reg == DWARF_REG_FP) &&
-                rule->how[SAVED_RETURN] == SAVED_AT_CFA &&
-                quick.return_offset == rule->offset[SAVED_RETURN] && quick.return_offset <= -8 &&
-                (saves_fp ? quick.fp_offset == fp_offset && fp_offset <= -8
+                rule->how[SAVED_RETURN] == SAVED_AT_CFA && quick.cfa_above == cfa_above &&
+                cfa_above >= 8 &&
+                (saves_fp ? quick.fp_below == fp_below && fp_below
                           : rule->how[SAVED_FP] == SAVED_UNCHANGED);
     return fits ? quick : (union quick_rule){0};
 }
@@ -61,21 +63,26 @@ ALWAYS_INLINE bool quick_begin(const struct unwind_cursor *cursor, struct quick_
            quick->sp - view->runtime_addr < view->len;
 }
 
-/** Steps by a rule of kind QUICK_FROM_SP or QUICK_FROM_FP. False, with nothing changed, in doubt.
- */
+/** False, with nothing changed, at the root, without a rule, and in any doubt. */
 ALWAYS_INLINE bool quick_step(struct quick_cursor *cursor, union quick_rule rule)
 {
-    uint64_t base = rule.kind == QUICK_FROM_SP ? cursor->sp : cursor->fp;
-    uint64_t cfa = base + (uint64_t)rule.cfa_offset, size = cfa - cursor->sp, pc;
-    if (size > cursor->stack_end - cursor->sp || size < (uint64_t)-rule.return_offset ||
-        size < (uint64_t)-rule.fp_offset)
+    uint64_t base = cursor->sp, pc, fp;
+    if (__builtin_expect(rule.kind != QUICK_FROM_SP, 0)) {
+        if (rule.kind != QUICK_FROM_FP)
+            return false;
+        base = cursor->fp;
+    }
+    const char *frame = (const char *)(base + cursor->to_view);
+    __asm__("" : "+r"(frame)); // or the compiler moves this sum to after the rule has arrived
+    uint64_t return_at = base + rule.return_at;
+    uint64_t fp_at = return_at - rule.fp_below, cfa = return_at + rule.cfa_above;
+    if (fp_at - cursor->sp > cursor->stack_end - cursor->sp || cfa > cursor->stack_end)
         return false;
-    const char *frame_end = (const char *)(cfa + cursor->to_view);
-    __builtin_memcpy(&pc, frame_end + rule.return_offset, sizeof pc);
+    __builtin_memcpy(&pc, frame + rule.return_at, sizeof pc);
+    __builtin_memcpy(&fp, frame + rule.return_at - rule.fp_below, sizeof fp);
     if (!pc)
         return false;
-    if (rule.fp_offset)
-        __builtin_memcpy(&cursor->fp, frame_end + rule.fp_offset, sizeof cursor->fp);
+    cursor->fp = rule.fp_below ? fp : cursor->fp;
     cursor->pc = pc & ARCH_CODE_ADDRESS_MASK;
     cursor->sp = cfa;
     return true;

@@ -1,6 +1,7 @@
 #include "inproc/probe/walk.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #include "inproc/probe/code_map.h"
@@ -11,22 +12,26 @@
 #include "unwind/scan.h"
 
 enum {
-    CACHE_BITS = 14,
+    CACHE_BYTES = 256 * 1024,
+    FIRST_CACHE_BYTES = 16 * 1024,
     RED_ZONE = 128,
-    PAGES_PER_PROBE = 64
+    PAGES_PER_PROBE = 64,
+    MAX_OWN_FRAMES = 16
 };
 
-// Quick rules by image and ELF address, so that they hold wherever a library is loaded. An entry
+// Quick rules by image and ELF address, so that none outlives the library that it is of. An entry
 // keeps its key mixed with its rule, so one that two threads have half written matches nothing.
 static struct cached_rule {
     _Atomic uint64_t check, rule;
-} cache[1 << CACHE_BITS] __attribute__((aligned(64)));
+} cache[CACHE_BYTES / 16] __attribute__((aligned(64)));
+
+// Only as much of it is used as the program needs, so that it stays in the processor's first cache.
+static _Atomic uint32_t cache_mask = FIRST_CACHE_BYTES - 2 * sizeof *cache, evictions;
 
 struct walk {
     struct unwind_cursor cursor;
     struct placement code; // of the latest frame, and likely of the next
     struct own_stack *own;
-    uint64_t first_pc;
     struct probe_stack *out;
     uint32_t depth, max_depth;
     bool is_quick, has_been_quick;
@@ -39,19 +44,21 @@ ALWAYS_INLINE uint64_t frame_of(const struct placement *code, uint64_t runtime_a
     return ((uint64_t)code->image->id << FRAME_IMAGE_SHIFT) + (runtime_addr - code->bias);
 }
 
-ALWAYS_INLINE struct cached_rule *cache_pair(uint64_t key)
+// Every step waits for this, so it is as little mixing as aligned functions need.
+ALWAYS_INLINE struct cached_rule *cache_pair(uint64_t pc, uint32_t mask)
 {
-    return &cache[(key * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)) & ~UINT64_C(1)];
+    return (struct cached_rule *)((char *)cache + ((pc << 5 ^ pc >> 1) & mask));
 }
 
-ALWAYS_INLINE uint64_t cache_key(uint64_t frame, bool interrupted)
+// Returns what to add to a pc for its key.
+ALWAYS_INLINE uint64_t key_offset(const struct placement *code, bool interrupted)
 {
-    return frame | (uint64_t)interrupted << 63;
+    return frame_of(code, 0) + ((uint64_t)interrupted << 63);
 }
 
-ALWAYS_INLINE union quick_rule cache_get(uint64_t key)
+ALWAYS_INLINE union quick_rule cache_get(uint64_t pc, uint64_t key, uint32_t mask)
 {
-    struct cached_rule *pair = cache_pair(key);
+    struct cached_rule *pair = cache_pair(pc, mask);
     for (int way = 0; way < 2; way++) {
         uint64_t rule = atomic_load_explicit(&pair[way].rule, memory_order_relaxed);
         if (__builtin_expect(
@@ -62,9 +69,12 @@ ALWAYS_INLINE union quick_rule cache_get(uint64_t key)
 }
 
 // The newer rule goes first, and pushes the older one out.
-SIGNAL_SAFE static void cache_put(uint64_t key, union quick_rule rule)
+SIGNAL_SAFE static void cache_put(uint64_t pc, uint64_t key, union quick_rule rule)
 {
-    struct cached_rule *pair = cache_pair(key);
+    uint32_t mask = cache_mask;
+    struct cached_rule *pair = cache_pair(pc, mask);
+    if (pair[1].rule && mask < CACHE_BYTES / 2 && ++evictions % 32 == 0)
+        atomic_compare_exchange_strong(&cache_mask, &mask, mask << 1 | 2 * sizeof *cache);
     pair[1].check = pair[0].check;
     pair[1].rule = pair[0].rule;
     pair[0].check = key ^ rule.word;
@@ -117,44 +127,53 @@ ALWAYS_INLINE bool find_code(struct walk *walk, uint64_t pc)
     return false;
 }
 
-// Steps for as long as the cache has the rules. This loop is where a sample's time goes.
+// Steps within one image, until `end`. This loop is where a sample's time goes.
+SIGNAL_SAFE __attribute__((noinline)) static uint64_t *
+walk_in_image(struct quick_cursor *from, const struct placement *code, bool interrupted,
+              uint64_t *frame, const uint64_t *end)
+{
+    struct quick_cursor cursor = *from;
+    uint64_t to_key = key_offset(code, interrupted),
+             to_frame = frame_of(code, instruction_of(0, interrupted));
+    uint32_t mask = cache_mask;
+    uint64_t start = code->start, len = code->end - start;
+    for (uint64_t pc = cursor.pc;
+         frame < end && pc - start < len && quick_step(&cursor, cache_get(pc, pc + to_key, mask));
+         pc = cursor.pc)
+        *frame++ = pc + to_frame;
+    *from = cursor;
+    return frame;
+}
+
+// Steps for as long as the cache has the rules. Returns whether that led to the root.
 SIGNAL_SAFE static bool walk_quickly(struct walk *walk)
 {
     struct quick_cursor cursor = {0};
     if (!walk->is_quick || !quick_begin(&walk->cursor, &cursor))
         return false;
-    uint64_t *frames = walk->out->event.sample.frames, first_pc = walk->first_pc,
-             first_sp = cursor.sp;
-    uint32_t depth = walk->depth, max_depth = walk->max_depth;
+    uint64_t *frames = walk->out->event.sample.frames, *first = frames + walk->depth,
+             *frame = first;
+    const uint64_t *end = frames + walk->max_depth;
     bool interrupted = walk->cursor.interrupted, is_whole = false;
-    uint64_t start = 0, len = 0, to_frame = 0;
-    while (depth < max_depth) {
-        if (__builtin_expect(cursor.pc - start >= len, 0)) {
-            if (!find_code(walk, cursor.pc) || !walk->code.image)
-                break;
-            start = walk->code.start;
-            len = walk->code.end - start;
-            to_frame = frame_of(&walk->code, 0);
+    while (frame < end && find_code(walk, cursor.pc) && walk->code.image) {
+        uint64_t *before = frame;
+        frame =
+            walk_in_image(&cursor, &walk->code, interrupted, frame, interrupted ? frame + 1 : end);
+        if (frame == before) {
+            is_whole =
+                cache_get(cursor.pc, cursor.pc + key_offset(&walk->code, interrupted), cache_mask)
+                    .kind == QUICK_ROOT;
+            break;
         }
-        uint64_t frame = instruction_of(cursor.pc, interrupted) + to_frame;
-        union quick_rule rule = cache_get(cache_key(frame, interrupted));
-        uint64_t still_skipping = cursor.pc == first_pc ? 0 : first_pc;
-        is_whole = rule.kind == QUICK_ROOT;
-        if (!is_whole && (rule.kind == QUICK_NONE || !quick_step(&cursor, rule)))
-            break;
-        frames[depth] = frame;
-        first_pc = still_skipping;
-        depth += !first_pc;
         interrupted = false;
-        if (is_whole)
-            break;
     }
-    if (cursor.sp != first_sp) {
+    if (frame != first) {
         quick_end(&cursor, &walk->cursor);
         walk->has_been_quick = true;
     }
-    walk->depth = depth;
-    walk->first_pc = first_pc;
+    if (is_whole)
+        *frame++ = frame_of(&walk->code, instruction_of(cursor.pc, interrupted));
+    walk->depth = (uint32_t)(frame - frames);
     return is_whole;
 }
 
@@ -178,10 +197,9 @@ SIGNAL_SAFE static void find_rule(struct walk *walk, struct unwind_rule *rule)
     }
     code_find_rule(&code, pc, cursor->interrupted, rule);
     union quick_rule quick = quick_rule_of(rule);
-    uint64_t key = cache_key(frame_of(&walk->code, instruction_of(cursor->pc, cursor->interrupted)),
-                             cursor->interrupted);
-    if (quick.kind != QUICK_NONE && cache_get(key).word != quick.word)
-        cache_put(key, quick);
+    uint64_t key = cursor->pc + key_offset(&walk->code, cursor->interrupted);
+    if (quick.kind != QUICK_NONE && cache_get(cursor->pc, key, cache_mask).word != quick.word)
+        cache_put(cursor->pc, key, quick);
     // Of a blocked thread the kernel tells only sp and pc.
     if (rule->kind == RULE_CFA && rule->cfa_reg == DWARF_REG_FP &&
         !cursor_reg(cursor, DWARF_REG_FP, &fp) &&
@@ -198,11 +216,9 @@ SIGNAL_SAFE static enum unwind_result step(struct walk *walk, bool *is_exotic)
         return UNWIND_LOST;
     struct unwind_rule rule;
     find_rule(walk, &rule);
-    if (cursor->pc == walk->first_pc)
-        walk->first_pc = 0;
-    if (!walk->first_pc)
-        walk->out->event.sample.frames[walk->depth++] = frame_of(
-            &walk->code, instruction_of(cursor->pc, cursor->interrupted || rule.is_planted));
+
+    walk->out->event.sample.frames[walk->depth++] =
+        frame_of(&walk->code, instruction_of(cursor->pc, cursor->interrupted || rule.is_planted));
     enum unwind_result result = unwind_step(cursor, &rule);
     if (result == UNWIND_LOST && look_at_stack(walk))
         result = unwind_step(cursor, &rule);
@@ -211,28 +227,53 @@ SIGNAL_SAFE static enum unwind_result step(struct walk *walk, bool *is_exotic)
     return result;
 }
 
+// Drops the frames of the profiler itself, which come before the one that returns to `first_pc`.
+SIGNAL_SAFE static void drop_own_frames(struct walk *walk, uint64_t first_pc)
+{
+    uint64_t *frames = walk->out->event.sample.frames;
+    uint64_t first = find_code(walk, first_pc) ? frame_of(&walk->code, first_pc - 1) : 0;
+    for (uint32_t own = 0; own < MIN(walk->depth, MAX_OWN_FRAMES); own++) {
+        if (frames[own] == first) {
+            walk->depth -= own;
+            memmove(frames, frames + own, walk->depth * sizeof *frames);
+            return;
+        }
+    }
+    walk->depth = 0;
+}
+
+// Returns whether it reached the root.
+SIGNAL_SAFE static bool walk_from(struct walk *walk, const struct unwind_cursor *start,
+                                  bool *is_exotic)
+{
+    walk->cursor = *start;
+    walk->depth = 0;
+    look_at_stack(walk);
+    enum unwind_result result = UNWIND_STEPPED;
+    while (result == UNWIND_STEPPED)
+        result = walk_quickly(walk) ? UNWIND_ROOT : step(walk, is_exotic);
+    return result == UNWIND_ROOT;
+}
+
 SIGNAL_SAFE void walk_stack(const struct unwind_cursor *start, struct own_stack *own,
                             uint64_t first_pc, struct probe_stack *out)
 {
-    struct sample_event *sample = &out->event.sample;
-    for (bool is_quick = true;; is_quick = false) {
-        struct walk walk = {*start,
-                            .own = own,
-                            .first_pc = first_pc,
-                            .out = out,
-                            .max_depth = PROBE(max_depth),
-                            .is_quick = is_quick};
-        look_at_stack(&walk);
-        enum unwind_result result = UNWIND_STEPPED;
-        bool is_exotic = false;
-        // Frames that are left out do not count towards the depth, so the steps need a bound too.
-        for (int steps = 0; result == UNWIND_STEPPED && steps < 2 * MAX_PROBE_DEPTH; steps++)
-            result = walk_quickly(&walk) ? UNWIND_ROOT : step(&walk, &is_exotic);
-        sample->depth = (uint16_t)walk.depth;
-        sample->flags = result == UNWIND_ROOT && walk.depth ? 0 : SAMPLE_TRUNCATED;
-        if (!is_exotic || !walk.has_been_quick)
-            return;
+    struct walk walk; // not zeroed, as its cursor is large and about to be replaced
+    walk.code = (struct placement){0};
+    walk.own = own;
+    walk.out = out;
+    walk.max_depth = MIN(PROBE(max_depth) + (first_pc ? MAX_OWN_FRAMES : 0), MAX_PROBE_DEPTH);
+    walk.is_quick = true;
+    walk.has_been_quick = false;
+    bool is_exotic = false, is_whole = walk_from(&walk, start, &is_exotic);
+    if (is_exotic && walk.has_been_quick) {
+        walk.is_quick = false;
+        is_whole = walk_from(&walk, start, &is_exotic);
     }
+    if (first_pc)
+        drop_own_frames(&walk, first_pc);
+    out->event.sample.depth = (uint16_t)walk.depth;
+    out->event.sample.flags = is_whole && walk.depth ? 0 : SAMPLE_TRUNCATED;
 }
 
 SIGNAL_SAFE void walk_one_frame(uint64_t pc, struct sample_event *out)
