@@ -41,6 +41,14 @@ def test_periods_add_up_to_the_kernels_total(mode, server, build):
     assert server.total() == pytest.approx(float(stdout) * 1e9, rel=0.06)
 
 
+def test_threads_that_take_many_periods_to_reach_a_sample_count_once(bpf, server, build):
+    flags = ["--server-address", server.url, "--upload-interval", "100ms"]
+    stdout, _ = finish(start(bpf, "exec", *flags, build(), "dozing", 25, 20))
+    assert server.total() < 1.1 * float(stdout) * 1e9
+    stacks = stacks_on(server)
+    assert stacks.through("work_in_bursts") > 0.8 * stacks.total()
+
+
 def test_flags_win_over_variables_and_both_prefixes_work(any_mode, server, build):
     variables = {
         "PYROSCOPE_SERVER_ADDRESS": server.url,

@@ -174,6 +174,25 @@ FRAME void threads(void)
         pthread_join(thread, NULL);
 }
 
+static void *work_in_bursts(void *unused)
+{
+    while (used_ms() < milliseconds) {
+        spin(200000);
+        usleep(5000);
+    }
+    return unused;
+}
+
+// NUMBER threads at once, which mostly sleep.
+FRAME void dozing(void)
+{
+    pthread_t all[64];
+    for (long i = 0; i < number; i++)
+        pthread_create(&all[i], NULL, work_in_bursts, NULL);
+    for (long i = 0; i < number; i++)
+        pthread_join(all[i], NULL);
+}
+
 FRAME void forks(void)
 {
     while (number-- > 0) {
@@ -262,7 +281,7 @@ int main(int argc, char **argv)
         WORKLOAD(plt),       WORKLOAD(in_libc),
         WORKLOAD(in_kernel), WORKLOAD(threads),
         WORKLOAD(forks),     WORKLOAD(waiting),
-        WORKLOAD(wrong_cfi),
+        WORKLOAD(wrong_cfi), WORKLOAD(dozing),
 #ifdef __GLIBC__
         WORKLOAD(fiber),
 #endif
