@@ -16,10 +16,10 @@ from support import profiling
 ROUNDS, SECONDS = 3, 4
 
 
-def build(name: str) -> Path:
+def build(name: str, *flags: str | Path) -> Path:
     output: Path = profiling.open_folder() / name
     source = Path(__file__).with_name(f"{name}.c")
-    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-o", output, source], check=True)
+    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-o", output, source, *flags], check=True)
     return output
 
 

@@ -17,7 +17,7 @@ class Ours:
 
     @property
     def name(self) -> str:
-        return {"bpf": "BPF mode", "perf": "perf events mode"}[self.mode]
+        return {"bpf": "BPF mode", "perf": "perf events mode", "preload": "preload mode"}[self.mode]
 
     def command(self, hz: int, output: Path) -> Command:
         binary = profiling.public_binary()

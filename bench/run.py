@@ -9,6 +9,7 @@ from pathlib import Path
 
 import agent_cost
 import cost
+import inside
 import stacks
 from profilers import Ours, Perf, Profiler
 from support import profiling
@@ -19,6 +20,9 @@ BENCHMARKS = {
     "cost": cost.sample_cost,
     "memory": cost.memory,
     "agent": agent_cost.memory_and_stop,
+    "unwind": inside.unwinding,
+    "signal": inside.signal_cost,
+    "tags": inside.tag_cost,
 }
 
 
@@ -38,7 +42,7 @@ def main() -> None:
         parser.error(f"no benchmark named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
 
     profilers: list[Profiler] = []
-    for mode in ("bpf", "perf"):
+    for mode in ("bpf", "perf", "preload"):
         if reason := profiling.refusal(mode):
             print(f"Skipping {Ours(mode).name}: {reason}")
         else:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 
-from profilers import Command, Profiler, record
+from profilers import Command, Ours, Profiler, record
 from report import Row, table
 from support import profiling
 
@@ -47,10 +47,14 @@ def whole_share(stacks: profiling.Stacks) -> float:
 
 
 def whole_stacks(profilers: Sequence[Profiler]) -> None:
+    def cell(profiler: Profiler, name: str, program: Command) -> str:
+        if profiler == Ours("preload") and name.startswith("Go"):
+            return "static"
+        return f"{whole_share(record(profiler, 1000, program)[0]):.1%}"
+
     def rows() -> Iterator[Row]:
         for name, program in programs().items():
-            shares = (whole_share(record(profiler, 1000, program)[0]) for profiler in profilers)
-            yield [name, *(f"{share:.1%}" for share in shares)]
+            yield [name, *(cell(profiler, name, program) for profiler in profilers)]
 
     table("Stacks that reach the root", ["Program", *(p.name for p in profilers)], rows())
 
