@@ -23,7 +23,7 @@ def build(name: str, *flags: str | Path) -> Path:
     return output
 
 
-def run_plain(*command: str | int | Path) -> bytes:
+def run_plain(*command: str | float | Path) -> bytes:
     return subprocess.run([str(word) for word in command], capture_output=True, check=True).stdout
 
 
