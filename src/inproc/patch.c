@@ -28,7 +28,8 @@ struct module_counts {
 
 static const struct hook *tables[8];
 static size_t table_count;
-static uint64_t added_when_done; // modules added up to then need no further visit
+// The loader's count of additions, up to which modules have had a visit, and need no further one.
+static uint64_t added_when_seen, added_when_done;
 
 // ---- One module ----
 
@@ -204,8 +205,10 @@ void patch_refresh(void (*wait)(void))
     // if the list has changed under us.
     struct module_counts after = {0};
     dl_iterate_phdr(count_module, &after);
-    if (!walk.replaced_stub && after.removed == walk.settled.removed)
-        added_when_done = walk.settled.added;
+    if (after.removed != walk.settled.removed)
+        return;
+    added_when_done = walk.replaced_stub ? added_when_seen : walk.settled.added;
+    added_when_seen = walk.settled.added;
 }
 
 // ---- Originals ----
@@ -277,7 +280,7 @@ void patch_add(const struct hook *hooks)
         installed |= tables[i] == hooks;
     if (!installed && table_count < ARRAY_LEN(tables)) {
         tables[table_count++] = hooks;
-        added_when_done = 0;
+        added_when_seen = added_when_done = 0;
     }
 }
 
