@@ -38,20 +38,16 @@ static int contention_end(const struct contention *contention, int result)
 }
 
 /** The body of a hook that takes a lock. Only EBUSY is a miss: EOWNERDEAD, say, gives the lock. */
-#define RETURN_LOCKED(lock, attempt, call)                                                         \
+#define RETURN_LOCKED_IF(wanted, lock, attempt, call)                                              \
+    if (!lock_hooks_are_on() || !(wanted))                                                         \
+        return call;                                                                               \
     int result = attempt(lock);                                                                    \
     if (__builtin_expect(result != EBUSY, 1))                                                      \
         return result;                                                                             \
     struct contention contention = contention_begin(lock, CALLER);                                 \
     return contention_end(&contention, call)
 
-#define RETURN_LOCKED_IF(wanted, lock, attempt, call)                                              \
-    if (!lock_hooks_are_on() || !(wanted))                                                         \
-        return call;                                                                               \
-    RETURN_LOCKED(lock, attempt, call)
-
-// glibc's trylock leaves a robust mutex locked when it finds it beyond recovery, and the next lock
-// would hang. So those are looked at instead. musl keeps nothing at KIND.
+// Where glibc keeps things in a mutex. musl keeps nothing at KIND.
 enum {
     GLIBC_MUTEX_WORD = 0,
     GLIBC_MUTEX_KIND = 4,
@@ -63,19 +59,27 @@ static inline int mutex_field(const pthread_mutex_t *mutex, int index)
     return __atomic_load_n((const int *)mutex + index, __ATOMIC_RELAXED);
 }
 
-static inline bool is_robust(const pthread_mutex_t *mutex)
+// glibc's trylock leaves a robust mutex locked when it finds it beyond recovery, and the next lock
+// would hang. And while a process has one thread, lock skips an atomic instruction that trylock
+// does not. In both cases we look at the mutex instead.
+static inline bool must_not_try(const pthread_mutex_t *mutex)
 {
+#ifdef PYRO_PRELOAD // libpyrometer's own thread is always a second
+    extern char __libc_single_threaded __attribute__((weak));
+    if (&__libc_single_threaded && __libc_single_threaded)
+        return true;
+#endif
     return __builtin_expect(mutex_field(mutex, GLIBC_MUTEX_KIND) & GLIBC_KIND_ROBUST, 0);
 }
 
 static inline bool may_be_held(const pthread_mutex_t *mutex)
 {
-    return !is_robust(mutex) || mutex_field(mutex, GLIBC_MUTEX_WORD) != 0;
+    return !must_not_try(mutex) || mutex_field(mutex, GLIBC_MUTEX_WORD) != 0;
 }
 
 static inline int try_mutex(pthread_mutex_t *mutex)
 {
-    return is_robust(mutex) ? EBUSY : pthread_mutex_trylock(mutex);
+    return must_not_try(mutex) ? EBUSY : pthread_mutex_trylock(mutex);
 }
 
 // libc may refuse a bad deadline even for a lock that is free, where an attempt would take it.
