@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "inproc/probe/lock_ledger.h"
+#include "inproc/probe/walk.h"
 
 int64_t lock_clock_ns(void)
 {
@@ -44,15 +45,20 @@ static void emit(enum event_type type, const struct probe_stack *stack, struct p
 struct lock_wait lock_wait_begin(const void *return_address)
 {
     const struct probe_stack *stack = capture(return_address);
-    return (struct lock_wait){stack, lock_clock_ns()};
+    return (struct lock_wait){stack, return_address, lock_clock_ns()};
 }
 
 void lock_wait_end(struct lock_wait wait, int64_t end_ns, uint32_t flags)
 {
     int64_t delay_ns = end_ns - wait.start_ns, amount = choose(delay_ns);
-    if (amount)
-        emit(EVENT_LOCK_WAIT, wait.stack,
-             (struct probe_values){.amount = amount, .extra = delay_ns, .flags = flags});
+    if (!amount)
+        return;
+    // A walk is cut short if it meets a new binary while another thread is looking one up. A long
+    // wait weighs enough to be worth a second walk.
+    if (delay_ns >= NS_PER_MS && wait.stack && (wait.stack->event.sample.flags & SAMPLE_TRUNCATED))
+        wait.stack = capture(wait.return_address);
+    emit(EVENT_LOCK_WAIT, wait.stack,
+         (struct probe_values){.amount = amount, .extra = delay_ns, .flags = flags});
 }
 
 void lock_count(enum event_type type, int64_t delay_ns, const void *return_address)

@@ -7,6 +7,7 @@
 /** A wait in progress. Its stack is taken before it blocks, while it holds nobody up. */
 struct lock_wait {
     const struct probe_stack *stack;
+    const void *return_address;
     int64_t start_ns;
 };
 
