@@ -9,6 +9,7 @@ from pathlib import Path
 
 import agent_cost
 import cost
+import hooks
 import inside
 import stacks
 from profilers import Ours, Perf, Profiler
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "unwind": inside.unwinding,
     "signal": inside.signal_cost,
     "tags": inside.tag_cost,
+    "hooks": hooks.heap_and_locks,
 }
 
 
