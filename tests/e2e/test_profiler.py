@@ -36,10 +36,14 @@ def test_old_new_and_signal_blocking_threads_each_get_their_own_time(scenario, t
     result = scenario("threads", *ticks)
     profile = result.profile
     assert profile.units == {"samples": "count", "cpu": "nanoseconds"}
-    old = profile.stacks(thread_name="old").through("old_thread", "first", "burn")
-    new = profile.stacks(thread_name="new").through("new_thread", "second", "burn")
-    main = profile.stacks(thread_id=result.main_id).through("_start", "main", "third", "burn")
-    assert [old, new, main] == pytest.approx([100e6, 200e6, 400e6], rel=0.15)
+    for labels, frames, cpu_ns in [
+        ({"thread_name": "old"}, ["old_thread", "first", "burn"], 100e6),
+        ({"thread_name": "new"}, ["new_thread", "second", "burn"], 200e6),
+        ({"thread_id": result.main_id}, ["_start", "main", "third", "burn"], 400e6),
+    ]:
+        stacks = profile.stacks(**labels)
+        assert stacks.total() == pytest.approx(cpu_ns, rel=0.1)
+        assert stacks.share(*frames) > 0.85
     assert profile.stacks().total() == pytest.approx(result.kernel_ns, rel=0.03)
 
 
