@@ -126,11 +126,10 @@ static void find_rule(struct module *module, uint64_t pc, bool interrupted,
                       struct unwind_rule *rule)
 {
     struct unwind_code code = {.read = read_code, .context = module, .entry = module_entry(module)};
-    struct module_go_frame go;
+    struct go_frame go;
     if (module_find_go_frame(module, instruction_of(pc, interrupted), &go) &&
         !code_is_sigreturn(&code, pc, interrupted)) {
-        go_frame_rule(&(struct go_frame){go.name, go.sp_delta, go.is_top, go.writes_sp},
-                      interrupted, rule);
+        go_frame_rule(&go, interrupted, rule);
         return;
     }
     code.eh_frame = module_eh_frame(module);

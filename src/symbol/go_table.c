@@ -175,8 +175,7 @@ static uint8_t flags_by_name(const char *name)
     return 0;
 }
 
-bool go_table_find_frame(const struct go_table *table, uint64_t elf_vaddr,
-                         struct module_go_frame *out)
+bool go_table_find_frame(const struct go_table *table, uint64_t elf_vaddr, struct go_frame *out)
 {
     struct go_function function;
     int32_t sp_delta = find_function(table, elf_vaddr, &function);
@@ -185,11 +184,11 @@ bool go_table_find_frame(const struct go_table *table, uint64_t elf_vaddr,
     const char *name = string_at(table, table->header.names, function.name);
     if (table->header.layout == GO_1_16)
         function.flags |= flags_by_name(name);
-    *out = (struct module_go_frame){.name = name,
-                                    .start = function.start,
-                                    .sp_delta = sp_delta,
-                                    .is_top = function.flags & FLAG_TOP_FRAME,
-                                    .writes_sp = function.flags & FLAG_WRITES_SP};
+    *out = (struct go_frame){.name = name,
+                             .start = function.start,
+                             .sp_delta = sp_delta,
+                             .is_top = function.flags & FLAG_TOP_FRAME,
+                             .writes_sp = function.flags & FLAG_WRITES_SP};
     return true;
 }
 

@@ -41,8 +41,7 @@ bool go_header_parse(struct reader bytes, struct go_header *out);
 void go_table_load(struct go_table *table, const struct elf_file *elf);
 void go_table_deinit(struct go_table *table);
 
-bool go_table_find_frame(const struct go_table *table, uint64_t elf_vaddr,
-                         struct module_go_frame *out);
+bool go_table_find_frame(const struct go_table *table, uint64_t elf_vaddr, struct go_frame *out);
 
 /** Gives names, files and lines, which live as long as the table. False for other code. */
 bool go_table_describe(const struct go_table *table, uint64_t elf_vaddr, struct source_frames *out);

@@ -317,7 +317,7 @@ const struct go_table *module_go_table(struct module *module)
     return table ? table : &empty;
 }
 
-bool module_find_go_frame(struct module *module, uint64_t elf_vaddr, struct module_go_frame *out)
+bool module_find_go_frame(struct module *module, uint64_t elf_vaddr, struct go_frame *out)
 {
     return go_table_find_frame(module_go_table(module), elf_vaddr, out);
 }

@@ -10,21 +10,13 @@
 
 #include "base/error.h"
 #include "unwind/cfi.h"
+#include "unwind/go.h"
 
 struct module;
 
 /** A loadable, executable segment. */
 struct module_segment {
     uint64_t elf_vaddr, file_offset, size;
-};
-
-/** What Go's own table says about an address. */
-struct module_go_frame {
-    const char *name; // of the physical function; lives as long as the module
-    uint64_t start;   // its first address
-    int32_t sp_delta; // how far sp is below its value on entry
-    bool is_top;      // it begins a stack, as runtime.goexit does
-    bool writes_sp;   // it may switch stacks, so sp_delta cannot be trusted
 };
 
 /**
@@ -76,4 +68,4 @@ const struct cfi_table *module_eh_frame(struct module *module);
 const struct cfi_table *module_debug_frame(struct module *module);
 
 /** Looks an address up in Go's table, loading that on first use. False for other code. */
-bool module_find_go_frame(struct module *module, uint64_t elf_vaddr, struct module_go_frame *out);
+bool module_find_go_frame(struct module *module, uint64_t elf_vaddr, struct go_frame *out);

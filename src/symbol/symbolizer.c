@@ -98,7 +98,7 @@ static struct pyro_error *gather(struct symbolizer *symbolizer,
     for (const struct code_address *code = addresses; code < addresses + count; code++) {
         if (!code->module && kernel_frames_need_load(&symbolizer->kernel, code->address))
             batches->needs_kernel_symbols = true;
-        struct module_go_frame go;
+        struct go_frame go;
         if (!code->module || module_find_go_frame(code->module, code->address, &go))
             continue;
         struct batch *batch = batch_of(symbolizer, batches, code->module);

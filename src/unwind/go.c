@@ -19,7 +19,7 @@ static bool is_root(const struct go_frame *frame)
     // run on the scheduler's stack and never return to the goroutine that they left.
     if (IS_ONE_OF(frame->name, "sigtramp"))
         return false;
-    return frame->is_top || !strcmp(frame->name, "gogo") ||
+    return frame->is_top || !strcmp(frame->name, "gogo") || !strncmp(frame->name, "_rt0_", 5) ||
            IS_ONE_OF(frame->name, "goexit", "mstart", "rt0_go", "mcall", "morestack", "gogo",
                      "clone");
 }

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct module_segment *code = module_segment_in(module, 0, UINT64_MAX);
     for (uint64_t into = 0; code && into < MIN(code->size, 4096); into += 61) {
         uint8_t bytes[16];
-        struct module_go_frame frame;
+        struct go_frame frame;
         module_read_code(module, code->elf_vaddr + into, bytes, sizeof bytes);
         module_find_go_frame(module, code->elf_vaddr + into, &frame);
         function_start_in_module(module, code->elf_vaddr + into);

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO(go_table_deinit) struct go_table table;
     go_table_load(&table, elf);
     for (uint64_t into = 0; into < 64; into += 7) {
-        struct module_go_frame frame;
+        struct go_frame frame;
         struct source_frames frames;
         bool found = go_table_find_frame(&table, table.text_vaddr + into, &frame);
         if (found != go_table_describe(&table, table.text_vaddr + into, &frames))

@@ -54,7 +54,7 @@ TEST(the_go_table_tells_how_to_unwind)
     workshop_enter("go");
     uint64_t call = build_go("CGO_ENABLED=0", ""), outer = address_of("full", "main.outer");
     AUTO(module_release) struct module *module = open_module("app");
-    struct module_go_frame frame;
+    struct go_frame frame;
     assert_true(module_find_go_frame(module, outer, &frame));
     assert_int_equal(frame.sp_delta, 0);
     assert_true(module_find_go_frame(module, call, &frame));
