@@ -1,7 +1,18 @@
 #!/usr/bin/env bash
 # sanitize.sh [PYTEST_ARG...] runs the unit and end-to-end tests under ASan and UBSan.
+# sanitize.sh thread [PYTEST_ARG...] runs the library's stress tests under TSan.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
+
+if [[ ${1-} == thread ]]; then
+    need build python workloads test
+    need_venv
+    configure build-tsan -DPYRO_SANITIZE=thread
+    compile build-tsan libpyrometer
+    # A report makes the program fail. Nothing can be preloaded in front of TSan.
+    PYRO_TEST_BINARY=$ROOT/build-tsan/pyrometer exec "$VENV/bin/python" -m pytest \
+        tests/e2e/test_no_harm.py -k "not preload" "${@:2}"
+fi
 
 need build python unit workloads test
 need_venv

@@ -129,8 +129,13 @@ static void rewrite_slots(struct pass *pass, struct relocations relocations, boo
 }
 
 // A plugin that has libpyrometer.a inside is patched like any other.
-static bool is_our_library(const struct linked_module *module)
+static bool is_left_alone(const struct linked_module *module)
 {
+#ifdef PYRO_TSAN
+    // TSan calls libc on threads that it has not set up yet, where our hooks would crash in it.
+    if (strcmp(module->soname, "libc.so.6") == 0)
+        return true;
+#endif
     static const char soname[] = "libpyrometer.so";
     return strncmp(module->soname, soname, sizeof soname - 1) == 0;
 }
@@ -169,7 +174,7 @@ static int patch_module(struct dl_phdr_info *info, size_t size, void *context)
         return 0;
 
     struct linked_module module = linked_module_of(info);
-    if (!module.symbols || is_our_library(&module))
+    if (!module.symbols || is_left_alone(&module))
         return 0;
     for (size_t i = 0; i < table_count; i++) {
         struct pass pass = {.module = &module, .program = &walk->program, .hooks = tables[i]};
