@@ -9,7 +9,7 @@ import subprocess
 from functools import cache
 
 import pytest
-from support import PYROMETER, library
+from support import PYROMETER, ROOT, library
 from support.profiling import C_FLAGS, PROGRAMS, open_folder
 
 SCALE = 10 if os.environ.get("PYRO_TEST_LONG") else 1
@@ -47,14 +47,32 @@ UNFIT = {
 }
 
 
+def compile_with(compiler, source, *flags):
+    output = open_folder() / "stress"
+    common = [*C_FLAGS, "-D_GNU_SOURCE=1", BIND_NOW]
+    library.run(*compiler, *common, "-o", output, PROGRAMS / source, *flags)
+    return output
+
+
 @cache
 def plain(source, *flags):
     """Compiles with neither the library nor a sanitizer, as preloading needs."""
-    output = open_folder() / "plain"
-    compiler = "g++" if source.endswith(".cpp") else "gcc"
-    words = [*C_FLAGS, "-D_GNU_SOURCE=1", BIND_NOW, *flags, "-o", output, PROGRAMS / source]
-    library.run(compiler, *words)
-    return output
+    return compile_with(["g++" if source.endswith(".cpp") else "gcc"], source, *flags)
+
+
+@cache
+def with_library(source):
+    # A sanitizer's runtime inside the program would take the calls that we hook.
+    compiler = [word for word in library.compiler(source) if not word.startswith("-static-lib")]
+    flags = [
+        "-DLINKED",
+        f"-I{ROOT / 'include'}",
+        *(["-DSANITIZED"] if library.sanitizers() else []),
+    ]
+    place = library.folder()
+    return compile_with(
+        compiler, source, *flags, f"-L{place}", f"-Wl,-rpath,{place}", "-lpyrometer"
+    )
 
 
 def arguments_of(source):
@@ -107,11 +125,10 @@ class Stress:
         for sanitizer in library.sanitizers().split(","):
             if reason := UNFIT.get(sanitizer, {}).get(scenario):
                 pytest.skip(reason)
-        flags = ["-DLINKED", BIND_NOW] + (["-DSANITIZED"] if library.sanitizers() else [])
         environment = {"STRESS_OUTPUT": str(self.folder / "out.pprof")}
         if self.way == "timers":
             environment["STRESS_TIMERS"] = "1"
-        return [library.program(source, *flags)], environment
+        return [with_library(source)], environment
 
 
 @pytest.fixture(params=["events", "timers", "preload"])
