@@ -87,20 +87,12 @@ static struct pyro_error *read_seconds(const struct http_request *request, int64
     return NULL;
 }
 
-static struct pyro_error *find_page(const char *name, uint32_t standing_kinds,
-                                    const struct page **out)
+static const struct page *find_page(const char *name)
 {
-    for (const struct page *page = pages; page < pages + ARRAY_LEN(pages); page++) {
-        if (strcmp(name, page->name) != 0)
-            continue;
-        if (!is_served(page, standing_kinds))
-            return error_new(PYRO_ERROR_NOT_FOUND,
-                             "this profile is off; start the endpoint with %s among its kinds",
-                             page->kind == PYRO_HEAP ? "PYRO_HEAP" : "PYRO_LOCK");
-        *out = page;
-        return NULL;
-    }
-    return error_new(PYRO_ERROR_NOT_FOUND, "there is no such page; " ROOT "/ lists them");
+    for (const struct page *page = pages; page < pages + ARRAY_LEN(pages); page++)
+        if (!strcmp(name, page->name))
+            return page;
+    return NULL;
 }
 
 const struct page *page_route(const struct http_request *request, uint32_t standing_kinds,
@@ -108,8 +100,7 @@ const struct page *page_route(const struct http_request *request, uint32_t stand
 {
     const char *path = request->path;
     const char *name = strncmp(path, ROOT "/", sizeof ROOT) ? path : path + sizeof ROOT;
-    const struct page *page = NULL;
-    struct pyro_error *error = NULL;
+    const struct page *page = find_page(name);
     if (strcmp(request->method, "GET") != 0) {
         page_fail(response, 405, error_new(PYRO_ERROR_INVALID, "use GET"));
         http_add_header(response, "Allow", "GET");
@@ -120,14 +111,22 @@ const struct page *page_route(const struct http_request *request, uint32_t stand
         write_index(standing_kinds, response);
     } else if (!strcmp(name, "cmdline")) {
         write_command_line(response);
-    } else if ((error = find_page(name, standing_kinds, &page))) {
-        page_fail(response, 404, error);
+    } else if (!page) {
+        page_fail(response, 404,
+                  error_new(PYRO_ERROR_NOT_FOUND, "there is no such page; " ROOT "/ lists them"));
+    } else if (!is_served(page, standing_kinds)) {
+        page_fail(response, 404,
+                  error_new(PYRO_ERROR_NOT_FOUND,
+                            "this profile is off; start the endpoint with %s among its kinds",
+                            page->kind == PYRO_HEAP ? "PYRO_HEAP" : "PYRO_LOCK"));
     } else {
         *duration_ns = page_is_on_request(page) ? DEFAULT_SECONDS * NS_PER_SEC : 0;
-        if ((error = read_seconds(request, duration_ns)))
-            page_fail(response, 400, error);
+        struct pyro_error *error = read_seconds(request, duration_ns);
+        if (!error)
+            return page;
+        page_fail(response, 400, error);
     }
-    return error ? NULL : page;
+    return NULL;
 }
 
 // The two that are kept get the names of the first two, which are those that scrapers know.
