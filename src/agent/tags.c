@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/trim.h"
 #include "base/utf8.h"
 
 enum {
@@ -40,14 +41,6 @@ struct pyro_error *tags_set(struct tags *tags, const char *name, const char *val
     return vec_push(&tags->labels, label) ? NULL : error_no_memory();
 }
 
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    for (size_t len = strlen(text); len && strchr(" \t", text[len - 1]);)
-        text[--len] = '\0';
-    return text;
-}
-
 struct pyro_error *tags_set_pair(struct tags *tags, const char *pair)
 {
     AUTO_FREE char *name = strdup(pair);
@@ -57,7 +50,7 @@ struct pyro_error *tags_set_pair(struct tags *tags, const char *pair)
     if (!value)
         return error_new(PYRO_ERROR_INVALID, "\"%s\" is not a tag; write it as name=value", pair);
     *value++ = '\0';
-    return tags_set(tags, trim(name), trim(value));
+    return tags_set(tags, trim_blanks(name), trim_blanks(value));
 }
 
 struct pyro_error *tags_set_application(struct tags *tags, const char *application)
@@ -65,7 +58,7 @@ struct pyro_error *tags_set_application(struct tags *tags, const char *applicati
     AUTO_FREE char *copy = strdup(application);
     if (!copy)
         return error_no_memory();
-    char *pairs = trim(copy), *service = trim(strsep(&pairs, "{"));
+    char *pairs = trim_blanks(copy), *service = trim_blanks(strsep(&pairs, "{"));
     char *end = pairs ? strchr(pairs, '}') : NULL;
     if (!*service || strchr(service, '}') || (pairs && (!end || end[1])))
         return error_new(PYRO_ERROR_INVALID,
@@ -75,7 +68,7 @@ struct pyro_error *tags_set_application(struct tags *tags, const char *applicati
     if (end)
         *end = '\0';
     for (char *pair; (pair = strsep(&pairs, ","));)
-        if (*trim(pair))
+        if (*trim_blanks(pair))
             TRY(tags_set_pair(tags, pair));
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/trim.h"
 #include "inproc/kinds.h"
 
 struct variable {
@@ -37,14 +38,6 @@ static struct pyro_error *read_duration(const char *suffix, int64_t *option)
     return error_wrap(duration_parse(variable.value, option), "%s", variable.name);
 }
 
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    for (size_t len = strlen(text); len && strchr(" \t", text[len - 1]);)
-        text[--len] = '\0';
-    return text;
-}
-
 // Returns what stands between the commas, ending with NULL. NULL when out of memory.
 static char **split(const char *text, struct arena *arena)
 {
@@ -52,7 +45,7 @@ static char **split(const char *text, struct arena *arena)
     char **items = rest ? arena_array(arena, char *, strlen(text) / 2 + 2) : NULL;
     size_t count = 0;
     for (char *item; items && (item = strsep(&rest, ","));)
-        if (*(item = trim(item)))
+        if (*(item = trim_blanks(item)))
             items[count++] = item;
     return items;
 }
@@ -68,11 +61,11 @@ static struct pyro_error *read_tags(struct pyro_agent_opts *opts, struct arena *
         return error_no_memory();
     for (; *pairs; pairs++, tag++) {
         char *value = *pairs;
-        tag->name = trim(strsep(&value, "="));
+        tag->name = trim_blanks(strsep(&value, "="));
         if (!value)
             return error_new(PYRO_ERROR_INVALID, "%s: \"%s\" is not a tag; write it as name=value",
                              variable.name, tag->name);
-        tag->value = trim(value);
+        tag->value = trim_blanks(value);
     }
     return NULL;
 }
