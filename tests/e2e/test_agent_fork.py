@@ -28,6 +28,8 @@ def test_workers_with_equal_profiles_all_count(server):
 
 
 def test_forks_in_the_middle_of_uploads_all_deliver_under_sessions_of_their_own(mock):
+    if library.sanitizers():
+        pytest.skip("a child can inherit a held lock of the sanitizer's allocator")
     host(mock.steps, "interval=100 create backend start fork-many=60")
     children = [labels for labels, profile in uploads(mock) if ("child",) in profile.stacks()]
     assert len({labels["__session_id__"] for labels in children}) == len(children) == 60

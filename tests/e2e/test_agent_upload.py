@@ -113,8 +113,7 @@ def test_stopping_gives_up_on_a_server_that_hangs(scheme, stage):
         address = "hung.test" if stage == "name" else f"127.0.0.1:{held.getsockname()[1]}"
         url = f"{scheme}://{address}"
         steps = f"server={url} timeout=100 {ONE_UPLOAD} start count=1 stop {{ }} wait destroy"
-        # The lookup that never ends keeps what it has allocated.
-        done = host(steps, no_proxy="*", **({"LSAN_OPTIONS": "detect_leaks=0"}))
+        done = host(steps, no_proxy="*")
     assert done.stdout.count(f"stop: 9: 1 upload did not reach {url}: no reply in time") == 2
 
 

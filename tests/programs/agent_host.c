@@ -31,6 +31,12 @@ static struct pyro_agent *agent;
 static atomic_long pending, collections;
 static bool is_child;
 
+// What a thread holds looks leaked in a forked child, which lacks that thread.
+int __lsan_is_turned_off(void)
+{
+    return is_child;
+}
+
 // Both HTTP clients come here, so no test asks a real name server.
 int getaddrinfo(const char *host, const char *port, const struct addrinfo *hints,
                 struct addrinfo **out)
