@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import agent_cost
@@ -15,7 +16,7 @@ import stacks
 from profilers import Ours, Perf, Profiler
 from support import profiling
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[..., None]] = {
     "stacks": stacks.whole_stacks,
     "accuracy": stacks.accuracy,
     "cost": cost.sample_cost,
