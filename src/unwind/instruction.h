@@ -29,7 +29,7 @@ enum sp_effect {
 struct instruction {
     uint8_t len;
     enum flow flow;
-    int64_t target; // relative to this instruction
+    int64_t target; // relative to this instruction; 0 for an indirect call
 
     enum sp_effect sp_effect;
     int32_t sp_offset;

@@ -280,7 +280,8 @@ SIGNAL_SAFE bool instruction_decode(const uint8_t *bytes, size_t len, struct ins
     if (r.failed)
         return false;
     *out = (struct instruction){.len = (uint8_t)r.pos, .flow = find_flow(&f)};
-    if (out->flow == FLOW_BRANCH || out->flow == FLOW_JUMP)
+    bool is_direct_call = out->flow == FLOW_CALL && f.opcode == 0xe8;
+    if (out->flow == FLOW_BRANCH || out->flow == FLOW_JUMP || is_direct_call)
         out->target = (int64_t)r.pos + f.immediate;
     if (f.map == MAP_PLAIN)
         find_stack_effect(&f, out);
