@@ -78,6 +78,10 @@ void cxx_name_shorten(char *name)
     char *out = name;
     const char *at = name;
     while (*at) {
+        if (!strncmp(at, "[abi:", 5) && strchr(at, ']')) {
+            at = strchr(at, ']') + 1;
+            continue;
+        }
         size_t len = literal_len(name, at);
         const char *after = !len && (*at == '(' || *at == '<') ? skip_list(name, at) : NULL;
         if (after) {

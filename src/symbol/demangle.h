@@ -14,5 +14,5 @@ bool symbol_is_mangled(const char *symbol);
  */
 void frame_set_symbol(struct source_frame *frame, const char *symbol, struct arena *strings);
 
-/** Removes the lists of parameters and of template arguments from a C++ name, in place. */
+/** Removes ABI tags and lists of parameters and of template arguments from a C++ name, in place. */
 void cxx_name_shorten(char *name);

@@ -28,9 +28,7 @@ uint32_t location_of_frames(struct pyro_profile *profile, uint32_t mapping, uint
 uint64_t function_start_in_module(struct module *module, uint64_t elf_vaddr)
 {
     uint64_t start, end;
-    bool found = cfi_find_function(module_eh_frame(module), elf_vaddr, &start, &end) ||
-                 cfi_find_function(module_debug_frame(module), elf_vaddr, &start, &end);
-    return found ? start : 0;
+    return module_find_cfi_function(module, elf_vaddr, &start, &end) ? start : 0;
 }
 
 static void invent_name(struct module *module, uint64_t elf_vaddr, struct buf *name)
@@ -40,7 +38,8 @@ static void invent_name(struct module *module, uint64_t elf_vaddr, struct buf *n
     if (is_entry && entry && elf_is_program(module_elf(module)))
         buf_puts(name, "_start");
     else
-        frame_name_unnamed(name, module_path(module), start ? start : elf_vaddr);
+        frame_name_unnamed(name, module_path(module),
+                           start ? start : module_guess_function_start(module, elf_vaddr));
 }
 
 uint32_t mapping_in_module(struct pyro_profile *profile, const struct module *module,

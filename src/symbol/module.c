@@ -7,7 +7,9 @@
 #include <sys/auxv.h>
 
 #include "base/vec.h"
+#include "symbol/function_starts.h"
 #include "symbol/module_parts.h"
+#include "symbol/sorted.h"
 
 enum {
     MAX_CFI_SECTION = 256 << 20
@@ -31,6 +33,7 @@ struct module {
     // Loaded on first use.
     _Atomic(void *) eh_frame, debug_frame; // struct loaded_cfi *
     _Atomic(void *) go;                    // struct go_table *
+    _Atomic(void *) starts;                // place_list *
 };
 
 static struct pyro_error *list_segments(struct module *module)
@@ -110,10 +113,18 @@ static void destroy_go_table(void *table)
     free(table);
 }
 
+static void destroy_starts(void *starts)
+{
+    if (starts)
+        vec_deinit(starts);
+    free(starts);
+}
+
 void module_unref(struct module *module)
 {
     if (!module || atomic_fetch_sub(&module->references, 1) > 1)
         return;
+    destroy_starts(module->starts);
     destroy_go_table(module->go);
     destroy_cfi(module->eh_frame);
     destroy_cfi(module->debug_frame);
@@ -216,13 +227,13 @@ bool module_read_code(const struct module *module, uint64_t elf_vaddr, void *out
 }
 
 // Threads that race each load the part, and the first to finish wins. NULL when out of memory.
-static void *load_once(const struct module *module, _Atomic(void *) *slot,
-                       void *(*load)(const struct elf_file *), void (*destroy)(void *))
+static void *load_once(struct module *module, _Atomic(void *) *slot, void *(*load)(struct module *),
+                       void (*destroy)(void *))
 {
     void *loaded = atomic_load(slot);
     if (loaded || !elf_file_is_open(module->elf))
         return loaded;
-    void *ours = load(module->elf);
+    void *ours = load(module);
     if (atomic_compare_exchange_strong(slot, &loaded, ours))
         return ours;
     destroy(ours);
@@ -247,8 +258,9 @@ static void discard_on_error(struct loaded_cfi *cfi, struct pyro_error *error)
     pyro_error_destroy(error);
 }
 
-static void *load_eh_frame(const struct elf_file *elf)
+static void *load_eh_frame(struct module *module)
 {
+    const struct elf_file *elf = module->elf;
     struct loaded_cfi *cfi = calloc(1, sizeof *cfi);
     if (!cfi)
         return NULL;
@@ -273,8 +285,9 @@ static void *load_eh_frame(const struct elf_file *elf)
     return cfi;
 }
 
-static void *load_debug_frame(const struct elf_file *elf)
+static void *load_debug_frame(struct module *module)
 {
+    const struct elf_file *elf = module->elf;
     struct loaded_cfi *cfi = calloc(1, sizeof *cfi);
     const Elf64_Shdr *section = elf_find_section(elf, ".debug_frame");
     if (!cfi || !section || (section->sh_flags & SHF_COMPRESSED))
@@ -286,12 +299,20 @@ static void *load_debug_frame(const struct elf_file *elf)
     return cfi;
 }
 
-static void *load_go_table(const struct elf_file *elf)
+static void *load_go_table(struct module *module)
 {
     struct go_table *table = calloc(1, sizeof *table);
     if (table)
-        go_table_load(table, elf);
+        go_table_load(table, module->elf);
     return table;
+}
+
+static void *load_starts(struct module *module)
+{
+    place_list *starts = calloc(1, sizeof *starts);
+    if (starts)
+        function_starts_find(module, starts);
+    return starts;
 }
 
 static const struct cfi_table *table_of(const struct loaded_cfi *cfi)
@@ -308,6 +329,23 @@ const struct cfi_table *module_eh_frame(struct module *module)
 const struct cfi_table *module_debug_frame(struct module *module)
 {
     return table_of(load_once(module, &module->debug_frame, load_debug_frame, destroy_cfi));
+}
+
+bool module_find_cfi_function(struct module *module, uint64_t elf_vaddr, uint64_t *start,
+                              uint64_t *end)
+{
+    return cfi_find_function(module_eh_frame(module), elf_vaddr, start, end) ||
+           cfi_find_function(module_debug_frame(module), elf_vaddr, start, end);
+}
+
+uint64_t module_guess_function_start(struct module *module, uint64_t elf_vaddr)
+{
+    const struct module_segment *segment = module_segment_at(module, elf_vaddr);
+    const place_list *starts =
+        segment ? load_once(module, &module->starts, load_starts, destroy_starts) : NULL;
+    size_t count = starts ? count_starting_by(starts, elf_vaddr) : 0;
+    uint64_t start = count ? starts->items[count - 1].start : 0;
+    return start && start >= segment->elf_vaddr ? start : elf_vaddr;
 }
 
 const struct go_table *module_go_table(struct module *module)

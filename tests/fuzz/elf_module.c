@@ -19,6 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         module_read_code(module, code->elf_vaddr + into, bytes, sizeof bytes);
         module_find_go_frame(module, code->elf_vaddr + into, &frame);
         function_start_in_module(module, code->elf_vaddr + into);
+        module_guess_function_start(module, code->elf_vaddr + into);
     }
     return 0;
 }

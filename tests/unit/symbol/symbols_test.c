@@ -22,6 +22,24 @@ TEST(a_stripped_function_is_named_by_its_start_and_never_after_a_neighbour)
     assert_string_equal(frames_at("app", in_hidden + 1), unnamed("app", hidden));
 }
 
+TEST(without_cfi_the_instructions_tell_where_a_stripped_function_starts)
+{
+    workshop_enter("gcc");
+    write_file("a.c", "volatile int sink;\n"
+                      "#define FUNCTION(name) __attribute__((noinline)) void name(void)\n"
+                      "FUNCTION(mark) { sink++; }\n"
+                      "FUNCTION(called) { while (sink) { if (sink == 7) return; mark(); } }\n"
+                      "FUNCTION(pointed_at) { if (__builtin_expect(sink, 0)) mark(); sink = 3; }\n"
+                      "void (*volatile pointer)(void) = pointed_at;\n"
+                      "int main(void) { called(); pointer(); return 0; }\n");
+    shell("gcc -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables a.c -o app");
+    shell("objcopy --strip-all app bare");
+    const char *const names[] = {"called", "pointed_at"};
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        assert_string_equal(frames_at("bare", call_to_mark("app", names[i])),
+                            unnamed("bare", address_of("app", names[i])));
+}
+
 TEST(dynamic_symbols_need_no_section_headers)
 {
     workshop_enter("gcc");
@@ -84,18 +102,19 @@ TEST(of_aliases_the_public_name_wins_and_has_no_version)
 TEST(a_symbol_covers_its_size_and_a_label_only_what_must_be_its_own)
 {
     workshop_enter("gcc");
-    write_file("a.s", ".text\n.globl sized, bare, framed\n"
-                      ".type sized, %function\nsized: .skip 16\nloop: .skip 16\n.size sized, 32\n"
-                      ".skip 32\n"
-                      ".type bare, %function\nbare: .skip 32\n"
-                      ".type framed, %function\nframed: .cfi_startproc\n.skip 32\n.cfi_endproc\n"
-                      ".cfi_startproc\n.skip 32\n.cfi_endproc\n");
+    write_file("a.s",
+               ".text\n.globl sized, bare, framed\n"
+               ".type sized, %function\nsized: .skip 16\nloop: ret\n.balign 16\n.size sized, 32\n"
+               "ret\n.balign 32\n"
+               ".type bare, %function\nbare: .rept 4\n.long 0x91010101\n.endr\n.skip 16\n"
+               ".type framed, %function\nframed: .cfi_startproc\n.skip 32\n.cfi_endproc\n"
+               ".cfi_startproc\n.skip 32\n.cfi_endproc\n");
     shell("gcc -shared -nostdlib a.s -o full && objcopy --strip-all full bare");
     uint64_t start = address_of("full", "sized");
     assert_string_equal(frames_at("full", start + 31), "sized");
     assert_string_equal(frames_at("full", start + 32), unnamed("full", start + 32));
     assert_string_equal(frames_at("full", start + 80), "bare");
-    assert_string_equal(frames_at("bare", start + 80), unnamed("bare", start + 80));
+    assert_string_equal(frames_at("bare", start + 72), unnamed("bare", start + 64));
     assert_string_equal(frames_at("bare", start + 112), "framed");
     assert_string_equal(frames_at("full", start + 144), unnamed("full", start + 128));
 }
@@ -184,6 +203,7 @@ TEST(symbols_are_shown_as_people_write_them)
         {"pkg.partition", "pkg.partition"},
         {"_Znot mangled", "_Znot mangled"},
         {"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back"},
+        {"_ZN5words6inventB5cxx11Ej", "words::invent"},
         {"_ZN12_GLOBAL__N_14workEv.isra.0", "(anonymous namespace)::work"},
         {"_ZZNK1A1fEiENKUliE_clEi", "A::f::{lambda#1}::operator()"},
         {"_ZlsIiEvR1AT_", "operator<<"},
