@@ -50,12 +50,12 @@ foreach(folder base profile format net unwind symbol agent inproc api observe st
 endforeach()
 add_subdirectory(src/preload)
 add_subdirectory(src/cli)
-add_subdirectory(examples)
 
 if(NOT PYRO_STATIC AND NOT PYRO_FUZZ)
   include(cmake/library.cmake)
 endif()
 include(cmake/install.cmake)
+add_subdirectory(examples)
 
 if(PYRO_TESTS)
   enable_testing()

@@ -12,6 +12,7 @@ import agent_cost
 import cost
 import hooks
 import inside
+import names
 import stacks
 from profilers import Ours, Perf, Profiler
 from support import profiling
@@ -26,6 +27,7 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "signal": inside.signal_cost,
     "tags": inside.tag_cost,
     "hooks": hooks.heap_and_locks,
+    "names": names.first_report,
 }
 
 

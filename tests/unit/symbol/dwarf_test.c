@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "symbol/dwarf/dwarf.h"
 #include "symbol/module_parts.h"
 #include "workshop.h"
 
@@ -14,6 +15,8 @@ TEST(gcc_gives_files_lines_and_inlined_calls)
     workshop_enter("gcc");
     assert_sample_has_inlined_frames("gcc -gdwarf-5");
     assert_sample_has_inlined_frames("gcc -gdwarf-4");
+    assert_sample_has_inlined_frames("gcc -gdwarf-3");
+    assert_sample_has_inlined_frames("gcc -gdwarf-2 -Wa,--gdwarf-2");
     assert_sample_has_inlined_frames("gcc -gdwarf-5 -gdwarf64");
     assert_sample_has_inlined_frames("gcc -g -flto -rdynamic"); // its units refer to each other
 }
@@ -95,7 +98,7 @@ TEST(inlined_rust_has_qualified_names_in_both_manglings)
     }
 }
 
-// Enough units to cycle the open ones, and enough addresses for many requests.
+// Several units, and enough addresses for many requests.
 TEST(lines_agree_with_llvm_symbolizer_across_a_program)
 {
     workshop_enter("gcc llvm-symbolizer");
@@ -157,4 +160,22 @@ TEST(a_section_that_claims_to_be_huge_costs_only_lines)
     uint64_t header = elf_find_debug_section(module_elf(intact), "info")->sh_offset;
     patch_file("damaged", header + offsetof(Elf64_Chdr, ch_size), &(uint64_t){8ULL << 30}, 8);
     assert_string_equal(frames_at("damaged", call), "outer");
+}
+
+TEST(any_cap_on_memory_is_kept_and_a_larger_one_gives_more)
+{
+    workshop_enter("gcc");
+    uint64_t call = build_sample("gcc -g -gz=zlib");
+    AUTO(module_release) struct module *module = open_module("app");
+    struct source_frames frames;
+    for (size_t cap = 0; cap < 32 << 10; cap += 64) {
+        AUTO(dwarf_release) struct dwarf *unused = dwarf_open(module_elf(module), NULL, cap);
+        AUTO(dwarf_release) struct dwarf *dwarf = dwarf_open(module_elf(module), NULL, cap);
+        AUTO(arena_deinit) struct arena strings = {0};
+        frames.count = 0;
+        dwarf_describe(dwarf, call, &strings, &frames);
+        assert_in_range(dwarf_rest(dwarf) - dwarf_rest(unused), 0, cap);
+        assert_true(cap || !frames.count);
+    }
+    assert_int_equal(frames.count, 3);
 }
