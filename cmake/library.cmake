@@ -24,7 +24,11 @@ pyro_gather_archives(pyro_api)
 
 # Other people's libraries go inside too, where the system has them as archives.
 set(needs m)
-foreach(name iberty deflate lzma zstd)
+set(others iberty deflate lzma zstd)
+if(NOT TARGET llhttp)
+  list(APPEND others llhttp)
+endif()
+foreach(name ${others})
   find_library(PYRO_ARCHIVE_${name} lib${name}.a)
   if(PYRO_ARCHIVE_${name})
     list(APPEND archives ${PYRO_ARCHIVE_${name}})
@@ -55,21 +59,14 @@ foreach(library libpyrometer libpyrometer_static)
 endforeach()
 
 # It is never unloaded, as signal handlers and hooks point into it.
-target_link_libraries(libpyrometer PRIVATE ${needs} ${PKG_libuv_LDFLAGS} Threads::Threads
-                                           ${CMAKE_DL_LIBS})
+target_link_libraries(libpyrometer PRIVATE ${needs} Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(libpyrometer PRIVATE
   -Wl,--version-script=${exports_file} -Wl,--undefined-version -Wl,-z,nodelete -Wl,-Bsymbolic)
 if(NOT PYRO_SANITIZE) # whose runtimes come with the program
   target_link_options(libpyrometer PRIVATE -Wl,-z,defs)
 endif()
 
-# libuv's archive is not position-independent, so it cannot go inside. Debian calls it libuv_a.a.
-pkg_check_modules(PKG_libuv-static QUIET libuv-static)
-set(uv uv)
-if(PKG_libuv-static_FOUND)
-  set(uv uv_a)
-endif()
 # GCC leaves the index of the unwind tables out of a fully static program, unless it is asked.
 list(TRANSFORM needs PREPEND -l)
-set(static_flags -Wl,--eh-frame-hdr -l${uv} ${needs} -ldl -pthread)
+set(static_flags -Wl,--eh-frame-hdr ${needs} -ldl -pthread)
 target_link_libraries(libpyrometer_static INTERFACE ${static_flags})

@@ -71,9 +71,9 @@ def test_only_the_headers_functions_are_exported_and_they_have_versions(libdir):
     assert defined(libdir / "libpyrometer.a") == declared()
 
 
-def test_the_shared_library_needs_little(libdir):
+def test_the_shared_library_needs_only_libc(libdir):
     names = {re.match(r"[a-z]+", name)[0] for name in needed(libdir / "libpyrometer.so")}
-    assert names <= {"ld", "libc", "libdl", "libm", "libpthread", "librt", "libuv"}
+    assert names <= {"ld", "libc", "libdl", "libm", "libpthread", "librt"}
 
 
 def test_three_lines_give_a_flame_graph(build, tmp_path):
