@@ -40,9 +40,8 @@ static enum attribute attribute_of(uint64_t code)
 static bool add_field(struct abbreviations *table, struct abbreviation *owner, struct field field)
 {
     int size = field.attribute == ATTR_OTHER ? form_fixed_size(field.form, table->encoding) : -1;
-    struct field *last = owner->field_count ? &table->fields.items[table->fields.len - 1] : NULL;
-    if (size >= 0 && last && !last->form) {
-        last->constant += (uint64_t)size;
+    if (size >= 0 && owner->field_count && !table->fields.items[table->fields.len - 1].form) {
+        table->fields.items[table->fields.len - 1].constant += (uint64_t)size;
         return true;
     }
     if (size >= 0)

@@ -166,6 +166,7 @@ TEST(without_its_descriptor_a_replaced_file_gives_no_names)
     build_sample("gcc -g -Dmiddle=impostor");
     AUTO_CLOSE int theirs = take_descriptor(module_elf(module), "app");
     assert_string_equal(own_frames(module, call), text("app+0x%" PRIx64, call));
+    assert_true(fcntl(theirs, F_GETFD) >= 0);
 }
 
 struct naming {
