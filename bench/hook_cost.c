@@ -69,9 +69,19 @@ static void rwlock_round(void)
     }
 }
 
+FRAME static void descend(int frames)
+{
+    if (frames > 0)
+        descend(frames - 1);
+    else
+        measure(malloc_round);
+}
+
+// A sample costs more the deeper its stack is.
 static void measure_malloc(void)
 {
-    measure(malloc_round);
+    const char *frames = getenv("EXTRA_FRAMES");
+    descend(frames ? atoi(frames) : 0);
 }
 
 static void measure_mutex(void)

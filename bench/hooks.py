@@ -10,7 +10,7 @@ from report import Row, table
 from support import library, scenarios
 
 # Many brief launches, so that each contender meets the machine at its quietest.
-LAUNCHES, ROUNDS = 30, 5
+LAUNCHES, ROUNDS = 20, 5
 SOURCE = Path(__file__).with_name("hook_cost.c")
 PEER_SETTINGS = {
     "jemalloc": {"MALLOC_CONF": "prof:true"},
@@ -36,13 +36,22 @@ def added(plain: Callable[[], float], *others: Callable[[], float]) -> list[str]
     return [f"{base:.1f}", *(f"{time - base:+.1f}" for time in times)]
 
 
-def malloc_row(allocator: str) -> Row:
+def malloc_row(allocator: str, extra_frames: int) -> Row:
     flags = [scenarios.allocator_path(allocator)] if allocator in PEER_SETTINGS else []
-    plain = partial(unprofiled, "heap", *flags)
-    ours = [partial(profiled, way, "heap", *flags) for way in scenarios.WAYS]
+    depth = {"EXTRA_FRAMES": str(extra_frames)}
+    plain = partial(unprofiled, "heap", *flags, **depth)
+    ours = [partial(profiled, way, "heap", *flags, **depth) for way in scenarios.WAYS]
+    title = f"{allocator}, {extra_frames} frames deeper" if extra_frames else allocator
     if not flags:
-        return [allocator, *added(plain, *ours), ""]
-    return [allocator, *added(plain, *ours, partial(plain, **PEER_SETTINGS[allocator]))]
+        return [title, *added(plain, *ours), ""]
+    return [title, *added(plain, *ours, partial(plain, **PEER_SETTINGS[allocator]))]
+
+
+def malloc_rows() -> Iterator[Row]:
+    yield malloc_row("glibc", 0)
+    for allocator in PEER_SETTINGS:
+        yield malloc_row(allocator, 0)
+        yield malloc_row(allocator, 32)
 
 
 def lock_row(title: str, scenario: str, **variables: str) -> Row:
@@ -83,7 +92,7 @@ def heap_and_locks(_profilers: Sequence[Profiler]) -> None:
     table(
         "Added to a malloc and free of 16 to 527 bytes",
         ["Allocator", *ways, "Its own sampling"],
-        map(malloc_row, ["glibc", *PEER_SETTINGS]),
+        malloc_rows(),
     )
     table("Added to an uncontended lock and unlock", ["Lock", *ways], lock_rows())
     table(f"Errors of estimates, in {ROUNDS} runs", ["Estimate", "Mean", "Worst"], error_rows())
