@@ -101,6 +101,11 @@ ALWAYS_INLINE size_t sample_event_size(const struct sample_event *event)
     return sizeof *event + event->depth * sizeof *event->frames + event->tag_bytes;
 }
 
+// The union bounds its members' flexible arrays, so it may lie anywhere in a struct.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"
+#endif
+
 /** Room for any event. */
 union event_buffer {
     struct event_header header;
