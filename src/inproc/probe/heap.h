@@ -27,6 +27,17 @@ static inline void heap_count(uint64_t key, size_t size, const void *return_addr
         heap_sample(key, size, return_address);
 }
 
+/** Counts a block that is about to be allocated, unless that would take heap_sample(). */
+static inline bool heap_count_ahead(size_t size)
+{
+    uint64_t allocated = heap_budget.allocated;
+    if (size > heap_budget.next_sample - allocated ||
+        heap_budget.interval != PROBE(heap_interval_bytes))
+        return false;
+    heap_budget.allocated = allocated + size;
+    return true;
+}
+
 /** Forgets every live block. Call it while PYRO_HEAP is off, before turning it on. */
 void heap_reset(void);
 

@@ -58,9 +58,24 @@ static inline void *resize_end(struct resize resize, void *result, size_t size, 
 
 // ---- What every libc has ----
 
+static void *malloc_and_count(size_t size, const void *caller);
+
+// It calls no other of these, so it can count first and then jump to the allocator.
 HOOK(void *, malloc, (size_t size))
 {
-    RETURN_ALLOCATED(REAL(malloc)(size), size);
+    if (__builtin_expect(heap_count_ahead(size) && real_malloc, 1))
+        return real_malloc(size);
+    return malloc_and_count(size, CALLER);
+}
+
+__attribute__((noinline)) static void *malloc_and_count(size_t size, const void *caller)
+{
+    if (!is_on()) {
+        heap_budget.interval = 0; // the budget has run out unseen, so a restart must draw another
+        return REAL(malloc)(size);
+    }
+    uint64_t before = heap_budget.allocated;
+    return counted(REAL(malloc)(size), size, before, caller);
 }
 
 HOOK(void *, calloc, (size_t count, size_t size))
