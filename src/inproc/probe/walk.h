@@ -10,8 +10,8 @@ struct own_stack {
 };
 
 struct probe_stack {
-    union event_buffer event;
     uint8_t copy[16 * 1024]; // of a stack that is not the thread's own, a piece at a time
+    union event_buffer event;
 };
 
 /**
