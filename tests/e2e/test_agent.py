@@ -158,6 +158,8 @@ def example(name, server, **variables):
 
 
 def test_the_agent_example_tags_its_requests_and_spans(server, tmp_path):
+    if "thread" in library.sanitizers():
+        pytest.skip("ThreadSanitizer holds ticks back until a short span is over")
     example("agent.c", server, PYROMETER_OUTPUT_FOLDER=str(tmp_path / "out"))
     assert server.label_values("route") == ["/checkout", "/search"]
     search = stacks_on(server, '{service_name="shop", region="eu", route="/search"}')

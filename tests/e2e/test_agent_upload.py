@@ -91,6 +91,8 @@ def test_a_refusal_that_quotes_our_secrets_is_logged_without_them(mock):
 
 @pytest.mark.parametrize("hangs_up", [False, True])
 def test_a_connection_is_kept_and_replaced_quietly(mock, hangs_up):
+    if "thread" in library.sanitizers():
+        pytest.skip("under ThreadSanitizer no connection is kept")
     mock.hangs_up = hangs_up
     steps = "interval=100 create backend start count=1 pause sockets count=1 stop"
     with PausingHost(mock.steps, steps) as running:
@@ -99,9 +101,8 @@ def test_a_connection_is_kept_and_replaced_quietly(mock, hangs_up):
     assert "stop:" not in stdout
     assert stderr == ""
     second = mock.next_request()
-    if "thread" not in library.sanitizers():
-        assert "0 sockets" in stdout
-        assert (first.client_port != second.client_port) == hangs_up
+    assert "0 sockets" in stdout
+    assert (first.client_port != second.client_port) == hangs_up
 
 
 @pytest.mark.parametrize("stage", ["name", "connection", "reply"])
