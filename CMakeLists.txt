@@ -19,7 +19,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(
   -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-  -Wno-missing-field-initializers -Wno-gnu-variable-sized-type-not-at-end -fstack-protector-strong -ffunction-sections -fdata-sections
+  -Wno-missing-field-initializers -fstack-protector-strong -ffunction-sections -fdata-sections
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(PYRO_WERROR)
   add_compile_options(-Werror)

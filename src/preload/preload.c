@@ -123,7 +123,8 @@ __attribute__((constructor)) static void begin(void)
     int saved_errno = errno;
     hooks_find_originals();
     if (read_variable(getenv(PRELOAD_VARIABLE)) && watch_forks()) {
-        size = region_size();
+        // We cannot wake this reader, so the ring must last until it next looks.
+        size = sizeof(struct region) + 4 * (region_size() - sizeof(struct region));
         if (fields[PRELOAD_KINDS] & PYRO_HEAP)
             patch_install(optional_heap_hooks);
         if (fields[PRELOAD_KINDS] & PYRO_LOCK)

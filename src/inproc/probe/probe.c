@@ -1,6 +1,7 @@
 #include "inproc/probe/probe.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 
 #include "inproc/probe/code_map.h"
 #include "inproc/probe/cpu.h"
@@ -82,6 +83,15 @@ void probe_flush(void)
     threads_unlock();
 }
 
+// The first sight of a binary is slow, and shuts other threads out of looking for theirs.
+static void meet_main_binaries(void)
+{
+    probe_capture(NULL);
+    struct placement unused;
+    code_map_find(getauxval(AT_ENTRY), &unused);
+    code_map_find((uint64_t)pthread_setspecific, &unused);
+}
+
 int probe_configure(const struct probe_settings *settings)
 {
     INSIDE_PROFILER;
@@ -101,9 +111,8 @@ int probe_configure(const struct probe_settings *settings)
         probe.max_depth = settings->max_depth;
         probe.heap_interval_bytes = settings->heap_interval_bytes;
         probe.lock_interval_ns = settings->lock_interval_ns;
-        // The first sight of a binary is slow, and shuts other threads out of looking for theirs.
         if (!probe.kinds)
-            probe_capture(NULL);
+            meet_main_binaries();
     }
     probe.hooked_kinds = settings->hooked_kinds;
     probe.kinds = settings->kinds;
