@@ -61,7 +61,7 @@ endforeach()
 # It is never unloaded, as signal handlers and hooks point into it.
 target_link_libraries(libpyrometer PRIVATE ${needs} Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(libpyrometer PRIVATE
-  -Wl,--version-script=${exports_file} -Wl,--undefined-version -Wl,-z,nodelete -Wl,-Bsymbolic)
+  -Wl,--version-script=${exports_file} -Wl,-z,nodelete -Wl,-Bsymbolic)
 if(NOT PYRO_SANITIZE) # whose runtimes come with the program
   target_link_options(libpyrometer PRIVATE -Wl,-z,defs)
 endif()

@@ -72,6 +72,8 @@ def test_only_the_headers_functions_are_exported_and_they_have_versions(libdir):
 
 
 def test_the_shared_library_needs_only_libc(libdir):
+    if library.sanitizers():
+        pytest.skip("the sanitizers need more")
     names = {re.match(r"[a-z]+", name)[0] for name in needed(libdir / "libpyrometer.so")}
     assert names <= {"ld", "libc", "libdl", "libm", "libpthread", "librt"}
 
