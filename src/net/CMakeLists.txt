@@ -2,7 +2,7 @@ if(PYRO_STATIC)
   pyro_folder(net USES base format PACKAGES libcurl libuv-static jansson libprotobuf-c)
   target_compile_definitions(pyro_net PRIVATE PYRO_STATIC)
 else()
-  # Only libcurl's headers are used. The library is loaded when it is needed.
+  # Only the headers of libcurl and OpenSSL are used. They are loaded when they are needed.
   pkg_check_modules(CURL REQUIRED QUIET libcurl)
   pyro_folder(net USES base format PACKAGES libuv jansson libprotobuf-c)
   target_include_directories(pyro_net SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})

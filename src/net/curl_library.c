@@ -1,59 +1,14 @@
 #include "net/curl_library.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
-#include "base/clock.h"
-#include "base/thread.h"
-
-// The loader may be waiting for the thread that forks, so that thread cannot wait for ever.
-#define FORK_PATIENCE_NS (2 * NS_PER_SEC)
-
-#define OPEN_GATE PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+#include "net/fork_gate.h"
 
 struct curl_functions curl;
 
-static pthread_rwlock_t gate = OPEN_GATE; // users of libcurl read, and fork() writes
-static __thread bool has_closed_gate;
-static bool was_forked_inside;
-
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER; // taken inside the gate
 static bool is_loaded;
-
-int curl_library_enter(void)
-{
-    return pthread_rwlock_rdlock(&gate);
-}
-
-void curl_library_leave(const int *unused)
-{
-    (void)unused;
-    pthread_rwlock_unlock(&gate);
-}
-
-static void before_fork(void)
-{
-    INSIDE_PROFILER;
-    struct timespec deadline = timespec_of_ns(clock_wall_ns() + FORK_PATIENCE_NS);
-    has_closed_gate = !pthread_rwlock_timedwrlock(&gate, &deadline);
-}
-
-static void after_fork_in_parent(void)
-{
-    if (has_closed_gate)
-        pthread_rwlock_unlock(&gate);
-}
-
-static void after_fork_in_child(void)
-{
-    after_fork_in_parent();
-    was_forked_inside |= !has_closed_gate;
-    gate = (pthread_rwlock_t)OPEN_GATE; // it still counts the parent's waiting threads
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
 
 #ifdef PYRO_STATIC
 #include <openssl/crypto.h>
@@ -103,10 +58,10 @@ static struct pyro_error *load(void)
 
 struct pyro_error *curl_library_load(void)
 {
-    if (was_forked_inside)
+    if (fork_gate_was_broken())
         return error_new(PYRO_ERROR_UNSUPPORTED,
                          "this process was forked while libcurl was busy, and cannot use it");
-    INSIDE_CURL;
+    INSIDE_FORK_GATE;
     pthread_mutex_lock(&loading);
     struct pyro_error *error = is_loaded ? NULL : load();
     pthread_mutex_unlock(&loading);

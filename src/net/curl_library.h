@@ -24,12 +24,3 @@ extern struct curl_functions curl;
 
 /** Loads and initialises libcurl, unless that is done. Threads: any. */
 struct pyro_error *curl_library_load(void);
-
-/**
- * Makes fork() wait until the scope ends, so that no child inherits a held lock of libcurl's or
- * OpenSSL's. It goes around every call that does not wait for the network, and does not nest.
- */
-#define INSIDE_CURL                                                                                \
-    AUTO(curl_library_leave) __attribute__((unused)) int gate_ = curl_library_enter()
-int curl_library_enter(void);
-void curl_library_leave(const int *unused);

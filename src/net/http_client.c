@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "net/curl_library.h"
+#include "net/fork_gate.h"
 
 struct http_client {
     CURLM *multi; // owns the connections, and lets a call be cancelled promptly
@@ -21,7 +22,7 @@ struct transfer {
 
 static void transfer_deinit(struct transfer *transfer)
 {
-    INSIDE_CURL;
+    INSIDE_FORK_GATE;
     curl.easy_cleanup(transfer->easy);
     curl.slist_free_all(transfer->headers);
     pyro_error_destroy(transfer->sink_error);
@@ -30,7 +31,7 @@ static void transfer_deinit(struct transfer *transfer)
 struct pyro_error *http_client_create(struct http_client **out)
 {
     TRY(curl_library_load());
-    INSIDE_CURL;
+    INSIDE_FORK_GATE;
     AUTO_FREE struct http_client *client = calloc(1, sizeof *client);
     if (!client || !(client->multi = curl.multi_init()))
         return error_no_memory();
@@ -42,7 +43,7 @@ void http_client_destroy(struct http_client *client)
 {
     if (!client)
         return;
-    INSIDE_CURL;
+    INSIDE_FORK_GATE;
     curl.multi_cleanup(client->multi);
     free(client);
 }
@@ -90,7 +91,7 @@ static void find_certificates(CURL *easy)
 
 static struct pyro_error *prepare(CURLM *multi, struct transfer *transfer)
 {
-    INSIDE_CURL;
+    INSIDE_FORK_GATE;
     const struct http_call *call = transfer->call;
     CURL *easy = transfer->easy = curl.easy_init();
     bool ok = easy && add_header(transfer, "Expect:"); // a round trip that gains nothing
@@ -128,7 +129,7 @@ static struct pyro_error *prepare(CURLM *multi, struct transfer *transfer)
 // Does what needs no waiting. Returns CURLE_AGAIN until the transfer is over.
 static CURLcode advance(CURLM *multi)
 {
-    INSIDE_CURL;
+    INSIDE_FORK_GATE;
     int running;
     if (curl.multi_perform(multi, &running))
         return CURLE_OUT_OF_MEMORY;
@@ -153,7 +154,7 @@ struct pyro_error *http_client_call(struct http_client *client, const struct htt
     AUTO(transfer_deinit) struct transfer transfer = {.call = call};
     TRY(prepare(client->multi, &transfer));
     CURLcode result = perform(client->multi, call);
-    INSIDE_CURL;
+    INSIDE_FORK_GATE;
     long code = 0, errnum = 0;
     curl.easy_getinfo(transfer.easy, CURLINFO_RESPONSE_CODE, &code);
     curl.easy_getinfo(transfer.easy, CURLINFO_OS_ERRNO, &errnum);

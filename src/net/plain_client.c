@@ -33,9 +33,10 @@ static void addresses_release(struct addrinfo **list)
 bool plain_client_suits(const char *url)
 {
     struct url parts;
-    if (!url_parse(url, &parts) || parts.is_tls || parts.credentials)
+    if (!url_parse(url, &parts) || parts.credentials || (parts.is_tls && !tls_is_available()))
         return false;
-    static const char *const proxies[] = {"http_proxy", "all_proxy", "ALL_PROXY"};
+    const char *const proxies[] = {parts.is_tls ? "https_proxy" : "http_proxy",
+                                   parts.is_tls ? "HTTPS_PROXY" : "", "all_proxy", "ALL_PROXY"};
     for (size_t i = 0; i < ARRAY_LEN(proxies); i++)
         if (*(getenv(proxies[i]) ?: ""))
             return url_is_local(&parts);
@@ -44,6 +45,7 @@ bool plain_client_suits(const char *url)
 
 void plain_client_deinit(struct plain_client *client)
 {
+    tls_destroy(TAKE(client->tls));
     if (client->is_connected)
         close(client->socket);
     client->is_connected = false;
@@ -107,6 +109,18 @@ static struct pyro_error *open_connection(struct plain_client *client,
     return failure(errnum);
 }
 
+static struct pyro_error *start_tls(struct plain_client *client, const struct exchange *exchange)
+{
+    TRY(tls_create(client->socket, exchange->url.host, exchange->call->ca_file, &client->tls));
+    for (short events;;) {
+        TRY(tls_shake_hands(client->tls, &events));
+        if (!events)
+            return NULL;
+        if (wait_for(exchange->call, client->socket, events, exchange->deadline_ns))
+            return failure(ETIME);
+    }
+}
+
 static bool has_header(const struct http_call *call, const char *name_and_colon)
 {
     for (const char *const *line = call->headers; line && *line; line++)
@@ -144,13 +158,16 @@ static struct pyro_error *converse(struct plain_client *client, struct exchange 
             return failure(ETIME);
         }
         if (is_sending) {
-            ssize_t len =
-                send(client->socket, request->data + sent, request->len - sent, MSG_NOSIGNAL);
+            const uint8_t *rest = request->data + sent;
+            ssize_t len = client->tls
+                              ? tls_send(client->tls, rest, request->len - sent)
+                              : send(client->socket, rest, request->len - sent, MSG_NOSIGNAL);
             sent += (size_t)MAX(len, 0);
             is_sending = sent < request->len && (len >= 0 || errno == EAGAIN);
         }
-        char bytes[4096];
-        ssize_t len = recv(client->socket, bytes, sizeof bytes, 0);
+        char bytes[16384]; // a whole TLS record, so that none of one waits where poll cannot see it
+        ssize_t len = client->tls ? tls_receive(client->tls, bytes, sizeof bytes)
+                                  : recv(client->socket, bytes, sizeof bytes, 0);
         if (len < 0 && errno != EAGAIN)
             return failure(errno);
         exchange->may_be_stale &= len <= 0;
@@ -169,7 +186,10 @@ static struct pyro_error *attempt(struct plain_client *client, struct exchange *
     exchange->may_be_stale = client->is_connected;
     if (!client->is_connected)
         TRY(open_connection(client, exchange));
-    struct pyro_error *error = converse(client, exchange, status);
+    struct pyro_error *error =
+        exchange->url.is_tls && !client->tls ? start_tls(client, exchange) : NULL;
+    if (!error)
+        error = converse(client, exchange, status);
     if (error)
         plain_client_deinit(client);
     return error;

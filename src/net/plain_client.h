@@ -1,13 +1,15 @@
-// POST over HTTP/1.1 with no TLS and no proxy, which is not worth the memory that libcurl takes.
+// POST over HTTP/1.1 with no proxy, which is not worth the memory that libcurl takes.
 // Threads: one at a time per client.
 #pragma once
 
 #include "net/http_client.h"
+#include "net/tls.h"
 
 /** A zeroed one is ready. It keeps its connection, so all its calls must go to one server. */
 struct plain_client {
     bool is_connected;
     int socket;
+    struct tls *tls; // or NULL
 };
 
 /** Whether `url` needs nothing more. It reads the proxy variables, which local servers ignore. */

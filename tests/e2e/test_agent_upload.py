@@ -73,6 +73,15 @@ def test_a_certificate_that_does_not_fit_gets_no_request(flaw):
         assert mock.requests.empty()
 
 
+def test_tls_trusts_the_systems_certificates_and_needs_no_libcurl():
+    with mock_server("https") as mock:
+        done = host(
+            f"server={mock.url}", ONE_UPLOAD, "libcurl", SSL_CERT_FILE=str(certificate()[0])
+        )
+        assert done.stdout == "no libcurl\n"
+        assert mock.next_request().series
+
+
 def test_a_proxy_is_used_except_for_a_local_server():
     with mock_server() as proxy, mock_server() as local:
         host("server=far.test:4040", ONE_UPLOAD, http_proxy=proxy.url, no_proxy="")

@@ -40,4 +40,6 @@ def test_every_slot_that_held_the_function_leads_to_the_hook_once(build, tmp_pat
 
     seen = dict(map(str.split, library.run(*runner, program, plugin).stdout.splitlines()))
     assert seen.pop("reassigned") == "0"
-    assert seen == dict.fromkeys(["call", "address", "data", "relro", "lazy_plugin", "bound_plugin"], "1")
+    assert seen == dict.fromkeys(
+        ["call", "address", "data", "relro", "lazy_plugin", "bound_plugin"], "1"
+    )
