@@ -78,7 +78,7 @@ def test_tls_trusts_the_systems_certificates_and_needs_no_libcurl():
         done = host(
             f"server={mock.url}", ONE_UPLOAD, "libcurl", SSL_CERT_FILE=str(certificate()[0])
         )
-        assert done.stdout == "stopped\nno libcurl\n"
+        assert done.stdout == "started\nstopped\nno libcurl\n"
         assert mock.next_request().series
 
 
