@@ -45,13 +45,15 @@ def unwinding(_: Sequence[Profiler]) -> None:
     table("Unwinding 32 varied frames", ["Unwinder", "ns", "Frames", "Times ours"], rows)
 
 
-def signal_cost(_: Sequence[Profiler]) -> None:
+def signal_cost(pprof_rs: Path | None) -> None:
     program = build_with_library("signal_cost")
     titles = {
         "empty": "The same signal, empty handler",
         "pyrometer": "libpyrometer",
-        "gperftools": "gperftools",
+        "libprofiler.so.0": "gperftools",
     }
+    if pprof_rs:
+        titles[str(pprof_rs.resolve())] = "pprof-rs"
 
     def rows(hz: int, seconds: float) -> Iterator[Row]:
         runs: dict[str, list[list[float]]] = {name: [] for name in ("none", *titles)}

@@ -42,7 +42,9 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--perf", default=shutil.which("perf"), help="the path of perf")
     parser.add_argument("--crate", type=Path, help="bench/agent.c's twin with the pyroscope crate")
+    parser.add_argument("--pprof-rs", type=Path, help="pprof-rs as a peer of bench/signal_cost.c")
     options = parser.parse_args()
+    peers = {"agent": options.crate, "signal": options.pprof_rs}
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
 
@@ -58,10 +60,8 @@ def main() -> None:
     for name in options.names or BENCHMARKS:
         if name == "cost" and Ours("bpf") not in profilers:
             print("\nSkipping the cost of a sample, whose yardstick is a BPF program.")
-        elif name == "agent":
-            agent_cost.memory_and_stop(options.crate)
         else:
-            BENCHMARKS[name](profilers)
+            BENCHMARKS[name](peers.get(name, profilers))
 
 
 if __name__ == "__main__":

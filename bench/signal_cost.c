@@ -1,4 +1,5 @@
-// signal_cost none|empty|pyrometer|gperftools HZ SECONDS runs under a profiler inside the process.
+// signal_cost none|empty|pyrometer|PEER HZ SECONDS runs under a profiler inside the process. A PEER
+// is a shared library with gperftools' ProfilerStart and ProfilerGetCurrentState.
 // It prints the seconds that it ran, the seconds that signals took, the CPU seconds of its other
 // threads, and the number of samples.
 #include <dlfcn.h>
@@ -17,7 +18,7 @@
 
 static volatile long empty_count;
 static struct pyro_profiler *profiler;
-static void *gperftools;
+static void *peer;
 
 static void count_signal(int number)
 {
@@ -40,13 +41,13 @@ static void start_empty(long hz)
         err(1, "opening a perf event");
 }
 
-static void start_gperftools(const char *hz)
+static void start_peer(const char *library, const char *hz)
 {
     setenv("CPUPROFILE_FREQUENCY", hz, 1);
-    gperftools = dlopen("libprofiler.so.0", RTLD_NOW);
-    int (*start)(const char *) = gperftools ? dlsym(gperftools, "ProfilerStart") : NULL;
+    peer = dlopen(library, RTLD_NOW);
+    int (*start)(const char *) = peer ? dlsym(peer, "ProfilerStart") : NULL;
     if (!start || !start("/dev/null"))
-        errx(1, "gperftools did not start");
+        errx(1, "%s did not start", library);
 }
 
 static bool add_samples(void *count, const struct pyro_sample *sample)
@@ -69,8 +70,8 @@ static long count_samples(void)
         char name[1024];
         int samples;
     } state = {0};
-    if (gperftools)
-        ((void (*)(void *))dlsym(gperftools, "ProfilerGetCurrentState"))(&state);
+    if (peer)
+        ((void (*)(void *))dlsym(peer, "ProfilerGetCurrentState"))(&state);
     return count + state.samples;
 }
 
@@ -83,12 +84,12 @@ static int64_t other_threads_ns(void)
 int main(int argc, char **argv)
 {
     if (argc != 4)
-        errx(2, "usage: signal_cost none|empty|pyrometer|gperftools HZ SECONDS");
+        errx(2, "usage: signal_cost none|empty|pyrometer|PEER HZ SECONDS");
     long hz = strtol(argv[2], NULL, 10);
     if (!strcmp(argv[1], "empty"))
         start_empty(hz);
-    if (!strcmp(argv[1], "gperftools"))
-        start_gperftools(argv[2]);
+    if (strstr(argv[1], ".so"))
+        start_peer(argv[1], argv[2]);
     if (!strcmp(argv[1], "pyrometer") &&
         pyro_profiler_start(PYRO_PROFILER_OPTS(.hz = hz), &profiler))
         errx(1, "the profiler did not start");
