@@ -5,4 +5,5 @@ source "$(dirname "$0")/common.sh"
 
 need build demo
 scripts/build.sh >&2
-exec examples/demo.sh build "$@"
+# A background job starts with SIGINT ignored, and bash could then not trap it.
+exec env --default-signal=INT examples/demo.sh build "$@"

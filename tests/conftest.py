@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests, which run the built binary."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,12 @@ def clean_environment():
     for name in list(os.environ):
         if name.startswith(("PYROMETER_", "PYROSCOPE_", "DEBUGINFOD_", "SUDO_")):
             del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts background jobs with SIGINT ignored, which every child would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
