@@ -151,7 +151,7 @@ def test_the_unwinder_reaches_the_root_on_aarch64(name):
     binary = open_folder() / "workloads"
     sources = [
         *(ROOT / "src/unwind").glob("*.c"),
-        *(ROOT / f"src/base/{f}.c" for f in ("error", "vec")),
+        *(ROOT / f"src/base/{f}.c" for f in ("buf", "error", "utf8", "vec")),
     ]
     subprocess.run(
         ["aarch64-linux-gnu-gcc", "-static", "-D_GNU_SOURCE=", *C_FLAGS, *AARCH64_BUILDS[name]]
