@@ -69,3 +69,18 @@ def any_mode():
 def build():
     """Returns a function that builds the workloads in one of profiling.BUILDS's ways."""
     return lambda name="gcc": profiling.program(name) or pytest.skip(f"no compiler for {name}")
+
+
+@pytest.fixture
+def near():
+    """Returns a function that gives what a profile's total may be, from the kernel's CPU time.
+
+    Perf events also count time that the host of a virtual machine takes, which the kernel does not.
+    """
+
+    def stolen_ns():
+        ticks = int(Path("/proc/stat").read_text().split()[8])
+        return ticks * 1e9 / os.sysconf("SC_CLK_TCK")
+
+    before = stolen_ns()
+    return lambda ns, part=0.06: pytest.approx(ns, abs=part * ns + stolen_ns() - before)

@@ -9,21 +9,18 @@ from pathlib import Path
 import pytest
 from support.profiling import as_ordinary_user, finish_recording, open_folder, record, start
 
-# The host of a virtual machine takes time that the guest's two clocks count differently.
-NEAR = 0.06
 
-
-def test_known_shares_come_out(mode, build):
+def test_known_shares_come_out(mode, build, near):
     recording = record(mode, build(), "shares", 1400, 3_000_000)
     for name, parts in [("one_part", 1), ("two_parts", 2), ("four_parts", 4)]:
         assert recording.stacks.share(name) == pytest.approx(parts / 7, abs=0.03)
-    assert recording.stacks.total() == pytest.approx(recording.kernel_ns, rel=NEAR)
+    assert recording.stacks.total() == near(recording.kernel_ns)
 
 
 @pytest.mark.parametrize("workload", ["threads", "forks"])
-def test_tasks_that_live_20_ms_arrive_with_their_time_and_names(mode, build, workload):
+def test_tasks_that_live_20_ms_arrive_with_their_time_and_names(mode, build, workload, near):
     recording = record(mode, build(), workload, 20, 25, hz=100)
-    assert recording.stacks.total() == pytest.approx(recording.kernel_ns, rel=NEAR)
+    assert recording.stacks.total() == near(recording.kernel_ns)
     assert recording.stacks.through("burn", "spin") > 0.8 * recording.kernel_ns
     assert not recording.stacks.through("[truncated]")
 
@@ -53,9 +50,9 @@ def test_time_in_the_kernel_has_kernel_frames_under_its_caller(bpf, build):
     )
 
 
-def test_kernel_time_that_an_ordinary_user_cannot_sample_is_still_counted(perf, build):
+def test_kernel_time_that_an_ordinary_user_cannot_sample_is_still_counted(perf, build, near):
     recording = record(perf, build(), "in_kernel", 300)
-    assert recording.stacks.total() == pytest.approx(recording.kernel_ns, rel=NEAR)
+    assert recording.stacks.total() == near(recording.kernel_ns)
 
 
 def test_subprocesses_can_be_left_out_while_threads_stay(mode, build):
@@ -76,23 +73,23 @@ def start_waiting(mode, build, milliseconds):
     return target, run, output
 
 
-def test_attaching_finds_old_threads_old_children_and_new_threads(mode, build):
+def test_attaching_finds_old_threads_old_children_and_new_threads(mode, build, near):
     target, run, output = start_waiting(mode, build, 150)
     target.communicate(b"go")
     stacks = finish_recording(run, output).stacks
     old_child = stacks.through("_start", "main", "burn_after_a_line", "spin")
     old_thread = stacks.through("burn_after_a_line", "spin") - old_child
     new_thread = stacks.through("thread_main", "spin")
-    assert [old_child, old_thread, new_thread] == pytest.approx([150e6] * 3, rel=0.2)
+    assert [old_child, old_thread, new_thread] == [near(150e6, 0.2)] * 3
 
 
-def test_samples_that_do_not_fit_the_ring_are_counted(mode, build):
+def test_samples_that_do_not_fit_the_ring_are_counted(mode, build, near):
     target, run, output = start_waiting(mode, build, 500)
     run.send_signal(signal.SIGSTOP)
     kernel_ns = float(target.communicate(b"go")[0]) * 1e9
     run.send_signal(signal.SIGCONT)
     stacks = finish_recording(run, output).stacks
-    assert stacks.total() == pytest.approx(kernel_ns, rel=NEAR)
+    assert stacks.total() == near(kernel_ns)
     assert stacks.through("spin")
     if os.cpu_count() <= 2:  # rings grow with the machine
         assert stacks.through("[lost]") + stacks.through("[unsampled]") > 0.2 * kernel_ns

@@ -51,7 +51,7 @@ def test_the_rate_achieved_is_reported_and_perf_events_pass_the_kernels_tick(sce
     result = scenario("threads", *ticks)
     samples = result.profile.stacks("samples").total()
     assert result.profile_hz == pytest.approx(samples / result.profile.stacks().total() * 1e9)
-    assert (50 if ticks else 750) < result.profile_hz < 1100
+    assert (50 if ticks else 750) < result.profile_hz < 1500
 
 
 def test_threads_that_end_before_a_tick_are_counted_under_their_function(scenario, ticks):

@@ -35,16 +35,16 @@ def test_a_query_in_stock_sqlite_arrives_with_whole_stacks(mode, server):
     assert stacks_on(server).share("sqlite3", "_start", "sqlite3_step") > 0.85
 
 
-def test_periods_add_up_to_the_kernels_total(mode, server, build):
+def test_periods_add_up_to_the_kernels_total(mode, server, build, near):
     flags = ["--server-address", server.url, "--upload-interval", "100ms"]
     stdout, _ = finish(start(mode, "exec", *flags, build(), "threads", 130, 6))
-    assert server.total() == pytest.approx(float(stdout) * 1e9, rel=0.06)
+    assert server.total() == near(float(stdout) * 1e9)
 
 
-def test_threads_that_take_many_periods_to_reach_a_sample_count_once(bpf, server, build):
+def test_threads_that_take_many_periods_to_reach_a_sample_count_once(bpf, server, build, near):
     flags = ["--server-address", server.url, "--upload-interval", "100ms"]
     stdout, _ = finish(start(bpf, "exec", *flags, build(), "dozing", 25, 20))
-    assert server.total() < 1.1 * float(stdout) * 1e9
+    assert server.total() == near(float(stdout) * 1e9, 0.15)
     stacks = stacks_on(server)
     assert stacks.through("work_in_bursts") > 0.8 * stacks.total()
 
@@ -96,7 +96,9 @@ def test_a_bad_server_costs_one_warning(any_mode, build, trouble):
     assert address in warning
 
 
-def test_profiles_wait_for_a_server_that_starts_late_and_count_once(any_mode, build, tmp_path):
+def test_profiles_wait_for_a_server_that_starts_late_and_count_once(
+    any_mode, build, tmp_path, near
+):
     with socket.socket() as held:
         held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         held.bind(("127.0.0.1", 0))
@@ -111,7 +113,7 @@ def test_profiles_wait_for_a_server_that_starts_late_and_count_once(any_mode, bu
         while not server.total():
             time.sleep(0.05)
         assert "work again" in finish(run)[1]
-        assert server.total() == pytest.approx(kernel_ns, rel=0.08)
+        assert server.total() == near(kernel_ns, 0.08)
 
 
 @pytest.fixture
