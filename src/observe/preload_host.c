@@ -42,7 +42,7 @@ struct channel {
 struct preload_host {
     struct preload_options options;
     struct arena text;
-    char *variables[3];
+    char *variables[4];
     struct symbolizer *symbolizer; // used by whoever collects
     pthread_t thread;
     bool has_thread;
@@ -228,7 +228,11 @@ static struct pyro_error *make_variables(struct preload_host *host)
         arena_printf(&host->text, PRELOAD_VARIABLE "=%" PRIx64 ":%x:%x:%" PRIx64 ":%x:%s",
                      host->socket.secret, options->kinds, options->hz, options->heap_interval_bytes,
                      options->with_subprocesses ? 0 : getpid(), host->socket.name);
-    return host->variables[0] && host->variables[1] ? NULL : error_no_memory();
+    // A program with AddressSanitizer would otherwise refuse to start behind another library.
+    host->variables[2] = arena_printf(&host->text, "ASAN_OPTIONS=verify_asan_link_order=0:%s",
+                                      getenv("ASAN_OPTIONS") ?: "");
+    return host->variables[0] && host->variables[1] && host->variables[2] ? NULL
+                                                                          : error_no_memory();
 }
 
 struct pyro_error *preload_host_create(const struct preload_options *options,

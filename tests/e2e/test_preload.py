@@ -87,6 +87,10 @@ def test_a_static_program_is_refused_with_the_remedy(in_container, build):
     )
 
 
+def test_a_program_with_address_sanitizer_still_starts(build):
+    assert record("preload", build("asan"), "burn", 100).stacks.through("main", "burn")
+
+
 def test_a_program_that_is_killed_keeps_its_profile(build):
     output = open_folder() / "profile.folded"
     script = f"ulimit -t 1; exec {build()} burn 60000"

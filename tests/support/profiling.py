@@ -22,6 +22,7 @@ BUILDS = {
     "gcc": ["gcc", *C_FLAGS, "workloads.c"],
     "clang": ["clang", *C_FLAGS, "-fuse-ld=gold", "workloads.c"],
     "static": ["gcc", *C_FLAGS, "-static", "workloads.c"],
+    "asan": ["gcc", *C_FLAGS, "-fsanitize=address", "workloads.c"],
     "stripped": ["gcc", *C_FLAGS, "-s", "workloads.c"],
     "debug-frame": ["gcc", *C_FLAGS, *NO_CFI, "-g", "workloads.c"],
     "frame-pointers": ["gcc", *C_FLAGS, *NO_CFI, "-fno-omit-frame-pointer", "workloads.c"],
