@@ -17,12 +17,26 @@ check_shell() {
     sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
 }
 
-# The kernel's verifier checks BPF programs, and the programs that tests profile misbehave on purpose.
-check_c() {
+# tidy_each TIDY_ARG... checks the files on stdin. The arguments follow each file's name.
+tidy_each() {
     export -f quietly
-    sources 'src/*.c' 'examples/*.c' 'tests/unit/*.c' 'tests/fuzz/*.c' ':!*.bpf.c' |
-        xargs -0 -n 1 -P "$JOBS" bash -c 'quietly "$@"' - \
-            clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option
+    xargs -0 -I FILE -P "$JOBS" bash -c 'quietly "$@"' - clang-tidy --quiet FILE "$@"
+}
+
+# The kernel's verifier checks BPF programs.
+check_c() {
+    sources 'src/*.c' 'examples/*.c' 'tests/unit/*.c' ':!*.bpf.c' |
+        tidy_each -p build --extra-arg=-Wno-unknown-warning-option
+}
+
+# What CMake does not build has no recorded flags.
+check_other_c() {
+    local flags=(-- -D_GNU_SOURCE=1 -Wno-macro-redefined -Iinclude -Isrc) status=0
+    sources 'tests/fuzz/*.c' | tidy_each -p build --extra-arg=-Wno-missing-prototypes || status=1
+    sources 'tests/programs/*.c' '*.cpp' | tidy_each "${flags[@]}" || status=1
+    sources 'bench/*.c' |
+        tidy_each "${flags[@]}" -DOURS -idirafter "$(cc -print-file-name=include)" || status=1
+    return "$status"
 }
 
 failed=()
@@ -39,4 +53,5 @@ check mypy check_python_types
 check eslint npm --prefix ui --silent run lint
 check tsc npm --prefix ui --silent run typecheck
 check clang-tidy check_c
+check "clang-tidy on programs" check_other_c
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

@@ -164,7 +164,7 @@ struct scenario {
 
 SHARED int run_scenario(const struct scenario *scenario, char **argv)
 {
-    while (strcmp(scenario->name, argv[1]))
+    while (strcmp(scenario->name, argv[1]) != 0)
         CHECK((++scenario)->name);
     scale = atoi(argv[2]);
     arguments = argv + 3;
