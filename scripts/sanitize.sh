@@ -30,8 +30,8 @@ export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
 status=0
 unit_tests build-asan || status=1
 PYRO_TEST_BINARY=$ROOT/build-asan/pyrometer "$VENV/bin/python" -m pytest "$@" || status=1
-if compgen -G "$reports/*" >/dev/null; then
-    cat "$reports"/* >&2
+# ASan warns of every program that uses fibers, as one test's does.
+if grep -rhv "doesn't fully support makecontext" "$reports" >&2; then
     die "the sanitizers found the faults above"
 fi
 exit "$status"

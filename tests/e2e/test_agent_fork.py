@@ -4,6 +4,10 @@ import pytest
 from support import library
 from support.agent import THINGS, PausingHost, host, mock_server
 
+pytestmark = pytest.mark.skipif(
+    bool(library.sanitizers()), reason="a child can inherit a held lock of a sanitizer's allocator"
+)
+
 
 @pytest.fixture(params=["http", "https"])
 def mock(request):
@@ -28,8 +32,6 @@ def test_workers_with_equal_profiles_all_count(server):
 
 
 def test_forks_in_the_middle_of_uploads_all_deliver_under_sessions_of_their_own(mock):
-    if library.sanitizers():
-        pytest.skip("a child can inherit a held lock of the sanitizer's allocator")
     host(mock.steps, "interval=100 create backend start fork-many=60")
     children = [labels for labels, profile in uploads(mock) if ("child",) in profile.stacks()]
     assert len({labels["__session_id__"] for labels in children}) == len(children) == 60
@@ -49,8 +51,6 @@ def test_a_child_sends_nothing_of_the_parents_queue(mock):
 
 
 def test_a_child_has_its_own_connection_and_the_parents_survives(mock):
-    if "thread" in library.sanitizers():
-        pytest.skip("under ThreadSanitizer no connection is kept")
     steps = "interval=100 create backend start count=1 pause { sockets count=1 } wait count=1"
     with PausingHost(mock.steps, steps) as running:
         before = mock.next_request()

@@ -8,10 +8,16 @@ from support.profiling import refusal
 
 INVALID = 3
 
+# A sanitizer puts pthread_create inside the program, where it cannot be hooked, and a forked child
+# can inherit a held lock of its allocator.
+NOT_UNDER_SANITIZERS = {"threads", "brief", "tags", "wall", "forks"}
+
 
 @pytest.fixture
 def scenario(tmp_path):
     def run(name, *args, flags=()):
+        if name in NOT_UNDER_SANITIZERS and library.sanitizers():
+            pytest.skip("a sanitizer stands in the way of new threads and forks")
         done = library.run(library.program("profiler.c", *flags), name, tmp_path, *args)
         said = {key: float(value) for key, value in map(str.split, done.stdout.splitlines())}
         files = {
