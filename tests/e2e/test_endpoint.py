@@ -179,6 +179,8 @@ def test_destroy_does_not_wait_for_a_profile_and_frees_the_port(host):
 
 
 def test_a_child_inherits_no_socket_and_the_parent_serves_on(host):
+    if library.sanitizers():
+        pytest.skip("a child can inherit a held lock of a sanitizer's allocator")
     under_way = host.begin("wall?seconds=0.5")
     assert host.do("fork") == "0 sockets, port 0, status 0, done"
     assert profile_of(under_way).samples

@@ -28,7 +28,7 @@ UNFIT = {
     "address": {
         "full_stacks": "ASan's own frames do not fit",
         "alternate_stacks": "ASan's own frames do not fit",
-        "fork_from_threads": "ASan's allocator may stay locked in a forked child",
+        **dict.fromkeys(FORKING, "ASan's allocator may stay locked in a forked child"),
         "cancel": "ASan does not clear the frames that cancellation unwinds",
         "endless_stacks": "ASan keeps freed memory",
     },
