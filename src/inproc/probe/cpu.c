@@ -8,6 +8,7 @@
 
 #define KERNEL_TICK_NS (10 * NS_PER_MS) // at its slowest
 #define AT_NEXT_KERNEL_TICK_NS (500 * NS_PER_US)
+#define TIMER_SLACK_NS (4 * NS_PER_MS) // so that at high rates most ticks need not set the timer
 
 // Page faults are kernel time too, and no system call will ever turn up to take that.
 enum {
@@ -37,6 +38,12 @@ SIGNAL_SAFE static void pay(struct probe_thread *thread, int64_t ns, uint32_t sa
     ring_send_sample(EVENT_CPU, &thread->tick_stack.event.sample, &values);
 }
 
+SIGNAL_SAFE static void set_timer(struct cpu_account *cpu, int64_t now_ns, int64_t after_ns)
+{
+    ticker_set_timer(&cpu->ticker, after_ns, AT_NEXT_KERNEL_TICK_NS);
+    cpu->timer_due_ns = now_ns + after_ns;
+}
+
 // An event's tick stands for one period. If more has passed, the event has slept through time in
 // the kernel, which must not be blamed on this code. The timer then looks for it.
 SIGNAL_SAFE static int64_t share_of_event(struct cpu_account *cpu, int64_t now_ns)
@@ -44,8 +51,10 @@ SIGNAL_SAFE static int64_t share_of_event(struct cpu_account *cpu, int64_t now_n
     int64_t unpaid_ns = now_ns - cpu->paid_ns, overdue_ns = cpu->period_ns * 3 / 2;
     cpu->last_tick_ns = now_ns;
     bool is_behind = unpaid_ns > overdue_ns;
-    ticker_set_timer(&cpu->ticker, is_behind ? AT_NEXT_KERNEL_TICK_NS : overdue_ns,
-                     AT_NEXT_KERNEL_TICK_NS);
+    if (is_behind)
+        set_timer(cpu, now_ns, AT_NEXT_KERNEL_TICK_NS);
+    else if (cpu->timer_due_ns < now_ns + overdue_ns)
+        set_timer(cpu, now_ns, overdue_ns + TIMER_SLACK_NS);
     return is_behind && cpu->ticker.has_timer ? cpu->period_ns : unpaid_ns;
 }
 
@@ -59,8 +68,7 @@ SIGNAL_SAFE static int64_t share_of_timer(struct cpu_account *cpu, int64_t now_n
         return 0;
     cpu->misses = 0;
     int64_t running_period_ns = (now_ns - cpu->last_tick_ns) % cpu->period_ns;
-    ticker_set_timer(&cpu->ticker, cpu->period_ns * 3 / 2 - running_period_ns,
-                     AT_NEXT_KERNEL_TICK_NS);
+    set_timer(cpu, now_ns, cpu->period_ns * 3 / 2 - running_period_ns);
     return now_ns - running_period_ns - cpu->paid_ns;
 }
 
@@ -91,6 +99,7 @@ int cpu_start(struct probe_thread *thread, int64_t period_ns, bool use_perf_even
     take_account(cpu);
     cpu->has_stack = false;
     cpu->misses = 0;
+    cpu->timer_due_ns = 0;
     cpu->period_ns = period_ns;
     cpu->last_tick_ns = system_cpu_ns(system_cpu_clock_of(thread->tid));
     cpu->paid_ns = is_new ? 0 : cpu->last_tick_ns;

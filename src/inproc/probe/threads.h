@@ -26,6 +26,7 @@ struct cpu_account {
     int64_t period_ns;    // 0 while not sampled
     int64_t paid_ns;      // how far along the thread's CPU clock samples reach
     int64_t last_tick_ns; // on that clock, of the perf event
+    int64_t timer_due_ns; // on that clock too
     uint32_t misses;      // timer ticks since the last that found the kernel's time
 };
 
