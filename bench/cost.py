@@ -13,7 +13,7 @@ from profilers import Profiler, finish, launch
 from report import Row, table
 from support import profiling
 
-ROUNDS, SECONDS = 3, 4
+ROUNDS, SECONDS = 5, 2
 
 
 def build(name: str, *flags: str | Path) -> Path:
@@ -58,8 +58,8 @@ def sample_cost(profilers: Sequence[Profiler]) -> None:
             yield [name, f"{kernel:.1f}", f"{profiler:.1f}", f"{(kernel + profiler) / floor:.2f}"]
 
     header = ["Profiler", "In the kernel, µs", "In the profiler, µs", "Times the empty program"]
-    for hz in (100, 1000):
-        table(f"One sample of 32 frames at {hz:,} Hz", header, rows(hz))
+    # At lower rates the samples' cost drowns in that of the kernel's own tick.
+    table("One sample of 32 frames at 1,000 Hz", header, rows(1000))
 
 
 def family(pid: int) -> list[int]:

@@ -10,7 +10,8 @@ from profilers import Profiler
 from report import Row, table
 from support import ROOT, library
 
-ROUNDS = 7
+# A virtual machine changes speed by the second, so contenders take brief turns.
+ROUNDS, LAUNCHES = 21, 5
 
 
 def build_with_library(name: str) -> Path:
@@ -36,7 +37,14 @@ def unwinding(_: Sequence[Profiler]) -> None:
         "libunwind's `unw_backtrace`": ["-DLIBUNWIND", "-lunwind"],
         "libgcc's `_Unwind_Backtrace`": ["-DLIBGCC"],
     }
-    results = {name: run_plain(build("unwind", *flags)).split() for name, flags in builds.items()}
+    programs = {name: build("unwind", *flags) for name, flags in builds.items()}
+    turns = [
+        {name: run_plain(path).split() for name, path in programs.items()} for _ in range(LAUNCHES)
+    ]
+    results = {
+        name: min((turn[name] for turn in turns), key=lambda words: float(words[0]))
+        for name in programs
+    }
     base = float(results["Pyrometer"][0])
     rows = (
         [name, f"{float(ns):.0f}", frames.decode(), f"{float(ns) / base:.1f}"]
@@ -62,19 +70,22 @@ def signal_cost(pprof_rs: Path | None) -> None:
                 results.append(
                     [float(word) for word in run_plain(program, name, hz, seconds).split()]
                 )
-        background = median(lost / ran for ran, lost, _, _ in runs.pop("none"))
-        floor = 0.0
+        # Each run is compared with those of its own round.
+        idle = [lost / ran for ran, lost, _, _ in runs.pop("none")]
+        floors: list[float] = []
         for name, results in runs.items():
-            own = median(1e6 * (lost - background * ran) / count for ran, lost, _, count in results)
+            pairs = zip(results, idle, strict=True)
+            own = [1e6 * (lost - quiet * ran) / count for (ran, lost, _, count), quiet in pairs]
             others = median(1e6 * max(0, other) / count for _, _, other, count in results)
             rate = median(count / ran for ran, _, _, count in results)
-            floor = floor or own
+            floors = floors or own
+            ratio = median((us + others) / floor for us, floor in zip(own, floors, strict=True))
             yield [
                 titles[name],
                 f"{rate:.0f}",
-                f"{own:.1f}",
+                f"{median(own):.1f}",
                 f"{others:.1f}",
-                f"{(own + others) / floor:.2f}",
+                f"{ratio:.2f}",
             ]
 
     header = [
@@ -84,7 +95,7 @@ def signal_cost(pprof_rs: Path | None) -> None:
         "On other threads, µs",
         "Times the empty handler",
     ]
-    table("One sample of 32 frames inside a process, asking for 1,000 Hz", header, rows(1000, 1.5))
+    table("One sample of 32 frames inside a process, asking for 1,000 Hz", header, rows(1000, 0.3))
 
 
 def tag_cost(_: Sequence[Profiler]) -> None:

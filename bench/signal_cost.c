@@ -94,7 +94,7 @@ int main(int argc, char **argv)
         pyro_profiler_start(PYRO_PROFILER_OPTS(.hz = hz), &profiler))
         errx(1, "the profiler did not start");
 
-    descend(DESCENTS, 0.25, &(struct gaps){0});
+    descend(DESCENTS, 0.12, &(struct gaps){0});
     struct gaps gaps = {0};
     long samples = count_samples();
     int64_t others_ns = other_threads_ns();

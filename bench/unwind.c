@@ -11,7 +11,7 @@ enum {
     FUNCTIONS = 512,
     RANDOM_FRAMES = 32 - 6,
     PATHS = 500,
-    ROUNDS = 600
+    ROUNDS = 200
 };
 
 #if defined(OURS)
