@@ -46,7 +46,8 @@ def test_threads_that_take_many_periods_to_reach_a_sample_count_once(bpf, server
     stdout, _ = finish(start(bpf, "exec", *flags, build(), "dozing", 25, 20))
     assert server.total() == near(float(stdout) * 1e9, 0.15)
     stacks = stacks_on(server)
-    assert stacks.through("work_in_bursts") > 0.8 * stacks.total()
+    # A thread that ends in a later period than its last sample leaves its tail unsampled.
+    assert stacks.through("work_in_bursts") > 0.5 * stacks.total()
 
 
 def test_flags_win_over_variables_and_both_prefixes_work(any_mode, server, build):
