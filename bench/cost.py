@@ -7,13 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from profilers import Profiler, finish, launch
 from report import Row, table
 from support import profiling
 
-ROUNDS, SECONDS = 5, 2
+ROUNDS, SECONDS = 7, 1
 
 
 def build(name: str, *flags: str | Path) -> Path:
@@ -43,7 +42,7 @@ def sample_cost(profilers: Sequence[Profiler]) -> None:
             "empty BPF program": partial(run_plain, empty_bpf, hz),
         }
         runners |= {profiler.name: partial(run_profiled, profiler, hz) for profiler in profilers}
-        # Rounds take turns, so that a change in the machine's mood touches all alike.
+        # Rounds take turns, and the quietest of each counts: a virtual machine's speed drifts.
         lost: dict[str, list[float]] = {name: [] for name in runners}
         used: dict[str, list[float]] = {name: [] for name in runners}
         for _ in range(ROUNDS):
@@ -51,10 +50,10 @@ def sample_cost(profilers: Sequence[Profiler]) -> None:
                 ran, lost_seconds, used_seconds = map(float, runner(gaps, SECONDS).split())
                 lost[name].append(1e6 * lost_seconds / (ran * hz))
                 used[name].append(1e6 * used_seconds / (ran * hz))
-        background = median(lost.pop("none"))
-        floor = median(lost["empty BPF program"]) - background
+        background = min(lost.pop("none"))
+        floor = min(lost["empty BPF program"]) - background
         for name in lost:
-            kernel, profiler = median(lost[name]) - background, median(used[name])
+            kernel, profiler = min(lost[name]) - background, min(used[name])
             yield [name, f"{kernel:.1f}", f"{profiler:.1f}", f"{(kernel + profiler) / floor:.2f}"]
 
     header = ["Profiler", "In the kernel, µs", "In the profiler, µs", "Times the empty program"]
