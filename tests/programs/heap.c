@@ -1,6 +1,7 @@
 // Allocates known amounts. A block of BIG bytes is all but sure to be sampled, and to stand for
 // itself alone. No block is written to, so they cost little memory.
 #include <errno.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -197,6 +198,12 @@ static void custom(void)
 }
 
 // Later modules may be hooked a little after they load, so this goes on until one is.
+static int stop_at_once(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)info, (void)size, (void)context;
+    return 1;
+}
+
 static void plugin(void)
 {
     void *module = dlopen(getenv("PLUGIN"), RTLD_LAZY);
@@ -206,6 +213,8 @@ static void plugin(void)
         CHECK(tries < 30000);
         usleep(1000);
     }
+    // That was one slot. The pass goes on to libstdc++, and holds the lock that this call takes.
+    dl_iterate_phdr(stop_at_once, NULL);
     ((void (*)(size_t))dlsym(module, "plugin_allocates"))(BIG);
 }
 
