@@ -127,11 +127,14 @@ static struct pyro_error *serve(struct settings *settings, const struct log *log
     struct server server = {store,
                             log,
                             (size_t)(settings->max_decoded_mib * MIB),
-                            {settings->hosts.items, settings->hosts.len}};
+                            {settings->hosts.items, settings->hosts.len},
+                            .query_timeout_ns = 30 * NS_PER_SEC,
+                            .query_memory_bytes = 512 * MIB,
+                            .default_max_nodes = 8192};
     struct http_service service = server_service(&server);
     struct http_limits limits = limits_of(settings, log);
     AUTO(listener_release) struct listener *listener = NULL;
-    TRY(listener_start(&port, &limits, &service, &listener));
+    TRY(listener_start(&port, &limits, (struct tls_files){0}, &service, &listener));
     if (!port.is_loopback)
         log_warn(log, "anyone who can reach this port can read and upload profiles, with no "
                       "password; listen on localhost, or put a proxy in front");

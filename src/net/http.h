@@ -18,6 +18,7 @@ struct http_request {
     http_fields headers;
     struct buf body; // whole, and still in its Content-Encoding
     struct arena strings;
+    const char *tenant; // whose data it is about; the service sets it before a route runs
 };
 
 /** The listener adds the length and the date, compresses the body, and leaves it out for HEAD. */

@@ -65,8 +65,10 @@ static struct pyro_error *adopt_socket(struct listener *listener, int *fd)
 }
 
 struct pyro_error *listener_start(struct port *port, const struct http_limits *limits,
-                                  const struct http_service *service, struct listener **out)
+                                  struct tls_files tls, const struct http_service *service,
+                                  struct listener **out)
 {
+    (void)tls;
     // Waiting queries cannot be given up for new clients, so they get only part of the connections.
     size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 2);
     const struct lane_size lanes[HTTP_LANE_COUNT] = {

@@ -13,11 +13,17 @@ struct http_limits {
     int64_t transfer_timeout_ns; // for a request to arrive, and for its reply to be taken
 };
 
+/** PEM files. With neither, the port speaks in the clear. */
+struct tls_files {
+    const char *certificate, *key;
+};
+
 struct listener;
 
 /** Serves on threads of its own, which inherit the signal mask. Takes the port's sockets. */
 struct pyro_error *listener_start(struct port *port, const struct http_limits *limits,
-                                  const struct http_service *service, struct listener **out);
+                                  struct tls_files tls, const struct http_service *service,
+                                  struct listener **out);
 
 /** Stops listening, waits for running handlers, and sends their replies. */
 void listener_destroy(struct listener *listener);

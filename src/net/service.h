@@ -12,6 +12,12 @@ enum http_lane {
 };
 
 struct http_service {
+    /**
+     * Runs on the listener's thread once the headers are in, so it must not block. With false it
+     * has filled in `response`, and the body is not kept. It may be NULL.
+     */
+    bool (*admit)(void *context, struct http_request *request, struct http_response *response);
+
     /** Runs on the listener's thread, so it must not block. */
     enum http_lane (*lane_of)(const struct http_request *request);
 

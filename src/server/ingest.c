@@ -63,7 +63,8 @@ static struct pyro_error *read_upload(struct upload *upload, const struct ingest
     return error_wrap(format->read(upload, request), "reading the %s profile", format->name);
 }
 
-static struct pyro_error *store_upload(struct store *store, const struct upload *upload)
+static struct pyro_error *store_upload(struct store *store, const char *tenant,
+                                       const struct upload *upload)
 {
     if (!upload->profile || !profile_sample_count(upload->profile))
         return NULL;
@@ -72,7 +73,7 @@ static struct pyro_error *store_upload(struct store *store, const struct upload 
                                   .time_ns = upload->time_ns,
                                   .body = upload->content.data,
                                   .body_len = upload->content.len};
-    return store_write(store, DEFAULT_TENANT, &stored, 1);
+    return store_write(store, tenant, &stored, 1);
 }
 
 static int status_of_unread(const struct pyro_error *error)
@@ -104,7 +105,7 @@ static void ingest(struct server *server, struct http_request *request,
         http_fail_as(response, status_of_unread(error), error);
         return;
     }
-    error = store_upload(server->store, &upload);
+    error = store_upload(server->store, request->tenant, &upload);
     if (error && http_status_of(error) == 400)
         http_fail_as(response, format->invalid_status, error);
     else

@@ -73,7 +73,7 @@ static struct pyro_error *push(void *context, struct rpc_call *call, const void 
     if (!batch.profile_count)
         return error_new(PYRO_ERROR_INVALID, "the request holds no profiles");
     if (batch.uploads.len)
-        TRY(store_write(server->store, DEFAULT_TENANT, batch.uploads.items, batch.uploads.len));
+        TRY(store_write(server->store, call->http->tenant, batch.uploads.items, batch.uploads.len));
     Push__V1__PushResponse reply = PUSH__V1__PUSH_RESPONSE__INIT;
     return rpc_reply(call, &reply.base);
 }

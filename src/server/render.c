@@ -56,7 +56,7 @@ static struct pyro_error *read_query(struct http_request *request, struct render
     out->selector = text + id_len;
     while (id_len && text[id_len - 1] == ' ')
         id_len--;
-    out->query.tenant = DEFAULT_TENANT;
+    out->query.tenant = request->tenant;
     out->query.selectors = &out->selector;
     out->query.selector_count = 1;
     out->query.profile_type = arena_copy(&request->strings, text, id_len);

@@ -4,18 +4,25 @@
 #include "net/rpc.h"
 #include "server/server.h"
 
-/** Until requests can name a tenant, everything belongs to this one. */
-#define DEFAULT_TENANT "anonymous"
+/** What a caller's credentials must allow. */
+enum access {
+    ACCESS_OF_LANE, // anyone in the quick lane, else writing or reading as the lane says
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_ADMIN,
+};
 
 struct route {
     const char *method; // GET also answers HEAD
-    const char *path;
+    const char *path;   // several routes may share one, with different methods
     enum http_lane lane;
 
     // One of these. An RPC's context is the server.
     void (*handle)(struct server *server, struct http_request *request,
                    struct http_response *response);
     struct rpc_method rpc;
+
+    enum access access;
 };
 
 #define RPC_ROUTE(path, lane, request_type, run)                                                   \
@@ -27,5 +34,6 @@ struct route {
     }
 
 // Each ends with a zeroed route.
-extern const struct route ingest_routes[], push_routes[], list_routes[], select_routes[],
-    render_routes[], page_routes[];
+extern const struct route ingest_routes[], push_routes[], otlp_routes[], symbol_routes[],
+    list_routes[], select_routes[], render_routes[], legacy_routes[], grafana_routes[],
+    target_routes[], page_routes[];

@@ -19,9 +19,9 @@ static const struct route *find_route(const char *path)
 {
     static const struct route own_routes[] = {{"GET", "/ready", HTTP_LANE_QUICK, answer_ready},
                                               {0}};
-    static const struct route *const tables[] = {ingest_routes, push_routes,   list_routes,
-                                                 select_routes, render_routes, page_routes,
-                                                 own_routes};
+    static const struct route *const tables[] = {
+        ingest_routes, push_routes,   otlp_routes,    symbol_routes, list_routes, select_routes,
+        render_routes, legacy_routes, grafana_routes, target_routes, page_routes, own_routes};
     for (size_t i = 0; i < ARRAY_LEN(tables); i++)
         for (const struct route *route = tables[i]; route->path; route++)
             if (!strcmp(route->path, path))
@@ -67,6 +67,7 @@ static void handle(void *context, struct http_request *request, struct http_resp
 {
     struct server *server = context;
     const struct route *route = find_route(request->path);
+    request->tenant = DEFAULT_TENANT;
     if (server->hosts.len && browser_has_foreign_host(request, server->hosts))
         http_fail(response, 403,
                   "this server does not go by that name; use localhost, or start it with "

@@ -4,6 +4,10 @@
 #include "base/log.h"
 #include "net/service.h"
 
+/** Where uploads go that name no tenant. */
+#define DEFAULT_TENANT "anonymous"
+
+struct scraper;
 struct store;
 
 /** A port after a name is ignored. */
@@ -17,6 +21,12 @@ struct server {
     const struct log *log;
     size_t max_decoded_bytes; // of one upload, once decompressed
     struct host_names hosts;  // for browsers, besides localhost and addresses; none allows any
+    struct scraper *scraper;  // NULL with nothing to scrape
+
+    // Of one query.
+    int64_t query_timeout_ns;
+    size_t query_memory_bytes;
+    int64_t default_max_nodes;
 };
 
 /** `server` must outlive the listener that gets the result. */

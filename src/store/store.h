@@ -18,6 +18,10 @@ struct store_options {
     size_t epoch_bytes;    // a dictionary that outgrows this is followed by a new one; 16 MiB
     size_t queue_bytes;    // uploads that wait for the disk; 64 MiB
 
+    // Limits on uploads; store/limits.h has their defaults.
+    size_t max_labels, max_stack_depth;
+    size_t max_series; // of one tenant, among those that have had uploads lately
+
     /** Stands in for the wall clock, in nanoseconds since the Unix epoch. */
     int64_t (*now_ns)(void);
 };

@@ -1,0 +1,3 @@
+#include "server/route.h"
+
+const struct route grafana_routes[] = {{0}};

@@ -1,0 +1,3 @@
+#include "server/route.h"
+
+const struct route symbol_routes[] = {{0}};
