@@ -4,6 +4,13 @@
 #include "base/macros.h"
 #include "pyrometer.h"
 
+// Codes that only the server gives, and so are not in the public enum. Each has its HTTP status.
+#define ERROR_CANCELLED ((enum pyro_error_code)100) // 499: nobody waits for the result any more
+#define ERROR_DEADLINE ((enum pyro_error_code)101)  // 504: the time allowed has passed
+#define ERROR_EXHAUSTED ((enum pyro_error_code)102) // 429: over a quota, perhaps only for now
+#define ERROR_ABSENT ((enum pyro_error_code)103)    // 404: what the caller named does not exist
+#define ERROR_EXISTS ((enum pyro_error_code)104)    // 409: what the caller would create exists
+
 #define NEW_ERROR MUST_USE __attribute__((returns_nonnull))
 
 /** Returns a new error. Control characters in the message become spaces, so it stays one line. */

@@ -228,6 +228,7 @@ static void await_request(struct connection *connection)
     const struct http_limits *limits = &connection->all->limits;
     http1_parser_init(&connection->parser, limits->max_body_bytes, &connection->exchange.request,
                       &connection->exchange.response);
+    connection->parser.service = &connection->all->service;
     connection->keep_alive = false;
     enter(connection, IDLE, limits->idle_timeout_ns);
 

@@ -7,6 +7,7 @@
 struct connections {
     struct http_limits limits;
     struct dispatcher *dispatcher;
+    struct http_service service;
     TAILQ_HEAD(, connection) open; // the longest silent first
     size_t count;
     size_t buffered_bytes; // of request bodies not yet answered

@@ -1,6 +1,8 @@
 // A request and its response as handlers see them, whichever version of HTTP carried them.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/vec.h"
@@ -19,6 +21,10 @@ struct http_request {
     struct buf body; // whole, and still in its Content-Encoding
     struct arena strings;
     const char *tenant; // whose data it is about; the service sets it before a route runs
+
+    // Long work should poll these, and give up with ERROR_CANCELLED or ERROR_DEADLINE.
+    atomic_bool abandoned; // the client has gone or cancelled, or the server is stopping
+    int64_t deadline_ns;   // the client's, by clock_monotonic_ns(); 0: none
 };
 
 /** The listener adds the length and the date, compresses the body, and leaves it out for HEAD. */

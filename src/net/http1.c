@@ -79,6 +79,10 @@ static int on_head_complete(llhttp_t *llhttp)
     llhttp->upgrade = 0; // an offer to switch protocols is declined by answering as usual
     const char *expect = http_header(parser->request, "expect");
     parser->expects_continue = llhttp->http_minor && expect && !strcasecmp(expect, "100-continue");
+    const struct http_service *service = parser->service;
+    if (service && service->admit &&
+        !service->admit(service->context, parser->request, parser->refusal))
+        return -1;
     return check_body_size(parser, llhttp->content_length);
 }
 

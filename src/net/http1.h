@@ -3,7 +3,7 @@
 
 #include <llhttp.h>
 
-#include "net/http.h"
+#include "net/service.h"
 
 #define HTTP1_MAX_HEAD_BYTES 65536
 #define HTTP1_MAX_HEADERS 128
@@ -18,6 +18,7 @@ enum http1_progress {
 struct http1_parser {
     bool expects_continue; // the client waits for "100 Continue"; clear this once it is sent
     bool keep_alive;       // known when the request is complete
+    const struct http_service *service; // whose `admit` is asked; or NULL
 
     llhttp_t llhttp;
     struct http_request *request;

@@ -22,6 +22,8 @@ static const char *connect_code(int status)
     case 415:
     case 431:
         return "invalid_argument";
+    case 401:
+        return "unauthenticated";
     case 403:
         return "permission_denied";
     case 404:
@@ -29,6 +31,12 @@ static const char *connect_code(int status)
     case 405:
     case 501:
         return "unimplemented";
+    case 409:
+        return "already_exists";
+    case 499:
+        return "canceled";
+    case 504:
+        return "deadline_exceeded";
     case 429:
         return "resource_exhausted";
     case 500:
@@ -58,7 +66,17 @@ void http_fail(struct http_response *response, int status, const char *format, .
 
 int http_status_of(const struct pyro_error *error)
 {
-    switch (pyro_error_code(error)) {
+    switch ((int)pyro_error_code(error)) {
+    case ERROR_ABSENT:
+        return 404;
+    case ERROR_EXISTS:
+        return 409;
+    case ERROR_EXHAUSTED:
+        return 429;
+    case ERROR_CANCELLED:
+        return 499;
+    case ERROR_DEADLINE:
+        return 504;
     case PYRO_ERROR_INVALID:
     case PYRO_ERROR_CORRUPT:
     case PYRO_ERROR_LIMIT: // not 429, which clients would retry in vain

@@ -84,6 +84,7 @@ struct pyro_error *listener_start(struct port *port, const struct http_limits *l
     AUTO(listener_release) struct listener *listener = TAKE(memory);
     TRY(dispatcher_create(&listener->loop, service, lanes, &listener->dispatcher));
     connections_init(&listener->connections, limits, listener->dispatcher);
+    listener->connections.service = *service;
     for (size_t i = 0; i < port->socket_count; i++)
         TRY(adopt_socket(listener, &port->sockets[i]));
 

@@ -11,6 +11,14 @@ enum http_lane {
     HTTP_LANE_COUNT
 };
 
+/** The listener writes these, and any thread may read them. */
+struct http_counters {
+    atomic_size_t connections;              // open now
+    atomic_size_t buffered_bytes;           // of requests in progress
+    atomic_size_t waiting[HTTP_LANE_COUNT]; // requests that no worker has taken yet
+    atomic_size_t refused; // requests so far that the listener failed, so `handle` never saw them
+};
+
 struct http_service {
     /**
      * Runs on the listener's thread once the headers are in, so it must not block. With false it
@@ -24,4 +32,5 @@ struct http_service {
     /** Runs on the lane's threads, several calls at once. `response` starts as an empty 200. */
     void (*handle)(void *context, struct http_request *request, struct http_response *response);
     void *context;
+    struct http_counters *counters; // zeroed, and kept until the listener is gone; or NULL
 };

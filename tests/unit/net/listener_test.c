@@ -47,7 +47,7 @@ static void rig_start(struct rig *rig)
                 &(socklen_t){sizeof rig->address});
     struct http_limits limits = {100, 100, MAX_CONNECTIONS, 600 * NS_PER_SEC, 600 * NS_PER_SEC};
     assert_ok(listener_start(&port, &limits, (struct tls_files){0},
-                             &(struct http_service){lane_of, handle, rig}, &rig->listener));
+                             &(struct http_service){NULL, lane_of, handle, rig}, &rig->listener));
 }
 
 static int connect_to(const struct rig *rig)
