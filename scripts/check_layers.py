@@ -7,7 +7,7 @@ from pathlib import Path
 
 COMMON = ["base", "profile", "format", "net"]
 COLLECTING = ["unwind", "symbol", "agent", "inproc", "api", "observe", "preload"]
-SERVING = ["store", "query", "server"]
+SERVING = ["store", "query", "scrape", "server"]
 ORDER = [*COMMON, *COLLECTING, *SERVING, "cli"]
 
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"/]+)/')

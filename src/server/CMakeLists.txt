@@ -1,4 +1,4 @@
-pyro_folder(server USES base profile format net store query PACKAGES jansson libxxhash)
+pyro_folder(server USES base profile format net store query scrape PACKAGES jansson libxxhash)
 target_link_libraries(pyro_server PUBLIC pyro_proto)
 
 set(page index.html app.js app.css)
