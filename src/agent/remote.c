@@ -145,14 +145,13 @@ struct pyro_error *remote_init(struct remote *remote, const struct remote_option
     AUTO(buf_deinit) struct buf shown = {0};
     TRY(http_base_url(options->address, &full, &shown));
     remote->shown_url = arena_strdup(&remote->text, buf_str(&shown));
-    remote->push_url = arena_printf(&remote->text, "%s" PUSH_PATH, buf_str(&shown));
     struct url url;
-    if (!remote->shown_url || !remote->push_url || shown.failed || !url_parse(buf_str(&full), &url))
+    if (!remote->shown_url || shown.failed || !url_parse(buf_str(&full), &url))
         return error_no_memory();
     TRY(add_headers(remote, options, &url));
     if (is_set(options->ca_file))
         TRY(set_ca_file(remote, options->ca_file));
-    remote->is_plain = plain_client_suits(remote->push_url);
+    remote->is_plain = plain_client_suits(remote->shown_url);
     return remote->is_plain ? NULL
                             : error_wrap(curl_library_load(), "uploading with TLS or a proxy");
 }
@@ -176,35 +175,45 @@ static void hide_secrets(const struct remote *remote, struct buf *reply)
     }
 }
 
-struct pyro_error *remote_push(const struct remote *remote, struct remote_link *link,
-                               const struct buf *body, int64_t timeout_ns,
-                               const atomic_bool *cancel, int *status)
+struct pyro_error *remote_post(const struct remote *remote, struct remote_link *link,
+                               const struct remote_request *request, struct buf *reply, int *status)
 {
-    AUTO(buf_deinit) struct buf reply = {0};
+    AUTO(buf_deinit) struct buf url = {0};
+    buf_printf(&url, "%s%s", remote->shown_url, request->path);
     struct http_call call = {
-        .url = remote->push_url,
+        .url = buf_str(&url),
         .headers = remote->headers.items,
-        .body = body->data,
-        .body_len = body->len,
+        .body = request->body->data ?: (const uint8_t *)"",
+        .body_len = request->body->len,
         .ca_file = remote->ca_file,
-        .timeout_ns = timeout_ns,
-        .cancel = cancel,
-        .reply = &reply,
-        .reply_limit = LONGEST_REPLY,
+        .timeout_ns = request->timeout_ns,
+        .cancel = request->cancel,
+        .reply = reply,
+        .reply_limit = request->reply_limit ?: LONGEST_REPLY,
     };
+    TRY(buf_error(&url));
     if (!remote->is_plain && !link->full)
         TRY(http_client_create(&link->full));
     TRY(remote->is_plain ? plain_client_post(&link->plain, &call, status)
                          : http_client_call(link->full, &call, status));
     if (*status / 100 == 2)
         return NULL;
-    hide_secrets(remote, &reply);
+    hide_secrets(remote, reply);
     bool passing = *status == 408 || *status == 429 || (*status >= 500 && *status != 501);
     bool denied = *status == 401 || *status == 403;
     return error_new(passing  ? PYRO_ERROR_UNAVAILABLE
                      : denied ? PYRO_ERROR_PERMISSION
                               : PYRO_ERROR_INVALID,
-                     "status %d%s%.200s", *status, reply.len ? ": " : "", buf_str(&reply));
+                     "status %d%s%.200s", *status, reply->len ? ": " : "", buf_str(reply));
+}
+
+struct pyro_error *remote_push(const struct remote *remote, struct remote_link *link,
+                               const struct buf *body, int64_t timeout_ns,
+                               const atomic_bool *cancel, int *status)
+{
+    AUTO(buf_deinit) struct buf reply = {0};
+    struct remote_request request = {PUSH_PATH, body, timeout_ns, cancel};
+    return remote_post(remote, link, &request, &reply, status);
 }
 
 void remote_link_deinit(struct remote_link *link)

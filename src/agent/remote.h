@@ -18,7 +18,7 @@ struct remote_options {
 
 struct remote {
     const char *shown_url; // without any password
-    const char *push_url, *ca_file;
+    const char *ca_file;
     VEC(const char *) headers; // the last is NULL
     VEC(const char *) secrets;
     bool is_plain;
@@ -35,10 +35,23 @@ struct remote_link {
 struct pyro_error *remote_init(struct remote *remote, const struct remote_options *options);
 void remote_deinit(struct remote *remote);
 
+struct remote_request {
+    const char *path;       // from its slash on, with any query
+    const struct buf *body; // sent as application/proto
+    int64_t timeout_ns;
+    const atomic_bool *cancel; // or NULL
+    size_t reply_limit;        // 0: 1 MiB
+};
+
 /**
- * Sends a Push request. An error of code PYRO_ERROR_UNAVAILABLE is worth another try. *status is
- * left alone if no reply came.
+ * A status other than 2xx is an error, whose `reply` has our secrets blanked out. An error of code
+ * PYRO_ERROR_UNAVAILABLE is worth another try. *status is left alone if no reply came.
  */
+struct pyro_error *remote_post(const struct remote *remote, struct remote_link *link,
+                               const struct remote_request *request, struct buf *reply,
+                               int *status);
+
+/** As remote_post(), for a Push request. */
 struct pyro_error *remote_push(const struct remote *remote, struct remote_link *link,
                                const struct buf *body, int64_t timeout_ns,
                                const atomic_bool *cancel, int *status);

@@ -8,19 +8,20 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/command.h"
+#include "cli/remote_flags.h"
 #include "cli/session.h"
 
 struct upload_flags {
     const char *application_name;
-    struct remote_options server;
-    string_list tags, headers;
+    struct remote_flags server;
+    string_list tags;
     int64_t threads, request_timeout_ns, interval_ns;
 };
 
 static void upload_flags_deinit(struct upload_flags *flags)
 {
     vec_deinit(&flags->tags);
-    vec_deinit(&flags->headers);
+    remote_flags_deinit(&flags->server);
 }
 
 // Makes a name such as "ebpfspy.sqlite3-5c1e0a", the same whenever that command runs in that
@@ -65,10 +66,9 @@ static struct pyro_error *create_agent(const struct upload_flags *upload, const 
         .interval_ns = upload->interval_ns,
         .stop_timeout_ns = AGENT_DEFAULT_STOP_TIMEOUT_NS,
         .log = *log,
-        .to.upload = {upload->server, (uint32_t)upload->threads, upload->request_timeout_ns},
+        .to.upload = {remote_flags_options(&upload->server), (uint32_t)upload->threads,
+                      upload->request_timeout_ns},
     };
-    options.to.upload.server.headers = (const char *const *)upload->headers.items;
-    options.to.upload.server.header_count = upload->headers.len;
     return agent_create(&options, out);
 }
 
@@ -110,7 +110,7 @@ static struct pyro_error *run(struct usage usage, char **argv, int *status)
 {
     struct session_flags flags = SESSION_DEFAULTS;
     AUTO(upload_flags_deinit)
-    struct upload_flags upload = {.server.address = AGENT_DEFAULT_SERVER,
+    struct upload_flags upload = {.server = REMOTE_DEFAULTS,
                                   .threads = 4,
                                   .request_timeout_ns = AGENT_DEFAULT_REQUEST_TIMEOUT_NS,
                                   .interval_ns = AGENT_DEFAULT_INTERVAL_NS};
@@ -118,20 +118,6 @@ static struct pyro_error *run(struct usage usage, char **argv, int *status)
         FLAGS({"application-name", .value_name = "NAME", .text = &upload.application_name,
                .help = "the service's name, perhaps with {name=value} tags",
                .variable = "PYROSCOPE_APP_NAME"},
-              {"server-address", .value_name = "URL", .text = &upload.server.address,
-               .help = "where to upload"},
-              {"auth-token", .value_name = "TOKEN", .text = &upload.server.auth_token,
-               .help = "sent as a bearer token"},
-              {"basic-auth-user", .value_name = "USER", .text = &upload.server.user,
-               .help = "for basic authentication"},
-              {"basic-auth-password", .value_name = "PASSWORD", .text = &upload.server.password,
-               .help = "for basic authentication"},
-              {"tenant-id", .value_name = "ID", .text = &upload.server.tenant_id,
-               .help = "sent as X-Scope-OrgID"},
-              {"http-header", .value_name = "'NAME: VALUE'", .list = &upload.headers,
-               .help = "one more header for every upload; may be repeated"},
-              {"ca-file", .value_name = "FILE", .text = &upload.server.ca_file,
-               .help = "certificates to trust in place of the system's"},
               {"tag", .value_name = "NAME=VALUE", .list = &upload.tags,
                .help = "a label for every profile; may be repeated"},
               {"upload-interval", .value_name = "DURATION", .duration_ns = &upload.interval_ns,
@@ -143,7 +129,8 @@ static struct pyro_error *run(struct usage usage, char **argv, int *status)
                .duration_ns = &upload.request_timeout_ns, .help = "how long one upload may take",
                .min = NS_PER_MS, .max = 3600 * NS_PER_SEC});
     const struct flag *tables[] = {usage.runs_program ? PROGRAM_FLAGS(flags) : PID_FLAGS(flags),
-                                   upload_flags, PROFILER_FLAGS(flags), NULL};
+                                   REMOTE_FLAGS(upload.server), upload_flags, PROFILER_FLAGS(flags),
+                                   NULL};
     usage.tables = tables;
 
     AUTO(arguments_deinit) struct arguments arguments = {0};
