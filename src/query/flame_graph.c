@@ -1,5 +1,5 @@
 // Lays a merged call tree out in levels.
-#include "query/merge_tree.h"
+#include "query/query.h"
 
 enum {
     VALUES_PER_NODE = 4

@@ -1,5 +1,4 @@
-#include "query/merge_tree.h"
-
+// Merges the profiles of a query into a call tree of function names.
 #include "query/scan.h"
 
 // Folds line-level sums onto the dictionary's function-level tree, and marks the nodes that have a

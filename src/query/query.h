@@ -5,12 +5,45 @@
 // Errors: PYRO_ERROR_INVALID and PYRO_ERROR_LIMIT blame the request. No data is not an error.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/buf.h"
-#include "profile/profile.h"
+#include "profile/call_tree.h"
 #include "profile/series_labels.h"
 
 struct store;
+
+struct string_list {
+    const char **items;
+    size_t len;
+};
+
+/** How profiles add up. docs/querier-api.md defines the averages. */
+enum query_arithmetic {
+    QUERY_SUM,
+
+    /** For in-use types, the mean over time of the sum over instances. For others, the sum. */
+    QUERY_AVERAGE_IN_USE,
+
+    /** A merge is the sum divided by the number of profiles in it. Timelines are sums. */
+    QUERY_DIVIDE_BY_PROFILES,
+};
+
+/** Narrows a merge or a timeline to some samples. An empty list allows all. */
+struct sample_filter {
+    struct string_list call_site;           // the functions that a stack starts with, from the root
+    struct string_list span_ids, trace_ids; // 16 and 32 hex digits; not both
+    struct string_list profile_ids;         // of exemplars
+};
+
+/** What one request may spend. Zero sets no limit. */
+struct query_limits {
+    int64_t started_ns, timeout_ns; // by clock_monotonic_ns()
+    int64_t client_deadline_ns;
+    size_t memory_bytes;
+    const atomic_bool *is_abandoned;
+};
 
 /** Which profiles a question is about. */
 struct query {
@@ -28,14 +61,20 @@ struct query {
 
     /** If set, gets one line for each damaged file whose data the answer lacks. */
     struct buf *warnings;
+
+    /** If set, picks among the selectors' series in place of the type, which only names results. */
+    bool (*accepts)(void *context, struct series_labels labels);
+    void *accepts_context;
+
+    enum query_arithmetic arithmetic;
+    struct sample_filter filter;
+    struct query_limits limits;
 };
+
+/** Whether the query's answers are means over time. */
+bool query_averages_over_time(const struct query *query);
 
 // Lists. Each is sorted and has no duplicates.
-
-struct string_list {
-    const char **items;
-    size_t len;
-};
 
 struct series_list {
     struct series_labels *items; // each sorted by name
@@ -67,6 +106,14 @@ struct profile_stats {
 struct pyro_error *query_profile_stats(struct store *store, const char *tenant,
                                        struct profile_stats *out);
 
+/** What a merge would have to read. */
+struct query_cost {
+    uint64_t series, profiles, segments, bytes;
+};
+
+struct pyro_error *query_cost(struct store *store, const struct query *query,
+                              struct query_cost *out);
+
 // Timelines.
 
 struct timeline_options {
@@ -74,10 +121,20 @@ struct timeline_options {
     const char *const *group_by;
     size_t group_by_count;
     int64_t limit; // the most timelines to return; 0 for all
+    bool with_exemplars;
+};
+
+/** The upload that adds the most to a point. */
+struct exemplar {
+    const char *profile_id; // a UUID, for sample_filter
+    int64_t time_ms, value;
+    struct series_labels labels; // those that all its series in the group have
 };
 
 struct timeline_point {
     int64_t time_ms, value;
+    int64_t profile_count;           // 0 in a mean over time
+    const struct exemplar *exemplar; // or NULL
 };
 
 struct timeline {
@@ -94,20 +151,30 @@ struct timeline_list {
 
 /**
  * Points lie at t = start + k * step, up to the end, and sum the profiles stamped in (t - step, t].
- * Points without a profile are left out.
+ * A mean over time is that of the same span. Points without a profile are left out.
  */
 struct pyro_error *query_timelines(struct store *store, const struct query *query,
                                    const struct timeline_options *options, struct arena *arena,
                                    struct timeline_list *out);
 
-// Merges. Each is the plain sum of the profiles in range.
+// Merges.
+
+/** Makes a zeroed tree the finished and untrimmed merge. */
+struct pyro_error *query_call_tree(struct store *store, const struct query *query,
+                                   struct call_tree *tree);
 
 enum {
     FLAME_GRAPH_DEFAULT_NODES = 8192,
     FLAME_GRAPH_MAX_NODES = 1048576
 };
 
-/** One depth's nodes from the left, as four values each: gap, total, self, index into `names`. */
+/** Refuses a node limit that is negative or above FLAME_GRAPH_MAX_NODES. */
+struct pyro_error *query_check_max_nodes(int64_t max_nodes);
+
+/**
+ * One depth's nodes from the left, as four values each: gap, total, self, index into `names`. A
+ * diff has seven: gap, total and self of the left side, those of the right, and the index.
+ */
 struct flame_level {
     int64_t *values;
     size_t len; // of values
@@ -118,12 +185,18 @@ struct flame_graph {
     struct flame_level *levels; // never none: level 0 holds the root alone
     size_t level_count;
     int64_t total, max_self;
+    int64_t left_total, right_total; // of a diff, whose `total` is their sum
 };
 
 /** Nodes smaller than the `max_nodes`-th largest collapse into "other". 0 means the default. */
 struct pyro_error *query_flame_graph(struct store *store, const struct query *query,
                                      int64_t max_nodes, struct arena *arena,
                                      struct flame_graph *out);
+
+/** Gives the union of two merges. A node's size is that of its larger side. Types may differ. */
+struct pyro_error *query_flame_diff(struct store *store, const struct query *left,
+                                    const struct query *right, int64_t max_nodes,
+                                    struct arena *arena, struct flame_graph *out);
 
 struct top_function {
     const char *name;
@@ -147,3 +220,19 @@ struct pyro_error *query_top_functions(struct store *store, const struct query *
  */
 struct pyro_error *query_profile(struct store *store, const struct query *query,
                                  struct pyro_profile **out);
+
+/** A zeroed one changes nothing. */
+struct profile_shape {
+    int64_t max_nodes; // a stack ends in "other" where a flame graph of this size would
+
+    // For Go's profile-guided optimisation.
+    uint32_t leaf_locations; // the most to keep of a stack
+    bool ignores_leaf_line;
+
+    /** Wraps build ids in the JSON from which Grafana finds a service's source code. */
+    bool links_source;
+};
+
+struct pyro_error *query_shaped_profile(struct store *store, const struct query *query,
+                                        const struct profile_shape *shape,
+                                        struct pyro_profile **out);

@@ -1,5 +1,5 @@
 #include "profile/function_table.h"
-#include "query/merge_tree.h"
+#include "query/query.h"
 
 struct pyro_error *query_top_functions(struct store *store, const struct query *query, size_t limit,
                                        struct arena *arena, struct top_functions *out)

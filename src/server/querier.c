@@ -1,5 +1,17 @@
 #include "server/querier.h"
 
+#include "base/clock.h"
+
+struct query query_for(const struct server *server, const struct http_request *request)
+{
+    return (struct query){.tenant = request->tenant,
+                          .limits = {.started_ns = clock_monotonic_ns(),
+                                     .timeout_ns = server->query_timeout_ns,
+                                     .client_deadline_ns = request->deadline_ns,
+                                     .memory_bytes = server->query_memory_bytes,
+                                     .is_abandoned = &request->abandoned}};
+}
+
 struct pyro_error *check_range(int64_t start_ms, int64_t end_ms)
 {
     if (start_ms <= 0 || end_ms <= 0)

@@ -9,6 +9,13 @@
 #define QUERIER_ROUTE(method, request_type, run)                                                   \
     RPC_ROUTE(QUERIER_PREFIX method, HTTP_LANE_READ, request_type, run)
 
+/** Returns a query with the request's tenant and the server's limits, whose time starts now. */
+struct query query_for(const struct server *server, const struct http_request *request);
+
+/** Appends the merge as a Graphviz call graph, or nothing without data. 0 nodes means 100. */
+struct pyro_error *merge_to_dot(struct store *store, const struct query *query, int64_t max_nodes,
+                                struct buf *out);
+
 /** Returns an error unless both ends are set and in order. */
 struct pyro_error *check_range(int64_t start_ms, int64_t end_ms);
 
