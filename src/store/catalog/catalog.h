@@ -25,6 +25,7 @@ struct catalog_profile {
     int64_t time_ms, duration_ns, total;
     uint64_t dictionary;
     struct place place;
+    uint32_t source; // the same for all uploads of one process
 };
 
 /** What makes two uploads the same one. */

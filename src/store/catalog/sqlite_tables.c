@@ -17,7 +17,7 @@ static const char SCHEMA[] =
     "  UNIQUE (tenant, service, type, labels));"
     "CREATE TABLE IF NOT EXISTS profiles (series INTEGER, time_ms INTEGER,"
     "  segment INTEGER, start INTEGER, len INTEGER NOT NULL, dictionary INTEGER NOT NULL,"
-    "  total INTEGER NOT NULL, duration_ns INTEGER NOT NULL,"
+    "  total INTEGER NOT NULL, duration_ns INTEGER NOT NULL, source INTEGER NOT NULL,"
     "  PRIMARY KEY (series, time_ms, segment, start)) WITHOUT ROWID;"
     // The client's time leads the key, so that uploads which arrive together share a page.
     "CREATE TABLE IF NOT EXISTS uploads (time_ns INTEGER, hash_low INTEGER, hash_high INTEGER,"
@@ -72,11 +72,12 @@ static struct pyro_error *insert_profile(struct connection *db,
     const struct catalog_profile *profile = &row->profile;
     int64_t series;
     TRY(find_or_add_series(db, &row->series, &series));
-    TRY(sql_run(db, "INSERT INTO profiles VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    TRY(sql_run(db, "INSERT INTO profiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 SQL_VALUES(SQL_INT(series), SQL_INT(profile->time_ms),
                            SQL_INT(profile->place.segment), SQL_INT(profile->place.offset),
                            SQL_INT(profile->place.len), SQL_INT(profile->dictionary),
-                           SQL_INT(profile->total), SQL_INT(profile->duration_ns))));
+                           SQL_INT(profile->total), SQL_INT(profile->duration_ns),
+                           SQL_INT(profile->source))));
     return sql_run(db,
                    "INSERT INTO tenants VALUES (?1, ?2, ?2) ON CONFLICT (name) DO UPDATE"
                    "  SET oldest_ms = min(oldest_ms, ?2), newest_ms = max(newest_ms, ?2)"
@@ -136,8 +137,8 @@ static struct pyro_error *scan_profiles(struct connection *db, const struct cata
 {
     AUTO(rows_finish) struct rows rows = {0};
     sql_select(db,
-               "SELECT segment, start, len, time_ms, duration_ns, total, dictionary FROM profiles"
-               "  WHERE series = ? AND time_ms BETWEEN ? AND ? ORDER BY time_ms",
+               "SELECT segment, start, len, time_ms, duration_ns, total, dictionary, source"
+               "  FROM profiles WHERE series = ? AND time_ms BETWEEN ? AND ? ORDER BY time_ms",
                SQL_VALUES(SQL_INT(series), SQL_INT(scan->start_ms), SQL_INT(scan->end_ms)), &rows);
     while (rows_next(&rows)) {
         struct catalog_profile profile = {
@@ -146,6 +147,7 @@ static struct pyro_error *scan_profiles(struct connection *db, const struct cata
             .duration_ns = rows_int(&rows, 4),
             .total = rows_int(&rows, 5),
             .dictionary = (uint64_t)rows_int(&rows, 6),
+            .source = (uint32_t)rows_int(&rows, 7),
         };
         TRY(scan->on_profile(scan->context, &profile));
     }
