@@ -89,3 +89,69 @@ int64_t time_param_parse(const char *text, int64_t now_ns)
         return add_saturating(now_ns, offset_ns(plus + 1));
     return minus ? add_saturating(now_ns, -offset_ns(minus + 1)) : now_ns;
 }
+
+// Returns what follows the date and time, or NULL.
+static const char *read_calendar(const char *text, struct tm *out)
+{
+    static const char *const layouts[] = {"%F %T", "%FT%T", "%F %R", "%FT%R", "%F"};
+    for (size_t i = 0; i < ARRAY_LEN(layouts); i++) {
+        *out = (struct tm){.tm_isdst = -1};
+        const char *rest = strptime(text, layouts[i], out);
+        if (rest)
+            return rest;
+    }
+    return NULL;
+}
+
+static int64_t read_fraction_ns(const char **text)
+{
+    int64_t ns = 0;
+    if (**text == '.')
+        for (int64_t worth = NS_PER_SEC / 10; isdigit((unsigned char)*++*text); worth /= 10)
+            ns += worth * (**text - '0');
+    return ns;
+}
+
+static bool is_timestamp(const char *text, int64_t *ns)
+{
+    struct tm date, zone = {0};
+    const char *rest = read_calendar(text, &date);
+    if (!rest)
+        return false;
+    int64_t fraction_ns = read_fraction_ns(&rest);
+    const char *end = *rest ? strptime(rest, "%z", &zone) : rest;
+    int month = date.tm_mon;
+    int64_t seconds = *rest ? timegm(&date) - zone.tm_gmtoff : mktime(&date);
+    if (!end || *end || date.tm_mon != month) // a day that does not exist moves to the next month
+        return false;
+    *ns = add_saturating(multiply_saturating(MAX(seconds, 0), NS_PER_SEC), fraction_ns);
+    return true;
+}
+
+static bool is_offset(const char *text, int64_t now_ns, int64_t *ns)
+{
+    bool has_now = !strncmp(text, "now", strlen("now"));
+    text += has_now ? strlen("now") : 0;
+    *ns = now_ns;
+    if (has_now && !*text)
+        return true;
+    int64_t length_ns = 0;
+    bool is_ahead = *text == '+', has_sign = is_ahead || *text == '-';
+    AUTO(error_release) struct pyro_error *fault = duration_parse(text + has_sign, &length_ns);
+    *ns = add_saturating(now_ns, is_ahead ? length_ns : -length_ns);
+    return !fault && (has_sign || !has_now);
+}
+
+struct pyro_error *time_param_parse_strictly(const char *text, int64_t now_ns, int64_t *out)
+{
+    // Fewer digits are more likely a duration that lacks its unit than a moment in 1970.
+    size_t digits = strspn(text, "0123456789");
+    if (digits >= strlen("20240131") && !text[digits])
+        *out = absolute_time(text);
+    else if (!is_timestamp(text, out) && !is_offset(text, now_ns, out))
+        return error_new(PYRO_ERROR_INVALID,
+                         "\"%.100s\" is not a time; write 15m or now-2d for so long ago, "
+                         "2024-01-31T12:00:00Z, or Unix seconds",
+                         text);
+    return NULL;
+}
