@@ -19,7 +19,8 @@ static bool selects(const char *text, const char *value)
         assert_ok(selector_parse(&selector, *part));
     const struct series_label labels[] = {{"a.b", "1"}, {"k", value}};
     bool is_match = false;
-    assert_ok(selector_matches(&selector, (struct series_labels){labels, *value ? 2 : 1}, &is_match));
+    assert_ok(
+        selector_matches(&selector, (struct series_labels){labels, *value ? 2 : 1}, &is_match));
     return is_match;
 }
 

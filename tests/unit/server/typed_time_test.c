@@ -32,8 +32,8 @@ TEST(a_typed_time_is_an_age_a_timestamp_or_a_unix_time)
 
 TEST(a_mistyped_time_is_refused_and_never_taken_for_now)
 {
-    static const char *const texts[] = {"",      "yesterday",  "15",           "now-",
-                                        "now1h", "now-1hour",  "2023-02-30",   "2023-11-14T25:00",
+    static const char *const texts[] = {"",      "yesterday",   "15",           "now-",
+                                        "now1h", "now-1hour",   "2023-02-30",   "2023-11-14T25:00",
                                         "12:00", "2023-11-14x", "2023-11-14T12"};
     for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
         int64_t ns = 0;
