@@ -1,82 +1,15 @@
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 
-#include "base/clock.h"
 #include "cli/command.h"
-#include "cli/options.h"
-#include "net/listener.h"
+#include "cli/server_settings.h"
 #include "server/server.h"
 #include "store/store.h"
 
 #define MIB (INT64_C(1) << 20)
 #define BODIES_IN_PROGRESS 8  // of the largest size; there is room for more that are smaller
 #define SPARE_DESCRIPTORS 128 // for the store, whatever the clients take
-
-struct settings {
-    const char *address, *storage_path;
-    int64_t max_body_mib, max_decoded_mib, max_connections;
-    int64_t idle_timeout_ns, transfer_timeout_ns;
-    string_list hosts;
-};
-
-static void settings_deinit(struct settings *settings)
-{
-    vec_deinit(&settings->hosts);
-}
-
-static struct pyro_error *read_settings(char **argv, struct arguments *arguments,
-                                        struct settings *out)
-{
-    *out = (struct settings){.address = "127.0.0.1:4040",
-                             .max_body_mib = 32,
-                             .max_decoded_mib = 64,
-                             .max_connections = 4096,
-                             .idle_timeout_ns = 120 * NS_PER_SEC,
-                             .transfer_timeout_ns = 60 * NS_PER_SEC};
-    const struct flag *flags = FLAGS(
-        {"api-bind-addr", .value_name = "HOST:PORT",
-         .help = "where to listen; :PORT is every interface", .text = &out->address},
-        {"allowed-host", .value_name = "NAME",
-         .help = "a name for browsers to use, as through a proxy; may be repeated",
-         .list = &out->hosts},
-        {"storage-path", .value_name = "DIR",
-         .help = "the data's folder (default ~/.local/share/pyrometer)",
-         .text = &out->storage_path},
-        {"max-body-mib", .value_name = "N", .help = "the largest request, as sent",
-         .integer = &out->max_body_mib, .min = 1, .max = 1024},
-        {"max-decoded-mib", .value_name = "N", .help = "the largest upload, once decompressed",
-         .integer = &out->max_decoded_mib, .min = 1, .max = 1024},
-        {"max-connections", .value_name = "N", .help = "one more closes the longest silent",
-         .integer = &out->max_connections, .min = 4, .max = 1000000},
-        {"idle-timeout", .value_name = "DURATION", .help = "the longest wait between requests",
-         .duration_ns = &out->idle_timeout_ns, .min = NS_PER_MS, .max = 86400 * NS_PER_SEC},
-        {"transfer-timeout", .value_name = "DURATION",
-         .help = "the longest time to send a request or take a reply",
-         .duration_ns = &out->transfer_timeout_ns, .min = NS_PER_MS, .max = 86400 * NS_PER_SEC});
-    struct usage usage = {
-        .command = "server",
-        .synopsis = "[flags]",
-        .description = "Stores uploaded profiles, and serves their flame graphs and query API.",
-        .tables = (const struct flag *const[]){flags, NULL}};
-    TRY(options_parse(&usage, argv, arguments));
-    if (!arguments->helped && arguments->rest.len)
-        return error_new(PYRO_ERROR_INVALID,
-                         "unexpected argument \"%s\"; see \"pyrometer server --help\"",
-                         arguments->rest.items[0]);
-    return NULL;
-}
-
-static struct pyro_error *default_storage_path(struct arena *arena, const char **out)
-{
-    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
-    if (data && *data == '/') // the XDG specification says to ignore a relative one
-        *out = arena_printf(arena, "%s/pyrometer", data);
-    else if (home && *home)
-        *out = arena_printf(arena, "%s/.local/share/pyrometer", home);
-    else
-        return error_new(PYRO_ERROR_INVALID, "HOME is not set; name a folder with --storage-path");
-    return *out ? NULL : error_no_memory();
-}
 
 // Raises the limit on open files as far as we may, and returns how many connections fit in it.
 static size_t make_room_for_connections(size_t wanted, const struct log *log)
@@ -93,7 +26,7 @@ static size_t make_room_for_connections(size_t wanted, const struct log *log)
     return MIN(fitting, wanted);
 }
 
-static struct http_limits limits_of(const struct settings *settings, const struct log *log)
+static struct http_limits limits_of(const struct server_settings *settings, const struct log *log)
 {
     return (struct http_limits){
         .max_body_bytes = (size_t)(settings->max_body_mib * MIB),
@@ -103,7 +36,38 @@ static struct http_limits limits_of(const struct settings *settings, const struc
         .transfer_timeout_ns = settings->transfer_timeout_ns};
 }
 
-static struct pyro_error *serve(struct settings *settings, const struct log *log)
+static struct pyro_error *open_store(const struct server_settings *settings, const struct log *log,
+                                     struct store **out)
+{
+    struct store_options options = {.path = settings->storage_path,
+                                    .log = log,
+                                    .max_labels = (size_t)settings->max_labels,
+                                    .max_stack_depth = (size_t)settings->max_stack_depth,
+                                    .max_series = (size_t)settings->max_series};
+    return error_wrap(store_open(&options, out), "--storage-path");
+}
+
+// On a network we cannot know all our names, unless we are told.
+static struct pyro_error *add_own_names(struct server_settings *settings, const struct port *port)
+{
+    if (!port->is_loopback && !settings->hosts.len)
+        return NULL;
+    bool added = vec_push(&settings->hosts, (char *)settings->address) &&
+                 (!settings->base_host || vec_push(&settings->hosts, (char *)settings->base_host));
+    return added ? NULL : error_no_memory();
+}
+
+static void announce(const struct server_settings *settings, const struct port *port,
+                     const struct log *log)
+{
+    if (!port->is_loopback && !settings->auth.credentials.len)
+        log_warn(log, "anyone who can reach this port can read and upload profiles; list "
+                      "\"credentials\" in a --config file, or listen on localhost");
+    log_info(log, "listening on %s%s%s with data in %s", settings->tls.key ? "https" : "http",
+             strstr(port->url, "://"), settings->base_path, settings->storage_path);
+}
+
+static struct pyro_error *serve(struct server_settings *settings, const struct log *log)
 {
     // Blocked before any thread starts, so that only sigwait() sees them.
     sigset_t stop_signals;
@@ -115,31 +79,37 @@ static struct pyro_error *serve(struct settings *settings, const struct log *log
 
     AUTO(port_close) struct port port = {0};
     TRY(error_wrap(port_open(settings->address, &port), "--api-bind-addr"));
-    AUTO(store_release) struct store *store = NULL;
-    TRY(error_wrap(
-        store_open(&(struct store_options){.path = settings->storage_path, .log = log}, &store),
-        "--storage-path"));
-
-    // On a network we cannot know all our names, unless we are told.
-    if ((port.is_loopback || settings->hosts.len) &&
-        !vec_push(&settings->hosts, (char *)settings->address))
-        return error_no_memory();
-    struct server server = {store,
-                            log,
-                            (size_t)(settings->max_decoded_mib * MIB),
-                            {settings->hosts.items, settings->hosts.len},
-                            .query_timeout_ns = 30 * NS_PER_SEC,
-                            .query_memory_bytes = 512 * MIB,
-                            .default_max_nodes = 8192};
-    struct http_service service = server_service(&server);
+    TRY(add_own_names(settings, &port));
     struct http_limits limits = limits_of(settings, log);
-    AUTO(listener_release) struct listener *listener = NULL;
-    TRY(listener_start(&port, &limits, (struct tls_files){0}, &service, &listener));
-    if (!port.is_loopback)
-        log_warn(log, "anyone who can reach this port can read and upload profiles, with no "
-                      "password; listen on localhost, or put a proxy in front");
-    log_info(log, "listening on %s with data in %s", port.url, settings->storage_path);
+    size_t max_decoded_bytes = (size_t)(settings->max_decoded_mib * MIB);
 
+    // Each of these stops before those above it.
+    AUTO(store_release) struct store *store = NULL;
+    TRY(open_store(settings, log, &store));
+    AUTO(scraper_release) struct scraper *scraper = NULL;
+    TRY(scraper_start(&(struct scraper_options){.config = settings->scrape,
+                                                .store = store,
+                                                .log = log,
+                                                .default_tenant = DEFAULT_TENANT,
+                                                .max_decoded_bytes = max_decoded_bytes},
+                      &scraper));
+    AUTO(server_deinit)
+    struct server server = {.store = store,
+                            .log = log,
+                            .max_decoded_bytes = max_decoded_bytes,
+                            .hosts = {settings->hosts.items, settings->hosts.len},
+                            .scraper = scraper,
+                            .auth = settings->auth,
+                            .base_path = settings->base_path,
+                            .query_timeout_ns = settings->query_timeout_ns,
+                            .query_memory_bytes = (size_t)(settings->max_query_mib * MIB),
+                            .default_max_nodes = settings->max_nodes};
+    struct http_service service;
+    TRY(server_init(&server, &service));
+    AUTO(listener_release) struct listener *listener = NULL;
+    TRY(listener_start(&port, &limits, settings->tls, &service, &listener));
+
+    announce(settings, &port, log);
     sigwait(&stop_signals, &(int){0});
     return NULL;
 }
@@ -148,12 +118,8 @@ static struct pyro_error *run_server(char **argv, int *status)
 {
     (void)status;
     AUTO(arguments_deinit) struct arguments arguments = {0};
-    AUTO(settings_deinit) struct settings settings = {0};
-    TRY(read_settings(argv, &arguments, &settings));
-    if (arguments.helped)
-        return NULL;
-    if (!settings.storage_path || !*settings.storage_path)
-        TRY(default_storage_path(&arguments.strings, &settings.storage_path));
-    return serve(&settings, &arguments.log);
+    AUTO(server_settings_deinit) struct server_settings settings = {0};
+    TRY(server_settings_read(argv, &arguments, &settings));
+    return arguments.helped ? NULL : serve(&settings, &arguments.log);
 }
 COMMAND(run_server, "server", "Store profiles and show them in a browser");

@@ -12,13 +12,15 @@
 
 struct known_flag {
     const struct flag *flag;
-    bool given;
+    bool given; // as a flag or a variable
 };
 
 struct parser {
     const struct usage *usage;
     VEC(struct known_flag) flags;
     struct arguments *out;
+    const char *log_level;
+    bool silent;
 };
 
 static void parser_deinit(struct parser *parser)
@@ -94,12 +96,14 @@ static char *find_variable(const struct flag *flag, char name[static 128])
     return NULL;
 }
 
-static struct pyro_error *set_from_environment(struct parser *parser, const struct flag *flag)
+static struct pyro_error *set_from_environment(struct parser *parser, struct known_flag *known)
 {
+    const struct flag *flag = known->flag;
     char name[128];
     char *value = find_variable(flag, name);
     if (!value)
         return NULL;
+    known->given = true;
     if (!flag->list)
         return error_wrap(set_flag(flag, value), "%s", name);
     char *items = arena_strdup(&parser->out->strings, value);
@@ -145,7 +149,9 @@ static struct known_flag *find_flag(struct parser *parser, const char *name, siz
 {
     vec_each (known, &parser->flags) {
         const struct flag *flag = known->flag;
-        if (len == 1 ? flag->letter == *name : !strncmp(flag->name, name, len) && !flag->name[len])
+        size_t own_len = strlen(flag->name);
+        bool fits = flag->name[own_len - 1] == '.' ? len > own_len : len == own_len;
+        if (len == 1 ? flag->letter == *name : fits && !strncmp(flag->name, name, own_len))
             return known;
     }
     return NULL;
@@ -212,7 +218,7 @@ static struct pyro_error *read_arguments(struct parser *parser, char **argv)
         TRY(error_wrap(set_flag(given->flag, given->value), "--%s", given->flag->name));
     vec_each (known, &parser->flags)
         if (!known->given)
-            TRY(set_from_environment(parser, known->flag));
+            TRY(set_from_environment(parser, known));
     return NULL;
 }
 
@@ -224,21 +230,60 @@ static struct pyro_error *learn_flags(struct parser *parser, const struct flag *
     return NULL;
 }
 
+static struct pyro_error *set_log(struct parser *parser)
+{
+    parser->out->log.write = parser->silent ? NULL : log_to_stderr;
+    return error_wrap(log_parse_level(parser->log_level, &parser->out->log.level), "--log-level");
+}
+
+// Files outlive versions, so an unknown key is no error, unless it may have been meant to protect.
+static struct pyro_error *pass_over(const struct parser *parser, const struct setting *setting)
+{
+    static const char *const signs[] = {"auth", "cred", "password", "token", "tls"};
+    struct pyro_error *error =
+        error_new(PYRO_ERROR_INVALID, "%s: unknown setting \"%s\"; see \"pyrometer %s --help\"",
+                  setting->place, setting->name, parser->usage->command);
+    for (size_t i = 0; i < ARRAY_LEN(signs); i++)
+        if (strcasestr(setting->name, signs[i]))
+            return error;
+    log_failure(&parser->out->log, LOG_LEVEL_WARN, error);
+    return NULL;
+}
+
+static struct pyro_error *set_from_file(struct parser *parser)
+{
+    AUTO(vec_deinit) setting_list settings = {0};
+    TRY(parser->usage->read_file(parser->usage->file, parser->out, &settings));
+    const struct known_flag *previous = NULL;
+    vec_each (setting, &settings) {
+        const char *name = setting->name, *place = setting->place;
+        const struct known_flag *known = find_flag(parser, name, strlen(name));
+        if (!known) {
+            TRY(pass_over(parser, setting));
+            continue;
+        }
+        if (known == previous && known->flag->help && !known->flag->list)
+            return error_new(PYRO_ERROR_INVALID, "%s: %s takes one value", place, name);
+        if (!known->given)
+            TRY(error_wrap(set_flag(known->flag, setting->value), "%s: %s", place, name));
+        previous = known;
+    }
+    return set_log(parser);
+}
+
 struct pyro_error *options_parse(const struct usage *usage, char **argv, struct arguments *out)
 {
-    const char *level = "info";
-    bool silent = false;
-    const struct flag *log_flags = FLAGS(
-        {"log-level", .value_name = "LEVEL", .help = "debug, info, warn or error", .text = &level},
-        {"no-logging", .help = "print nothing but fatal errors", .boolean = &silent});
-
-    AUTO(parser_deinit) struct parser parser = {.usage = usage, .out = out};
+    AUTO(parser_deinit) struct parser parser = {.usage = usage, .out = out, .log_level = "info"};
+    const struct flag *log_flags =
+        FLAGS({"log-level", .value_name = "LEVEL", .help = "debug, info, warn or error",
+               .text = &parser.log_level},
+              {"no-logging", .help = "print nothing but fatal errors", .boolean = &parser.silent});
     for (const struct flag *const *table = usage->tables; *table; table++)
         TRY(learn_flags(&parser, *table));
     TRY(learn_flags(&parser, log_flags));
     TRY(read_arguments(&parser, argv));
-    out->log.write = silent ? NULL : log_to_stderr;
-    return error_wrap(log_parse_level(level, &out->log.level), "--log-level");
+    TRY(set_log(&parser));
+    return usage->read_file && !out->helped ? set_from_file(&parser) : NULL;
 }
 
 void arguments_deinit(struct arguments *arguments)

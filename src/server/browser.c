@@ -5,7 +5,10 @@
 
 bool browser_is_cross_origin(const struct http_request *request)
 {
-    // Other clients send neither header.
+    // Other clients send none of these headers.
+    const char *destination = http_header(request, "sec-fetch-dest");
+    if (destination && !strcmp(destination, "document") && !strcmp(request->method, "GET"))
+        return false;
     const char *site = http_header(request, "sec-fetch-site");
     if (site)
         return strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0;

@@ -4,7 +4,10 @@
 #include "net/http.h"
 #include "server/server.h"
 
-/** Whether a page on another origin sent it. A browser lets any page POST, but not read a reply. */
+/**
+ * Whether a page on another origin sent it, other than by a link that opens a page of ours. A
+ * browser lets any page send a GET or a POST, and hides only the reply.
+ */
 bool browser_is_cross_origin(const struct http_request *request);
 
 /**

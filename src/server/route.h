@@ -36,4 +36,18 @@ struct route {
 // Each ends with a zeroed route.
 extern const struct route ingest_routes[], push_routes[], otlp_routes[], symbol_routes[],
     list_routes[], select_routes[], render_routes[], legacy_routes[], grafana_routes[],
-    target_routes[], page_routes[];
+    target_routes[], page_routes[], status_routes[], metrics_routes[];
+
+/** Starts zeroed. */
+struct route_walk {
+    size_t table, row;
+};
+
+/** Returns every route in turn, and then NULL. */
+const struct route *route_next(struct route_walk *walk);
+
+/** A NULL method matches any. */
+const struct route *route_find(const char *method, const char *path);
+
+/** Returns the methods that a path takes, as for an Allow header. NULL when out of memory. */
+const char *route_methods(const char *path, struct arena *arena);

@@ -2,86 +2,123 @@
 
 #include <string.h>
 
+#include "base/clock.h"
+#include "server/base_path.h"
 #include "server/browser.h"
 #include "server/querier.h"
+#include "server/request_counts.h"
 
 #define MAX_QUERY_BYTES (1 << 20)
 
-static void answer_ready(struct server *server, struct http_request *request,
-                         struct http_response *response)
+static void account_for(struct server *server, const struct route *route,
+                        const struct http_request *request, const struct http_response *response,
+                        int64_t duration_ns)
 {
-    (void)server, (void)request;
-    http_add_header(response, "Content-Type", "text/plain; charset=utf-8");
-    buf_puts(&response->body, "ready\n");
+    int status = response->status;
+    request_counts_add(server->requests, route, status, duration_ns);
+    bool is_our_fault = status == 500 || status == 503;
+    int shown = status >= 400 && response->body.len ? (int)response->body.len - 1 : 0;
+    log_at(server->log, is_our_fault ? LOG_LEVEL_ERROR : LOG_LEVEL_DEBUG, "%s %s: %d %.*s",
+           request->method, request->path, status, shown, shown ? (char *)response->body.data : "");
 }
 
-static const struct route *find_route(const char *path)
+// 0 means that anyone may call it.
+static enum right right_for(const struct route *route)
 {
-    static const struct route own_routes[] = {{"GET", "/ready", HTTP_LANE_QUICK, answer_ready},
-                                              {0}};
-    static const struct route *const tables[] = {
-        ingest_routes, push_routes,   otlp_routes,    symbol_routes, list_routes, select_routes,
-        render_routes, legacy_routes, grafana_routes, target_routes, page_routes, own_routes};
-    for (size_t i = 0; i < ARRAY_LEN(tables); i++)
-        for (const struct route *route = tables[i]; route->path; route++)
-            if (!strcmp(route->path, path))
-                return route;
-    return NULL;
+    switch (route->access) {
+    case ACCESS_READ:
+        return RIGHT_READ;
+    case ACCESS_WRITE:
+        return RIGHT_WRITE;
+    case ACCESS_ADMIN:
+        return RIGHT_ADMIN;
+    default:
+        if (route->lane == HTTP_LANE_QUICK)
+            return 0;
+        return route->lane == HTTP_LANE_WRITE ? RIGHT_WRITE : RIGHT_READ;
+    }
+}
+
+static bool check_caller(struct server *server, const struct route *route,
+                         struct http_request *request, struct http_response *response)
+{
+    if (server->hosts.len && browser_has_foreign_host(request, server->hosts)) {
+        http_fail(response, 403,
+                  "this server does not go by that name; use localhost, or start it with "
+                  "--allowed-host");
+        return false;
+    }
+    enum right needed = route ? right_for(route) : 0;
+    if (!needed)
+        return true;
+    if (browser_is_cross_origin(request)) {
+        http_fail(response, 403, "a web page on another origin may not use this server");
+        return false;
+    }
+    return auth_admit(&server->auth, needed, request, response);
+}
+
+static bool admit(void *context, struct http_request *request, struct http_response *response)
+{
+    struct server *server = context;
+    bool admitted = base_path_strip(server->base_path, request, response);
+    const struct route *route = route_find(request->method, request->path);
+    admitted = admitted && check_caller(server, route, request, response);
+    if (!admitted)
+        account_for(server, route, request, response, 0);
+    return admitted;
 }
 
 static enum http_lane lane_of(const struct http_request *request)
 {
-    const struct route *route = find_route(request->path);
+    const struct route *route = route_find(request->method, request->path);
     return route ? route->lane : HTTP_LANE_QUICK;
 }
 
-static void follow_route(struct server *server, const struct route *route,
-                         struct http_request *request, struct http_response *response)
+static void refuse_unknown(struct http_request *request, struct http_response *response)
 {
-    bool is_write = route->lane == HTTP_LANE_WRITE;
-    const char *method = strcmp(request->method, "HEAD") ? request->method : "GET";
-    if (strcmp(method, route->method) != 0) {
-        http_fail(response, 405, "%s takes %s, not %s", route->path, route->method,
-                  request->method);
-        http_add_header(response, "Allow", strcmp(route->method, "GET") ? "POST" : "GET, HEAD");
-    } else if (is_write && browser_is_cross_origin(request)) {
-        http_fail(response, 403, "a web page on another origin may not upload profiles");
-    } else if (route->handle) {
-        route->handle(server, request, response);
+    const char *methods = route_methods(request->path, &request->strings);
+    if (!methods) {
+        http_fail_with(response, error_no_memory());
+    } else if (*methods) {
+        http_fail(response, 405, "%s takes %s, not %s", request->path, methods, request->method);
+        http_add_header(response, "Allow", methods);
+    } else if (!strncmp(request->path, QUERIER_PREFIX, strlen(QUERIER_PREFIX))) {
+        http_fail(response, 501, "%s is not implemented", request->path);
     } else {
-        rpc_serve(&route->rpc, server, is_write ? server->max_decoded_bytes : MAX_QUERY_BYTES,
-                  request, response);
+        http_fail(response, 404, "there is nothing at %s", request->path);
     }
-}
-
-static void log_exchange(const struct log *log, const struct http_request *request,
-                         const struct http_response *response)
-{
-    bool is_our_fault = response->status >= 500 && response->status != 501;
-    int shown = response->status >= 400 && !response->body.failed ? (int)response->body.len - 1 : 0;
-    log_at(log, is_our_fault ? LOG_LEVEL_ERROR : LOG_LEVEL_DEBUG, "%s %s: %d %.*s", request->method,
-           request->path, response->status, shown, shown ? (char *)response->body.data : "");
 }
 
 static void handle(void *context, struct http_request *request, struct http_response *response)
 {
     struct server *server = context;
-    const struct route *route = find_route(request->path);
-    request->tenant = DEFAULT_TENANT;
-    if (server->hosts.len && browser_has_foreign_host(request, server->hosts))
-        http_fail(response, 403,
-                  "this server does not go by that name; use localhost, or start it with "
-                  "--allowed-host");
-    else if (route)
-        follow_route(server, route, request, response);
-    else if (!strncmp(request->path, QUERIER_PREFIX, strlen(QUERIER_PREFIX)))
-        http_fail(response, 501, "%s is not implemented", request->path);
+    int64_t start_ns = clock_monotonic_ns();
+    const struct route *route = route_find(request->method, request->path);
+    if (!route)
+        refuse_unknown(request, response);
+    else if (route->handle)
+        route->handle(server, request, response);
     else
-        http_fail(response, 404, "there is nothing at %s", request->path);
-    log_exchange(server->log, request, response);
+        rpc_serve(&route->rpc, server,
+                  route->lane == HTTP_LANE_WRITE ? server->max_decoded_bytes : MAX_QUERY_BYTES,
+                  request, response);
+    account_for(server, route, request, response, clock_monotonic_ns() - start_ns);
 }
 
-struct http_service server_service(struct server *server)
+struct pyro_error *server_init(struct server *server, struct http_service *out)
 {
-    return (struct http_service){.lane_of = lane_of, .handle = handle, .context = server};
+    TRY(request_counts_create(&server->requests));
+    server->start_ns = clock_wall_ns();
+    *out = (struct http_service){.admit = admit,
+                                 .lane_of = lane_of,
+                                 .handle = handle,
+                                 .context = server,
+                                 .counters = &server->listener};
+    return NULL;
+}
+
+void server_deinit(struct server *server)
+{
+    request_counts_destroy(server->requests);
 }

@@ -3,10 +3,9 @@
 
 #include "base/log.h"
 #include "net/service.h"
+#include "server/auth.h"
 
-/** Where uploads go that name no tenant. */
-#define DEFAULT_TENANT "anonymous"
-
+struct request_counts;
 struct scraper;
 struct store;
 
@@ -23,11 +22,20 @@ struct server {
     struct host_names hosts;  // for browsers, besides localhost and addresses; none allows any
     struct scraper *scraper;  // NULL with nothing to scrape
 
+    struct auth auth;
+    const char *base_path; // "" or as base_path_parse() gives it
+
     // Of one query.
     int64_t query_timeout_ns;
     size_t query_memory_bytes;
     int64_t default_max_nodes;
+
+    // For /metrics. server_init() sets these.
+    int64_t start_ns;
+    struct request_counts *requests;
+    struct http_counters listener;
 };
 
-/** `server` must outlive the listener that gets the result. */
-struct http_service server_service(struct server *server);
+/** Completes a server whose settings are filled in. It must outlive the listener that gets *out. */
+struct pyro_error *server_init(struct server *server, struct http_service *out);
+void server_deinit(struct server *server);

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import signal
 import subprocess
@@ -31,12 +32,14 @@ class Reply:
 class Server:
     """A context manager. After kill() or stop(), start() brings it back on the same folder."""
 
-    def __init__(self, folder, *flags, address="127.0.0.1:0", env=None):
+    def __init__(self, folder, *flags, address="127.0.0.1:0", env=None, variables=None):
         storage = ["--storage-path", folder] if folder else []
         self.command = [PYROMETER, "server", "--api-bind-addr", address, *storage, *flags]
-        self.env = env
+        added = {name: str(value) for name, value in (variables or {}).items()}
+        self.env = {**(env or os.environ), **added}
 
     def __enter__(self):
+        self._last_log = None
         self._logs = tempfile.TemporaryDirectory()
         self._log = Path(self._logs.name) / "stderr"
         return self.start()
@@ -45,15 +48,16 @@ class Server:
         with self._logs:
             if self.process.returncode is None:
                 self.stop()
+            self._last_log = self.log
 
     @property
     def log(self):
-        return self._log.read_text()
+        return self._last_log or self._log.read_text()
 
     def start(self):
         with self._log.open("w") as log:
             self.process = subprocess.Popen(map(str, self.command), stderr=log, env=self.env)
-        while not (found := re.search(r"listening on (http://\S+:(\d+))\s", self.log)):
+        while not (found := re.search(r"listening on (https?://[^\s/]+:(\d+))[/\s]", self.log)):
             assert self.process.poll() is None, self.log
             time.sleep(0.005)
         self.url, self.port = found[1], int(found[2])
@@ -89,10 +93,11 @@ class Server:
         assert not check or reply.status == 200, reply.body
         return reply
 
-    def call(self, method, message):
+    def call(self, method, message, headers=None):
         """Returns the Reply to a JSON call. A method with no service is QuerierService's."""
         path = f"/{method}" if "/" in method else f"/querier.v1.QuerierService/{method}"
-        return self.request("POST", path, json.dumps(message), {"Content-Type": "application/json"})
+        headers = {"Content-Type": "application/json", **(headers or {})}
+        return self.request("POST", path, json.dumps(message), headers)
 
     def rpc(self, method, message=None):
         """Returns the message that answers a call, which must succeed."""

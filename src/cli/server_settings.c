@@ -1,0 +1,190 @@
+#include "cli/server_settings.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/config_file.h"
+#include "cli/server_credentials.h"
+#include "cli/server_old_flags.h"
+#include "query/query.h"
+#include "server/base_path.h"
+#include "store/limits.h"
+
+#define DAY_NS (86400 * NS_PER_SEC)
+
+/** The --config file. Two of its keys are no flags. */
+struct file {
+    const char *path;
+    const struct yaml_node *credentials, *jobs;
+};
+
+static const char *default_file(void)
+{
+    static const char *const paths[] = {"/etc/pyrometer/server.yml", "/etc/pyroscope/server.yml"};
+    for (size_t i = 0; i < ARRAY_LEN(paths); i++)
+        if (!access(paths[i], F_OK))
+            return paths[i];
+    return NULL;
+}
+
+static struct pyro_error *read_entry(struct file *file, const char *key,
+                                     const struct yaml_node *node, struct arguments *arguments,
+                                     setting_list *out)
+{
+    struct arena *arena = &arguments->strings;
+    if (!strcmp(key, "credentials"))
+        return config_expand(node, NULL, arena, &file->credentials);
+    if (!strcmp(key, "scrape-configs"))
+        return config_expand(node, &arguments->log, arena, &file->jobs);
+    TRY(config_expand(node, &arguments->log, arena, &node));
+    return config_flatten(key, node, file->path, arena, out);
+}
+
+static struct pyro_error *read_file(void *context, struct arguments *arguments, setting_list *out)
+{
+    struct file *file = context;
+    if (!file->path && !(file->path = default_file()))
+        return NULL;
+    const struct yaml_node *root;
+    TRY(config_file_read(file->path, &arguments->strings, &root));
+    for (size_t i = 0; i < root->len; i++)
+        TRY(error_wrap(read_entry(file, root->keys[i]->text, root->items[i], arguments, out), "%s",
+                       file->path));
+    return NULL;
+}
+
+static struct pyro_error *read_sections(const struct file *file, struct arguments *arguments,
+                                        struct server_settings *out)
+{
+    size_t len = (size_t)(path_basename(file->path) - file->path);
+    const char *folder = len ? arena_copy(&arguments->strings, file->path, MAX(len - 1, 1)) : ".";
+    if (!folder)
+        return error_no_memory();
+    if (file->credentials)
+        TRY(server_credentials_read(file->credentials, folder, &arguments->strings, &out->auth));
+    return scrape_config_read(file->jobs, folder, &arguments->log, &out->scrape);
+}
+
+static struct pyro_error *default_storage_path(struct arena *arena, const char **out)
+{
+    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
+    if (data && *data == '/') // the XDG specification says to ignore a relative one
+        *out = arena_printf(arena, "%s/pyrometer", data);
+    else if (home && *home)
+        *out = arena_printf(arena, "%s/.local/share/pyrometer", home);
+    else
+        return error_new(PYRO_ERROR_INVALID, "HOME is not set; name a folder with --storage-path");
+    return *out ? NULL : error_no_memory();
+}
+
+static struct pyro_error *complete(struct server_settings *settings, struct arena *arena)
+{
+    if (!settings->storage_path || !*settings->storage_path)
+        TRY(default_storage_path(arena, &settings->storage_path));
+    struct tls_files *tls = &settings->tls;
+    if (!*tls->certificate != !*tls->key)
+        return error_new(PYRO_ERROR_INVALID,
+                         "TLS needs both --tls-certificate-file and --tls-key-file");
+    if (!*tls->key)
+        *tls = (struct tls_files){0};
+    return error_wrap(
+        base_path_parse(settings->base_path, arena, &settings->base_path, &settings->base_host),
+        "--base-url");
+}
+
+static struct pyro_error *read_flags(char **argv, struct file *file, const struct flag *old_flags,
+                                     struct arguments *arguments, struct server_settings *out)
+{
+    const struct flag *flags =
+        FLAGS({"config", .value_name = "FILE",
+               .help = "YAML: flags by name, credentials and scrape-configs", .text = &file->path},
+              {"api-bind-addr", .value_name = "HOST:PORT",
+               .help = "where to listen; :PORT is every interface", .text = &out->address},
+              {"storage-path", .value_name = "DIR",
+               .help = "the data's folder (default ~/.local/share/pyrometer)",
+               .text = &out->storage_path},
+              {"tls-certificate-file", .value_name = "FILE",
+               .help = "serve HTTPS with this PEM chain", .text = &out->tls.certificate},
+              {"tls-key-file", .value_name = "FILE", .help = "the certificate's key",
+               .text = &out->tls.key},
+              {"base-url", .value_name = "PATH",
+               .help = "the sub-path behind a proxy, or the whole URL", .text = &out->base_path},
+              {"allowed-host", .value_name = "NAME",
+               .help = "a name for browsers to use, as through a proxy; may be repeated",
+               .list = &out->hosts},
+              {"single-tenant", .help = "pay no heed to X-Scope-OrgID",
+               .boolean = &out->auth.single_tenant});
+    const struct flag *limits = FLAGS(
+        {"max-body-mib", .value_name = "N", .help = "the largest request, as sent",
+         .integer = &out->max_body_mib, .min = 1, .max = 1024},
+        {"max-decoded-mib", .value_name = "N", .help = "the largest upload, once decompressed",
+         .integer = &out->max_decoded_mib, .min = 1, .max = 1024},
+        {"max-labels", .value_name = "N", .help = "the most labels on a series",
+         .integer = &out->max_labels, .min = 2, .max = 1024},
+        {"max-stack-depth", .value_name = "N", .help = "the deepest stack",
+         .integer = &out->max_stack_depth, .min = 2, .max = 65536},
+        {"max-series", .value_name = "N", .help = "the most active series of a tenant",
+         .integer = &out->max_series, .min = 1, .max = 100000000},
+        {"max-connections", .value_name = "N", .help = "one more closes the longest silent",
+         .integer = &out->max_connections, .min = 4, .max = 1000000},
+        {"idle-timeout", .value_name = "DURATION", .help = "the longest wait between requests",
+         .duration_ns = &out->idle_timeout_ns, .min = NS_PER_MS, .max = DAY_NS},
+        {"transfer-timeout", .value_name = "DURATION",
+         .help = "the longest time to send a request or take a reply",
+         .duration_ns = &out->transfer_timeout_ns, .min = NS_PER_MS, .max = DAY_NS},
+        {"query-timeout", .value_name = "DURATION", .help = "the longest that a query may run",
+         .duration_ns = &out->query_timeout_ns, .min = 1, .max = DAY_NS},
+        {"max-query-mib", .value_name = "N", .help = "the most memory for one query",
+         .integer = &out->max_query_mib, .min = 1, .max = 1 << 20},
+        {"max-nodes-render", .value_name = "N", .help = "a flame graph's nodes, unless it asks",
+         .integer = &out->max_nodes, .min = 1, .max = FLAME_GRAPH_MAX_NODES});
+    struct usage usage = {
+        .command = "server",
+        .synopsis = "[flags]",
+        .description = "Stores uploaded profiles, and serves their flame graphs and query API.",
+        .tables = (const struct flag *const[]){flags, limits, old_flags, NULL},
+        .read_file = read_file,
+        .file = file};
+    return options_parse(&usage, argv, arguments);
+}
+
+struct pyro_error *server_settings_read(char **argv, struct arguments *arguments,
+                                        struct server_settings *out)
+{
+    *out = (struct server_settings){.address = "127.0.0.1:4040",
+                                    .base_path = "",
+                                    .tls = {"", ""},
+                                    .max_body_mib = 32,
+                                    .max_decoded_mib = 64,
+                                    .max_connections = 4096,
+                                    .idle_timeout_ns = 120 * NS_PER_SEC,
+                                    .transfer_timeout_ns = 60 * NS_PER_SEC,
+                                    .max_labels = LIMIT_LABELS,
+                                    .max_stack_depth = LIMIT_STACK_DEPTH,
+                                    .max_series = 500000,
+                                    .query_timeout_ns = 30 * NS_PER_SEC,
+                                    .max_query_mib = 512,
+                                    .max_nodes = FLAME_GRAPH_DEFAULT_NODES};
+    struct file file = {0};
+    struct old_flags old;
+    TRY(old_flags_init(&arguments->strings, &old));
+    TRY(read_flags(argv, &file, old.table, arguments, out));
+    if (arguments->helped)
+        return NULL;
+    if (arguments->rest.len)
+        return error_new(PYRO_ERROR_INVALID,
+                         "unexpected argument \"%s\"; see \"pyrometer server --help\"",
+                         arguments->rest.items[0]);
+    TRY(old_flags_check(&old, &arguments->log));
+    if (file.path)
+        TRY(error_wrap(read_sections(&file, arguments, out), "%s", file.path));
+    return complete(out, &arguments->strings);
+}
+
+void server_settings_deinit(struct server_settings *settings)
+{
+    vec_deinit(&settings->hosts);
+    auth_deinit(&settings->auth);
+    scrape_config_destroy(settings->scrape);
+}

@@ -1,0 +1,27 @@
+// What `pyrometer server` is told by its flags, its variables and its file.
+#pragma once
+
+#include "cli/options.h"
+#include "net/listener.h"
+#include "scrape/scraper.h"
+#include "server/auth.h"
+
+/** Its strings live in the `arguments` that were read with it. */
+struct server_settings {
+    const char *address, *storage_path;
+    const char *base_path, *base_host; // as base_path_parse() gives them
+    string_list hosts;
+    struct tls_files tls;
+    struct auth auth;
+    struct scrape_config *scrape; // or NULL
+
+    int64_t max_body_mib, max_decoded_mib, max_connections;
+    int64_t idle_timeout_ns, transfer_timeout_ns;
+    int64_t max_labels, max_stack_depth, max_series;
+    int64_t query_timeout_ns, max_query_mib, max_nodes;
+};
+
+/** Both results must be zeroed, and are to be released even after an error. */
+struct pyro_error *server_settings_read(char **argv, struct arguments *arguments,
+                                        struct server_settings *out);
+void server_settings_deinit(struct server_settings *settings);
