@@ -1,0 +1,65 @@
+// The field numbers of OTLP's messages. A *_SHAPE gives each field's kind, for otlp_message_read().
+#pragma once
+
+// clang-format off
+enum { REQUEST_RESOURCE_PROFILES = 1, REQUEST_DICTIONARY };
+#define REQUEST_SHAPE "bb"
+
+// ResourceProfiles and ScopeProfiles are alike: a resource or a scope, and what came from it.
+enum { GROUP_ORIGIN = 1, GROUP_MEMBER };
+#define GROUP_SHAPE "bb"
+
+enum { RESOURCE_ATTRIBUTE = 1, SCOPE_ATTRIBUTE = 3 };
+#define RESOURCE_SHAPE "b"
+#define SCOPE_SHAPE "bbb"
+
+enum { DICTIONARY_MAPPING = 1, DICTIONARY_LOCATION, DICTIONARY_FUNCTION, DICTIONARY_LINK,
+       DICTIONARY_STRING, DICTIONARY_ATTRIBUTE, DICTIONARY_STACK, DICTIONARY_FIELDS };
+#define DICTIONARY_SHAPE "bbbbbbb"
+
+enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_TIME, PROFILE_DURATION, PROFILE_PERIOD_TYPE,
+       PROFILE_PERIOD };
+#define PROFILE_SHAPE "bbffbn"
+
+enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT };
+#define VALUE_TYPE_SHAPE "nn"
+
+enum { SAMPLE_STACK = 1, SAMPLE_ATTRIBUTES, SAMPLE_LINK, SAMPLE_VALUES, SAMPLE_TIMESTAMPS };
+#define SAMPLE_SHAPE "nrnrt"
+
+// Versions 1.8 and 1.9 had these three in another order.
+enum { OLD_SAMPLE_VALUES = 2, OLD_SAMPLE_ATTRIBUTES, OLD_SAMPLE_LINK };
+#define OLD_SAMPLE_SHAPE "nrrnt"
+
+enum { STACK_LOCATIONS = 1 };
+#define STACK_SHAPE "r"
+
+enum { LOCATION_MAPPING = 1, LOCATION_ADDRESS, LOCATION_LINE };
+#define LOCATION_SHAPE "nnb"
+
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+#define LINE_SHAPE "nn"
+
+enum { FUNCTION_NAME = 1, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_START_LINE };
+#define FUNCTION_SHAPE "nnnn"
+
+enum { MAPPING_START = 1, MAPPING_LIMIT, MAPPING_FILE_OFFSET, MAPPING_FILE, MAPPING_ATTRIBUTES };
+#define MAPPING_SHAPE "nnnnr"
+
+enum { LINK_TRACE_ID = 1, LINK_SPAN_ID };
+#define LINK_SHAPE "bb"
+
+enum { ATTRIBUTE_KEY = 1, ATTRIBUTE_VALUE, ATTRIBUTE_UNIT };
+#define ATTRIBUTE_SHAPE "nbn"
+
+enum { KEY_VALUE_KEY = 1, KEY_VALUE_VALUE, KEY_VALUE_KEY_INDEX };
+#define KEY_VALUE_SHAPE "bbn"
+
+enum { ANY_STRING = 1, ANY_INTEGER = 3, ANY_ARRAY = 5, ANY_STRING_INDEX = 8 };
+#define ANY_SHAPE "b-n-b--n"
+
+enum { ARRAY_VALUE = 1 };
+#define ARRAY_SHAPE "b"
+
+enum { TRACE_ID_SIZE = 16, SPAN_ID_SIZE = 8 };
+// clang-format on
