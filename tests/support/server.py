@@ -29,54 +29,14 @@ class Reply:
         return json.loads(self.body)
 
 
-class Server:
-    """A context manager. After kill() or stop(), start() brings it back on the same folder."""
+class Client:
+    """Talks to a server, ours or another."""
 
-    def __init__(self, folder, *flags, address="127.0.0.1:0", env=None, variables=None):
-        storage = ["--storage-path", folder] if folder else []
-        self.command = [PYROMETER, "server", "--api-bind-addr", address, *storage, *flags]
-        added = {name: str(value) for name, value in (variables or {}).items()}
-        self.env = {**(env or os.environ), **added}
-
-    def __enter__(self):
-        self._last_log = None
-        self._logs = tempfile.TemporaryDirectory()
-        self._log = Path(self._logs.name) / "stderr"
-        return self.start()
-
-    def __exit__(self, *_):
-        with self._logs:
-            if self.process.returncode is None:
-                self.stop()
-            self._last_log = self.log
-
-    @property
-    def log(self):
-        return self._last_log or self._log.read_text()
-
-    def start(self):
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(map(str, self.command), stderr=log, env=self.env)
-        while not (found := re.search(r"listening on (https?://[^\s/]+:(\d+))[/\s]", self.log)):
-            assert self.process.poll() is None, self.log
-            time.sleep(0.005)
-        self.url, self.port = found[1], int(found[2])
-        return self
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def stop(self, how=signal.SIGTERM):
-        """The server must end cleanly, which under a sanitizer also means without leaks."""
-        self.process.send_signal(how)
-        try:
-            assert self.process.wait(60) == 0, self.log
-        finally:
-            self.kill()
+    def __init__(self, host, port):
+        self.host, self.port = host, port
 
     def request(self, method, path, body=None, headers=None):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        connection = http.client.HTTPConnection(self.host, self.port, timeout=120)
         try:
             connection.request(method, path, body, headers or {})
             reply = connection.getresponse()
@@ -121,6 +81,54 @@ class Server:
     def label_values(self, name):
         reply = self.rpc("LabelValues", {"name": name, "start": 1, "end": END_OF_TIME_MS})
         return reply.get("names", [])
+
+
+class Server(Client):
+    """A context manager. After kill() or stop(), start() brings it back on the same folder."""
+
+    def __init__(self, folder, *flags, address="127.0.0.1:0", env=None, variables=None):
+        super().__init__("127.0.0.1", None)
+        storage = ["--storage-path", folder] if folder else []
+        self.command = [PYROMETER, "server", "--api-bind-addr", address, *storage, *flags]
+        added = {name: str(value) for name, value in (variables or {}).items()}
+        self.env = {**(env or os.environ), **added}
+
+    def __enter__(self):
+        self._last_log = None
+        self._logs = tempfile.TemporaryDirectory()
+        self._log = Path(self._logs.name) / "stderr"
+        return self.start()
+
+    def __exit__(self, *_):
+        with self._logs:
+            if self.process.returncode is None:
+                self.stop()
+            self._last_log = self.log
+
+    @property
+    def log(self):
+        return self._last_log or self._log.read_text()
+
+    def start(self):
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(map(str, self.command), stderr=log, env=self.env)
+        while not (found := re.search(r"listening on (https?://[^\s/]+:(\d+))[/\s]", self.log)):
+            assert self.process.poll() is None, self.log
+            time.sleep(0.005)
+        self.url, self.port = found[1], int(found[2])
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self, how=signal.SIGTERM):
+        """The server must end cleanly, which under a sanitizer also means without leaks."""
+        self.process.send_signal(how)
+        try:
+            assert self.process.wait(60) == 0, self.log
+        finally:
+            self.kill()
 
 
 def selection(selector="{}", profile_type=CPU, **fields):
