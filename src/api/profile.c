@@ -57,8 +57,8 @@ struct pyro_error *pyro_profile_add(struct pyro_profile *profile, const struct p
     REQUIRE(sample);
     struct pyro_sample ours;
     TRY(SIZED_READ(sample, &ours, "pyro_sample"));
-    AUTO(intake_deinit) struct intake intake = {.profile = profile};
-    struct pyro_error *error = intake_add(&intake, &ours);
+    AUTO(profile_intake_deinit) struct profile_intake intake = {.profile = profile};
+    struct pyro_error *error = profile_intake_add(&intake, &ours);
     profile->failed = false; // the sample was left out whole, so the profile is still sound
     return error;
 }
@@ -139,8 +139,8 @@ struct pyro_error *pyro_profile_edit(struct pyro_profile *profile,
     REQUIRE(edit);
     AUTO(rewrite_deinit) struct rewrite rewrite = {0};
     TRY(rewrite_init(&rewrite, profile));
-    AUTO(intake_deinit) struct intake intake = {.profile = rewrite.to};
-    TRY(intake_recall(&intake, profile));
+    AUTO(profile_intake_deinit) struct profile_intake intake = {.profile = rewrite.to};
+    TRY(profile_intake_recall(&intake, profile));
     AUTO(sample_view_deinit) struct sample_view view = {0};
     for (uint32_t index = 0; index < profile_sample_count(profile); index++) {
         TRY(sample_view_show(&view, profile, index));
@@ -149,7 +149,7 @@ struct pyro_error *pyro_profile_edit(struct pyro_profile *profile,
         vec_each (label, &view.other_labels)
             if (!vec_push(&intake.labels, rewrite_label(&rewrite, *label)))
                 return error_no_memory();
-        TRY(intake_add(&intake, &view.sample));
+        TRY(profile_intake_add(&intake, &view.sample));
     }
     return rewrite_commit(&rewrite);
 }

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-struct pyro_error *intake_recall(struct intake *intake, const struct pyro_profile *original)
+struct pyro_error *profile_intake_recall(struct profile_intake *intake,
+                                         const struct pyro_profile *original)
 {
     intake->original = original;
     for (uint32_t id = 0; id < intern_count(&original->functions); id++) {
@@ -22,12 +23,13 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static uint32_t original_string(const struct intake *intake, const char *text)
+static uint32_t original_string(const struct profile_intake *intake, const char *text)
 {
     return text && *text ? intern_find(&intake->original->strings, text, strlen(text)) : 0;
 }
 
-static uint32_t recall_start_line(const struct intake *intake, const struct pyro_frame *frame)
+static uint32_t recall_start_line(const struct profile_intake *intake,
+                                  const struct pyro_frame *frame)
 {
     if (!intake->original)
         return 0;
@@ -39,7 +41,8 @@ static uint32_t recall_start_line(const struct intake *intake, const struct pyro
 }
 
 // A binary whose layout is unknown is taken to span every address.
-static struct mapping recall_layout(const struct intake *intake, const struct pyro_frame *frame)
+static struct mapping recall_layout(const struct profile_intake *intake,
+                                    const struct pyro_frame *frame)
 {
     const struct pyro_profile *original = intake->original;
     uint32_t file = original ? original_string(intake, frame->module) : 0;
@@ -53,7 +56,7 @@ static struct mapping recall_layout(const struct intake *intake, const struct py
     return (struct mapping){.limit = UINT64_MAX};
 }
 
-static uint32_t add_mapping(struct intake *intake, const struct pyro_frame *frame)
+static uint32_t add_mapping(struct profile_intake *intake, const struct pyro_frame *frame)
 {
     struct mapping mapping = recall_layout(intake, frame);
     mapping.file = profile_add_repaired(intake->profile, frame->module);
@@ -61,7 +64,7 @@ static uint32_t add_mapping(struct intake *intake, const struct pyro_frame *fram
     return mapping.file || mapping.build_id ? profile_add_mapping(intake->profile, mapping) : 0;
 }
 
-static struct line add_line(struct intake *intake, const struct pyro_frame *frame)
+static struct line add_line(struct profile_intake *intake, const struct pyro_frame *frame)
 {
     struct function function = {.start_line = recall_start_line(intake, frame)};
     function.name = profile_add_repaired(intake->profile, frame->name);
@@ -77,7 +80,8 @@ static bool shares_location(const struct pyro_frame *frame, const struct pyro_fr
            !strcmp(or_empty(frame->module), or_empty(caller->module));
 }
 
-static bool add_locations(struct intake *intake, const struct pyro_frame *frames, size_t count)
+static bool add_locations(struct profile_intake *intake, const struct pyro_frame *frames,
+                          size_t count)
 {
     intake->stack.len = intake->lines.len = 0;
     for (size_t i = 0; i < count; i++) {
@@ -97,7 +101,7 @@ static bool add_locations(struct intake *intake, const struct pyro_frame *frames
 }
 
 // Of two with one name the later wins. pprof has no way to hold an empty value.
-static bool set_text_label(struct intake *intake, const char *name, const char *value)
+static bool set_text_label(struct profile_intake *intake, const char *name, const char *value)
 {
     if (!*or_empty(name) || !*or_empty(value))
         return true;
@@ -112,7 +116,7 @@ static bool set_text_label(struct intake *intake, const char *name, const char *
     return vec_push(&intake->labels, label);
 }
 
-static bool add_labels(struct intake *intake, const struct pyro_sample *sample)
+static bool add_labels(struct profile_intake *intake, const struct pyro_sample *sample)
 {
     for (size_t i = 0; i < sample->tag_count; i++)
         if (!set_text_label(intake, sample->tags[i].name, sample->tags[i].value))
@@ -125,7 +129,8 @@ static bool add_labels(struct intake *intake, const struct pyro_sample *sample)
                                    .key = profile_add_string(intake->profile, LABEL_THREAD_ID)});
 }
 
-struct pyro_error *intake_add(struct intake *intake, const struct pyro_sample *sample)
+struct pyro_error *profile_intake_add(struct profile_intake *intake,
+                                      const struct pyro_sample *sample)
 {
     if (!sample->values || (sample->frame_count && !sample->frames) ||
         (sample->tag_count && !sample->tags))
@@ -141,7 +146,7 @@ struct pyro_error *intake_add(struct intake *intake, const struct pyro_sample *s
     return profile_error(profile);
 }
 
-void intake_deinit(struct intake *intake)
+void profile_intake_deinit(struct profile_intake *intake)
 {
     vec_deinit(&intake->labels);
     vec_deinit(&intake->stack);

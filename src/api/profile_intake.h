@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 /** Set `profile`, and zero the rest. */
-struct intake {
+struct profile_intake {
     struct pyro_profile *profile;
     VEC(struct label) labels; // the caller may put more labels here for the next sample
 
@@ -20,7 +20,9 @@ struct intake {
  * For samples that come from `original`. A frame that is still in one of its mappings or functions
  * gets back what a pyro_frame does not show of them.
  */
-struct pyro_error *intake_recall(struct intake *intake, const struct pyro_profile *original);
+struct pyro_error *profile_intake_recall(struct profile_intake *intake,
+                                         const struct pyro_profile *original);
 
-struct pyro_error *intake_add(struct intake *intake, const struct pyro_sample *sample);
-void intake_deinit(struct intake *intake);
+struct pyro_error *profile_intake_add(struct profile_intake *intake,
+                                      const struct pyro_sample *sample);
+void profile_intake_deinit(struct profile_intake *intake);

@@ -27,3 +27,8 @@ uint64_t hash_u64(uint64_t key)
     uint64_t folded = (uint64_t)(product >> 64) ^ (uint64_t)product;
     return (folded ^ (folded >> 32)) * 0xd6e8feb86659fd93 >> 16;
 }
+
+uint64_t hash_pair(const char *first, const char *second)
+{
+    return XXH3_64bits_withSeed(second, strlen(second), hash_bytes(first, strlen(first)));
+}

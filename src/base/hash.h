@@ -6,3 +6,6 @@
 
 uint64_t hash_bytes(const void *data, size_t len);
 uint64_t hash_u64(uint64_t key);
+
+/** Hashes two strings, such as a name and its value. Their order matters. */
+uint64_t hash_pair(const char *first, const char *second);

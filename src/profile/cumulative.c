@@ -90,7 +90,8 @@ static struct pyro_error *remember(struct cumulative *into, const struct pyro_pr
             row->number = known * columns->len;
         int64_t *sums = into->values.items + row->number;
         for (size_t c = 0; c < columns->len; c++)
-            sums[c] = add_saturating(sums[c], MAX(profile_values(profile, i)[columns->items[c]], 0));
+            sums[c] =
+                add_saturating(sums[c], MAX(profile_values(profile, i)[columns->items[c]], 0));
     }
     return NULL;
 }

@@ -1,59 +1,46 @@
 #include "store/batch.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
-#include "base/utf8.h"
-#include "store/limits.h"
-#include "store/split.h"
 
-typedef VEC(struct split) split_list;
-
-static void split_list_deinit(split_list *splits)
+static void append_string(struct buf *out, const char *text)
 {
-    vec_each (split, splits)
-        split_deinit(split);
-    vec_deinit(splits);
+    buf_append(out, text, strlen(text) + 1);
 }
 
-static struct pyro_error *check_tenant(const char *tenant)
+// The types are in it because one text can be sent as alloc_objects and again as inuse_objects.
+static struct pyro_error *make_key(const struct store_upload *upload, const struct split *split,
+                                   struct upload_key *out)
 {
-    size_t len = strlen(tenant);
-    if (len && len <= LIMIT_TENANT_BYTES && utf8_valid(tenant, len))
-        return NULL;
-    return error_new(PYRO_ERROR_INVALID, "a tenant's name must be 1 to %d bytes of UTF-8",
-                     LIMIT_TENANT_BYTES);
-}
-
-static struct pyro_error *check_time(int64_t time_ns, int64_t now_ms)
-{
-    if (time_ns < 0)
-        return error_new(PYRO_ERROR_INVALID,
-                         "the profile's time is before 1970; check the client's clock");
-    int64_t ahead_ms = time_ns / NS_PER_MS - now_ms;
-    if (ahead_ms > LIMIT_FUTURE_MINUTES * 60000)
-        return error_new(PYRO_ERROR_INVALID,
-                         "the profile's time is %" PRId64 " minutes in the future, and the limit "
-                         "is %d; check the client's clock",
-                         ahead_ms / 60000, LIMIT_FUTURE_MINUTES);
-    return NULL;
-}
-
-static struct pyro_error *make_key(const char *tenant, const struct store_upload *upload,
-                                   const struct split *split, struct upload_key *out)
-{
+    const struct pyro_profile *profile = upload->profile;
     XXH128_hash_t hash = XXH3_128bits(upload->body, upload->body_len);
     AUTO(buf_deinit) struct buf identity = {0};
     buf_u64le(&identity, hash.low64);
     buf_u64le(&identity, hash.high64);
-    buf_append(&identity, tenant, strlen(tenant) + 1);
+    buf_u64le(&identity, (uint64_t)profile->period);
+    append_string(&identity, split->sender.tenant);
+    append_string(&identity, upload->time_ns ? "" : upload->id);
+    vec_each (column, &profile->types)
+        append_string(&identity, profile_string(profile, column->type));
     labels_pack(label_list_view(&split->labels), &identity);
     TRY(buf_error(&identity));
     hash = XXH3_128bits(identity.data, identity.len);
     *out = (struct upload_key){upload->time_ns, {hash.low64, hash.high64}};
     return NULL;
+}
+
+// From the labels as they were sent, as __session_id__ may be all that tells two processes apart.
+// It is stored, so the hash has no random seed.
+static uint32_t source_of(struct series_labels labels)
+{
+    uint64_t sum = 0;
+    for (const struct series_label *label = labels.items; label < labels.items + labels.len;
+         label++)
+        sum += XXH3_64bits_withSeed(label->value, strlen(label->value),
+                                    XXH3_64bits(label->name, strlen(label->name)));
+    return (uint32_t)sum;
 }
 
 /** One upload on its way into a batch. */
@@ -63,6 +50,7 @@ struct encoding {
     const struct epoch *epoch;
     const uint32_t *stack_ids;
     int64_t time_ms;
+    uint32_t source;
 };
 
 static struct pyro_error *encode_series(struct batch *batch, const struct encoding *upload,
@@ -88,56 +76,58 @@ static struct pyro_error *encode_series(struct batch *batch, const struct encodi
                         upload->epoch->id},
         .vector_at = batch->vectors.len,
     };
+    encoded.row.profile.source = upload->source;
     vector_pack(&entries, &batch->vectors);
     encoded.vector_len = batch->vectors.len - encoded.vector_at;
     batch->bytes += sizeof encoded + series->labels_len + encoded.vector_len;
     return vec_push(&batch->profiles, encoded) ? buf_error(&batch->vectors) : error_no_memory();
 }
 
-static struct pyro_error *encode_upload(struct batch *batch, struct epochs *epochs,
-                                        const char *tenant, const struct store_upload *upload,
-                                        const struct split *split, int64_t now_ms)
+static struct pyro_error *encode_upload(struct batch *batch, struct epoch *epoch,
+                                        const struct store_upload *upload,
+                                        const struct split *split)
 {
     AUTO_FREE uint32_t *stack_ids =
         calloc(intern_count(&upload->profile->stacks), sizeof(uint32_t));
-    if (!stack_ids || !vec_resize(&batch->uploads, batch->uploads.len + 1))
+    if (!stack_ids)
         return error_no_memory();
-    struct batch_upload *encoded = &batch->uploads.items[batch->uploads.len - 1];
-    encoded->first_profile = batch->profiles.len;
-    encoded->profile_count = split->series.len;
-    encoded->has_key = upload->time_ns && upload->body;
-    if (encoded->has_key)
-        TRY(make_key(tenant, upload, split, &encoded->key));
-
-    const char *service = series_labels_get(label_list_view(&split->labels), LABEL_SERVICE);
-    TRY(epochs_acquire_open(epochs, tenant, service, now_ms, &encoded->epoch));
-    TRY(epoch_add_stacks(encoded->epoch, upload->profile, split->stack_is_used, stack_ids));
-    struct encoding encoding = {upload->profile, split, encoded->epoch, stack_ids,
-                                upload->time_ns ? upload->time_ns / NS_PER_MS : now_ms};
+    TRY(epoch_add_stacks(epoch, upload->profile, split->stack_is_used, stack_ids));
+    int64_t time_ms = upload->time_ns ? upload->time_ns / NS_PER_MS : split->sender.now_ms;
+    struct encoding encoding = {upload->profile, split,   epoch,
+                                stack_ids,       time_ms, source_of(upload->labels)};
     vec_each (series, &split->series)
         TRY(encode_series(batch, &encoding, series));
     return NULL;
 }
 
-struct pyro_error *batch_create(struct epochs *epochs, const char *tenant,
-                                const struct store_upload *uploads, size_t count, int64_t now_ms,
-                                struct batch **out)
+struct batch *batch_create(void)
 {
-    TRY(check_tenant(tenant));
-    AUTO(batch_release) struct batch *batch = calloc(1, sizeof *batch);
-    AUTO(split_list_deinit) split_list splits = {0};
-    if (!batch || !vec_resize(&splits, count))
+    struct batch *batch = calloc(1, sizeof *batch);
+    if (batch)
+        batch->bytes = sizeof *batch;
+    return batch;
+}
+
+struct pyro_error *batch_add(struct batch *batch, struct epochs *epochs,
+                             const struct store_upload *upload, const struct split *split)
+{
+    struct batch_upload added = {
+        .has_key = upload->body && (upload->time_ns || upload->id),
+        .first_profile = batch->profiles.len,
+        .profile_count = split->series.len,
+    };
+    if (added.has_key)
+        TRY(make_key(upload, split, &added.key));
+    if (!vec_reserve(&batch->uploads, 1))
         return error_no_memory();
-    struct batch_usage usage = {0};
-    for (size_t i = 0; i < count; i++) {
-        TRY(check_time(uploads[i].time_ns, now_ms));
-        TRY(split_upload(&splits.items[i], &uploads[i], &usage, &batch->arena));
-    }
-    batch->bytes = sizeof *batch;
-    for (size_t i = 0; i < count; i++)
-        if (splits.items[i].series.len)
-            TRY(encode_upload(batch, epochs, tenant, &uploads[i], &splits.items[i], now_ms));
-    *out = TAKE(batch);
+
+    // After a failure, no entry of `uploads` leads to the profiles that were encoded.
+    const struct sender *sender = &split->sender;
+    AUTO(epoch_release) struct epoch *epoch = NULL;
+    TRY(epochs_acquire_open(epochs, sender->tenant, sender->service, sender->now_ms, &epoch));
+    TRY(encode_upload(batch, epoch, upload, split));
+    added.epoch = TAKE(epoch);
+    batch->uploads.items[batch->uploads.len++] = added;
     return NULL;
 }
 

@@ -3,7 +3,7 @@
 
 #include "store/catalog/catalog.h"
 #include "store/epochs.h"
-#include "store/store.h"
+#include "store/split.h"
 
 struct batch_profile {
     struct catalog_new_profile row; // all but its place
@@ -23,6 +23,8 @@ struct batch {
     struct buf vectors;
     struct arena arena;
     size_t bytes; // about how much memory it takes
+    struct batch_usage usage;
+    struct store_stats tally; // what to count once it is stored
 
     store_done_fn *done;
     void *context;
@@ -31,9 +33,12 @@ struct batch {
 
 STAILQ_HEAD(batch_queue, batch);
 
-/** Checks every upload, and only then adds their stacks to the dictionaries. */
-struct pyro_error *batch_create(struct epochs *epochs, const char *tenant,
-                                const struct store_upload *uploads, size_t count, int64_t now_ms,
-                                struct batch **out);
+/** Returns an empty batch, or NULL when out of memory. */
+struct batch *batch_create(void);
+
+/** Adds an upload's stacks to its dictionary, and its series to the batch: all of them, or none. */
+struct pyro_error *batch_add(struct batch *batch, struct epochs *epochs,
+                             const struct store_upload *upload, const struct split *split);
+
 void batch_destroy(struct batch *batch);
 DEFINE_RELEASE(batch_release, struct batch, batch_destroy)

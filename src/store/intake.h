@@ -20,8 +20,8 @@ struct intake {
 /**
  * Applies the rules of docs/uploading.md to a profile, and adds it. Nothing that `upload` points to
  * is used after the call. An error leaves out this profile alone, and has been counted:
- * PYRO_ERROR_INVALID blames the profile, PYRO_ERROR_LIMIT means that the tenant has too many
- * series, and PYRO_ERROR_UNAVAILABLE that the disk is behind.
+ * PYRO_ERROR_INVALID and PYRO_ERROR_LIMIT blame the profile, ERROR_EXHAUSTED means that the tenant
+ * has too many series, and PYRO_ERROR_UNAVAILABLE that the disk is behind.
  */
 struct pyro_error *intake_add(struct intake *intake, const struct store_upload *upload);
 

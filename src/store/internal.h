@@ -10,6 +10,8 @@ struct store {
     struct blobs *blobs;
     struct epochs epochs;
     struct writer *writer;
+    struct active_series active;
+    struct reports reports;
 
     pthread_mutex_t damage_lock;
     struct map logged_damage; // by segment

@@ -80,12 +80,13 @@ static struct pyro_error *check_retry(struct catalog *catalog, const struct draf
 }
 
 static struct pyro_error *add_batch(struct catalog *catalog, struct draft *draft,
-                                    const struct batch *batch)
+                                    struct batch *batch)
 {
     vec_each (upload, &batch->uploads) {
         bool is_retry = false;
         if (upload->has_key)
             TRY(check_retry(catalog, draft, &upload->key, &is_retry));
+        batch->tally.events[STORE_RETRY] += is_retry;
         if (!is_retry)
             TRY(add_upload(draft, batch, upload));
     }

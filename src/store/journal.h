@@ -18,6 +18,6 @@ struct journal {
 /** Finds out how the last write ended, and removes what it left. journal_write() calls it too. */
 struct pyro_error *journal_recover(struct journal *journal);
 
-/** Stores all the batches as one segment, or none of them. Retries are left out. */
+/** Stores all the batches as one segment, or none of them. Retries are only tallied. */
 struct pyro_error *journal_write(struct journal *journal, const struct batch_queue *batches,
                                  int64_t now_ms);

@@ -7,63 +7,81 @@
 
 #define DELTA_PREFIX "godeltaprof_"
 
-// These steer the client's or another server's processing, and say nothing of the series.
-static bool is_dropped(const char *name)
+static const struct series_label *find(struct series_labels labels, const char *name)
 {
-    return !strcmp(name, "__delta__") || !strcmp(name, "__session_id__");
-}
-
-static struct pyro_error *check_label(struct series_label label)
-{
-    size_t name_len = strlen(label.name), value_len = strlen(label.value);
-    if (!name_len || !utf8_valid(label.name, name_len))
-        return error_new(PYRO_ERROR_INVALID, "a label's name is empty or is not valid UTF-8");
-    if (name_len > LIMIT_LABEL_NAME_BYTES)
-        return error_new(PYRO_ERROR_LIMIT, "a label's name has %zu bytes; the limit is %d",
-                         name_len, LIMIT_LABEL_NAME_BYTES);
-    if (!utf8_valid(label.value, value_len))
-        return error_new(PYRO_ERROR_INVALID, "the value of label %s is not valid UTF-8",
-                         label.name);
-    if (value_len > LIMIT_LABEL_VALUE_BYTES)
-        return error_new(PYRO_ERROR_LIMIT, "the value of label %s has %zu bytes; the limit is %d",
-                         label.name, value_len, LIMIT_LABEL_VALUE_BYTES);
-    return NULL;
-}
-
-static struct pyro_error *too_many_labels(void)
-{
-    return error_new(PYRO_ERROR_LIMIT, "a series has more than %d labels; send fewer",
-                     LIMIT_LABELS);
-}
-
-static struct series_label *find(const label_list *list, const char *name)
-{
-    vec_each (label, list)
-        if (!strcmp(label->name, name))
-            return label;
+    for (size_t i = 0; i < labels.len; i++)
+        if (!strcmp(labels.items[i].name, name))
+            return &labels.items[i];
     return NULL;
 }
 
 static struct pyro_error *add_unless_present(label_list *list, struct series_label label)
 {
-    return find(list, label.name) || vec_push(list, label) ? NULL : error_no_memory();
+    return find(label_list_view(list), label.name) || vec_push(list, label) ? NULL
+                                                                            : error_no_memory();
 }
 
-struct pyro_error *labels_of_upload(struct series_labels given, label_list *out)
+// Makes `text` valid UTF-8 of at most `limit` bytes. `label` names its label for the remark.
+static struct pyro_error *fix_text(const struct label_rules *rules, const char **text, size_t limit,
+                                   const char *label)
 {
-    for (size_t i = 0; i < given.len; i++) {
-        struct series_label label = given.items[i];
-        if (!*label.value || is_dropped(label.name))
-            continue;
-        TRY(check_label(label));
-        if (find(out, label.name))
-            return error_new(PYRO_ERROR_INVALID, "label %s is given twice", label.name);
-        if (out->len == LIMIT_LABELS)
-            return too_many_labels();
-        if (!vec_push(out, label))
-            return error_no_memory();
-    }
-    struct series_label *name = find(out, LABEL_NAME);
+    size_t len = strnlen(*text, limit + 1);
+    if (len <= limit && utf8_valid(*text, len))
+        return NULL;
+    if (len > limit)
+        remark(rules->remarks, STORE_LABEL_FIXED, "label %.64s was cut to %zu bytes", label, limit);
+    else
+        remark(rules->remarks, STORE_LABEL_FIXED,
+               "label %.64s is not valid UTF-8, and was repaired", label);
+
+    // With a character to spare, so that the cut is not taken for damage.
+    AUTO(buf_deinit) struct buf repaired = {0};
+    utf8_repair(&repaired, *text, strnlen(*text, limit + 4));
+    TRY(buf_error(&repaired));
+    *text = arena_copy(rules->arena, repaired.data,
+                       utf8_valid_prefix(repaired.data, MIN(repaired.len, limit)));
+    return *text ? NULL : error_no_memory();
+}
+
+static struct pyro_error *fix_label(const struct label_rules *rules, struct series_label *label)
+{
+    TRY(fix_text(rules, &label->name, LIMIT_LABEL_NAME_BYTES, label->name));
+    return fix_text(rules, &label->value, LIMIT_LABEL_VALUE_BYTES, label->name);
+}
+
+static bool is_kept(const struct label_rules *rules, struct series_label label)
+{
+    if (*label.value && !*label.name)
+        remark(rules->remarks, STORE_LABEL_FIXED, "a label without a name was dropped");
+    // These two steer the client's or another server's processing, and say nothing of the series.
+    return *label.value && *label.name && strcmp(label.name, "__delta__") != 0 &&
+           strcmp(label.name, "__session_id__") != 0;
+}
+
+static struct pyro_error *add_given(const struct label_rules *rules, struct series_label label,
+                                    label_list *out)
+{
+    TRY(fix_label(rules, &label));
+    const struct series_label *twin = find(label_list_view(out), label.name);
+    if (twin && !strcmp(twin->value, label.value))
+        return NULL;
+    if (twin)
+        return error_new(PYRO_ERROR_INVALID, "label %s is given twice, with different values",
+                         label.name);
+    if (out->len == rules->max_labels)
+        return error_new(PYRO_ERROR_LIMIT,
+                         "the profile has more than %zu labels; send fewer, or raise --max-labels",
+                         rules->max_labels);
+    return vec_push(out, label) ? NULL : error_no_memory();
+}
+
+struct pyro_error *labels_of_upload(const struct label_rules *rules, struct series_labels given,
+                                    label_list *out)
+{
+    for (size_t i = 0; i < given.len; i++)
+        if (is_kept(rules, given.items[i]))
+            TRY(add_given(rules, given.items[i], out));
+    struct series_label *name = (struct series_label *)find(label_list_view(out), LABEL_NAME);
     if (!name)
         return error_new(PYRO_ERROR_INVALID,
                          "label " LABEL_NAME " is missing; set it, for example to process_cpu");
@@ -74,6 +92,32 @@ struct pyro_error *labels_of_upload(struct series_labels given, label_list *out)
     }
     TRY(add_unless_present(out, (struct series_label){LABEL_SERVICE, "unknown_service"}));
     series_labels_sort(out->items, out->len);
+    return NULL;
+}
+
+struct pyro_error *labels_of_sample(const struct label_rules *rules, struct series_labels of_upload,
+                                    label_list *labels)
+{
+    // Sorted first, so that which ones are crowded out does not depend on the encoder.
+    series_labels_sort(labels->items, labels->len);
+    struct series_labels kept = {labels->items, 0};
+    for (size_t i = 0; i < labels->len; i++) {
+        struct series_label label = labels->items[i];
+        if (!is_kept(rules, label))
+            continue;
+        TRY(fix_label(rules, &label));
+        if (find(of_upload, label.name) || find(kept, label.name))
+            continue;
+        if (of_upload.len + kept.len >= rules->max_labels) {
+            remark(rules->remarks, STORE_LABEL_FIXED,
+                   "a sample has more than %zu labels, so %.64s and those after it were dropped; "
+                   "send fewer, or raise --max-labels",
+                   rules->max_labels, label.name);
+            break;
+        }
+        labels->items[kept.len++] = label;
+    }
+    labels->len = kept.len;
     return NULL;
 }
 
@@ -89,16 +133,34 @@ static bool replace_colons(const char **part, struct arena *arena)
     return copy;
 }
 
-static struct pyro_error *add_type_labels(struct profile_type type, const char *service,
-                                          struct arena *arena, label_list *out)
+static struct pyro_error *make_type_id(struct profile_type *type, struct arena *arena,
+                                       const char **id)
 {
-    const char **parts[] = {&type.name, &type.sample_type, &type.sample_unit, &type.period_type,
-                            &type.period_unit};
-    for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+    const char **parts[] = {&type->name, &type->sample_type, &type->sample_unit, &type->period_type,
+                            &type->period_unit};
+    size_t len = ARRAY_LEN(parts) - 1;
+    for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
+        len += strlen(*parts[i]);
+        if (len > LIMIT_LABEL_VALUE_BYTES)
+            return error_new(PYRO_ERROR_LIMIT, "a profile type's ID is over %d bytes",
+                             LIMIT_LABEL_VALUE_BYTES);
         if (!replace_colons(parts[i], arena))
             return error_no_memory();
+    }
+    *id = profile_type_id(type, arena);
+    if (!*id)
+        return error_no_memory();
+    return utf8_valid(*id, len) ? NULL
+                                : error_new(PYRO_ERROR_INVALID, "a sample type is not valid UTF-8");
+}
+
+struct pyro_error *labels_of_type(const struct label_rules *rules, struct profile_type type,
+                                  const char *service, struct series_labels *out)
+{
+    const char *id = NULL;
+    TRY(make_type_id(&type, rules->arena, &id));
     const struct series_label labels[] = {
-        {LABEL_PROFILE_TYPE, profile_type_id(&type, arena)},
+        {LABEL_PROFILE_TYPE, id},
         {LABEL_NAME, type.name},
         {"__type__", type.sample_type},
         {"__unit__", type.sample_unit},
@@ -106,47 +168,25 @@ static struct pyro_error *add_type_labels(struct profile_type type, const char *
         {"__period_unit__", type.period_unit},
         {"__service_name__", service},
     };
-    for (size_t i = 0; i < ARRAY_LEN(labels); i++)
-        if (!labels[i].value || !vec_push(out, labels[i]))
-            return error_no_memory();
-    return check_label(labels[0]);
+    void *copy = arena_copy(rules->arena, labels, sizeof labels);
+    *out = (struct series_labels){copy, ARRAY_LEN(labels)};
+    return copy ? NULL : error_no_memory();
 }
 
-// A program that tags its samples with an odd value should not lose its whole profile for that.
-static struct pyro_error *add_sample_label(struct series_label label, struct arena *arena,
-                                           label_list *out)
-{
-    size_t len = strnlen(label.value, LIMIT_LABEL_VALUE_BYTES + 1);
-    if (len > LIMIT_LABEL_VALUE_BYTES)
-        label.value =
-            arena_copy(arena, label.value, utf8_valid_prefix(label.value, LIMIT_LABEL_VALUE_BYTES));
-    if (!label.value)
-        return error_no_memory();
-    if (!*label.name || is_dropped(label.name))
-        return NULL;
-    TRY(check_label(label));
-    return add_unless_present(out, label);
-}
-
-struct pyro_error *labels_of_series(struct series_labels of_upload, struct series_labels of_samples,
-                                    struct profile_type type, struct arena *arena, label_list *out)
+struct pyro_error *labels_of_series(struct series_labels of_type, struct series_labels of_upload,
+                                    struct series_labels of_sample, label_list *out)
 {
     out->len = 0;
-    TRY(add_type_labels(type, series_labels_get(of_upload, LABEL_SERVICE), arena, out));
-    for (size_t i = 0; i < of_upload.len; i++)
-        TRY(add_unless_present(out, of_upload.items[i]));
-    size_t most = out->len + LIMIT_LABELS - MIN(of_upload.len, LIMIT_LABELS);
-    for (size_t i = 0; i < of_samples.len; i++) {
-        TRY(add_sample_label(of_samples.items[i], arena, out));
-        if (out->len > most)
-            return too_many_labels();
+    if (!vec_reserve(out, of_type.len + of_upload.len + of_sample.len))
+        return error_no_memory();
+    const struct series_labels sources[] = {of_type, of_upload, of_sample};
+    for (size_t source = 0; source < ARRAY_LEN(sources); source++) {
+        for (size_t i = 0; i < sources[source].len; i++) {
+            struct series_label label = sources[source].items[i];
+            if (*label.value && (!source || !find(of_type, label.name)))
+                out->items[out->len++] = label;
+        }
     }
-
-    size_t kept = 0;
-    vec_each (label, out)
-        if (*label->value)
-            out->items[kept++] = *label;
-    out->len = kept;
     series_labels_sort(out->items, out->len);
     return NULL;
 }

@@ -3,8 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "store/label_rules.h"
-#include "store/limits.h"
+#include "store/groups.h"
 
 /** A sample's text label, as the profile's string ids. */
 struct label_ids {
@@ -21,32 +20,36 @@ struct label_set {
 struct splitter {
     struct split *split;
     const struct pyro_profile *profile;
-    struct batch_usage *usage;
-    struct arena *arena;
+    struct groups groups;
     struct label_set *sets; // by the profile's ids
-    struct intern groups;   // runs of label_ids
-    VEC(struct label_ids) key;
-    label_list of_samples, of_series;
-    struct buf packed;
+
+    // Sets often differ only in their spans or numbers, and then have the same run of label_ids.
+    struct intern runs;
+    VEC(uint32_t) group_of_run;
+    VEC(struct label_ids) run;
+    label_list labels;
 };
 
 static void splitter_deinit(struct splitter *splitter)
 {
+    groups_deinit(&splitter->groups);
     free(splitter->sets);
-    intern_deinit(&splitter->groups);
-    vec_deinit(&splitter->key);
-    vec_deinit(&splitter->of_samples);
-    vec_deinit(&splitter->of_series);
-    buf_deinit(&splitter->packed);
+    intern_deinit(&splitter->runs);
+    vec_deinit(&splitter->group_of_run);
+    vec_deinit(&splitter->run);
+    vec_deinit(&splitter->labels);
+}
+
+static struct pyro_error *too_much(size_t limit, const char *what)
+{
+    return error_new(PYRO_ERROR_LIMIT, "the request has more than %zu %s; send less at a time",
+                     limit, what);
 }
 
 static struct pyro_error *spend(size_t *used, size_t amount, size_t limit, const char *what)
 {
     *used += amount;
-    if (*used <= limit)
-        return NULL;
-    return error_new(PYRO_ERROR_LIMIT, "the request has more than %zu %s; send less at a time",
-                     limit, what);
+    return *used <= limit ? NULL : too_much(limit, what);
 }
 
 // Leaves `out` alone unless the text is exactly `size` bytes in hex.
@@ -60,13 +63,31 @@ static void read_hex_id(const char *text, uint8_t *out, size_t size)
     }
 }
 
+static struct pyro_error *find_group(struct splitter *splitter, uint32_t *group)
+{
+    uint32_t id = intern_add(&splitter->runs, splitter->run.items,
+                             splitter->run.len * sizeof *splitter->run.items);
+    if (id < splitter->group_of_run.len) {
+        *group = splitter->group_of_run.items[id];
+        return NULL;
+    }
+    if (id == INTERN_NONE || !vec_resize(&splitter->labels, splitter->run.len))
+        return error_no_memory();
+    for (size_t i = 0; i < splitter->run.len; i++)
+        splitter->labels.items[i] =
+            (struct series_label){profile_string(splitter->profile, splitter->run.items[i].key),
+                                  profile_string(splitter->profile, splitter->run.items[i].text)};
+    TRY(groups_find(&splitter->groups, &splitter->labels, group));
+    return vec_push(&splitter->group_of_run, *group) ? NULL : error_no_memory();
+}
+
 static struct pyro_error *read_label_set(struct splitter *splitter, uint32_t id)
 {
     const struct pyro_profile *profile = splitter->profile;
     struct label_set *set = &splitter->sets[id];
     size_t count;
     const struct label *labels = profile_labels(profile, id, &count);
-    splitter->key.len = 0;
+    splitter->run.len = 0;
     for (const struct label *label = labels; label < labels + count; label++) {
         const char *name = profile_string(profile, label->key);
         const char *text = profile_string(profile, label->text);
@@ -74,25 +95,30 @@ static struct pyro_error *read_label_set(struct splitter *splitter, uint32_t id)
             read_hex_id(text, set->ids.span, sizeof set->ids.span);
         else if (!strcmp(name, "trace_id"))
             read_hex_id(text, set->ids.trace, sizeof set->ids.trace);
-        else if (*text && !vec_push(&splitter->key, (struct label_ids){label->key, label->text}))
+        else if (*text && !vec_push(&splitter->run, (struct label_ids){label->key, label->text}))
             return error_no_memory();
     }
     set->is_read = true;
-    set->group = intern_add(&splitter->groups, splitter->key.items,
-                            splitter->key.len * sizeof *splitter->key.items);
-    return set->group == INTERN_NONE ? error_no_memory() : NULL;
+    return find_group(splitter, &set->group);
 }
 
 static struct pyro_error *use_stack(struct splitter *splitter, uint32_t stack)
 {
-    size_t depth, frames = 0;
+    struct split *split = splitter->split;
+    size_t depth, frames = 0, max_depth = split->options->max_stack_depth;
     const uint32_t *locations = profile_stack(splitter->profile, stack, &depth);
-    for (size_t i = 0; i < MIN(depth, LIMIT_STACK_DEPTH); i++) {
+    if (depth > max_depth)
+        remark(
+            &split->remarks, STORE_STACK_CUT,
+            "a stack of %zu frames kept the %zu at its leaf end; raise --max-stack-depth to keep "
+            "more",
+            depth, max_depth);
+    for (size_t i = 0; i < MIN(depth, max_depth); i++) {
         uint32_t lines = profile_location(splitter->profile, locations[i])->line_count;
         frames += MAX(lines, 1);
     }
-    splitter->split->stack_is_used[stack] = true;
-    return spend(&splitter->usage->frames, frames, LIMIT_BATCH_FRAMES, "frames");
+    split->stack_is_used[stack] = true;
+    return spend(&split->usage->frames, frames, LIMIT_BATCH_FRAMES, "frames");
 }
 
 static bool is_kept(const int64_t *values, size_t count)
@@ -112,106 +138,81 @@ static int compare_groups(const void *left, const void *right)
     return COMPARE(a->group, b->group);
 }
 
-static struct pyro_error *group_samples(struct splitter *splitter)
+static struct pyro_error *pick_samples(struct splitter *splitter)
 {
     const struct pyro_profile *profile = splitter->profile;
     struct split *split = splitter->split;
     for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
         if (!is_kept(profile_values(profile, i), profile->types.len))
             continue;
-        const struct sample *sample = profile_sample(profile, i);
-        const struct label_set *set = &splitter->sets[sample->labels];
-        if (!set->is_read)
-            TRY(read_label_set(splitter, sample->labels));
-        if (!split->stack_is_used[sample->stack])
-            TRY(use_stack(splitter, sample->stack));
-        if (!vec_push(&split->samples, (struct split_sample){i, set->group, set->ids}))
+        uint32_t stack = profile_sample(profile, i)->stack;
+        if (!split->stack_is_used[stack])
+            TRY(use_stack(splitter, stack));
+        if (!vec_push(&split->samples, (struct split_sample){i}))
             return error_no_memory();
     }
-    if (intern_count(&splitter->groups) > 1)
-        vec_sort(&split->samples, compare_groups);
     return NULL;
 }
 
-static struct pyro_error *read_group_labels(struct splitter *splitter, uint32_t group)
+static struct pyro_error *group_samples(struct splitter *splitter)
 {
-    const struct label_ids *ids = intern_data(&splitter->groups, group);
-    size_t count = intern_len(&splitter->groups, group) / sizeof *ids;
-    if (!vec_resize(&splitter->of_samples, count))
+    vec_each (sample, &splitter->split->samples) {
+        uint32_t id = profile_sample(splitter->profile, sample->index)->labels;
+        if (!splitter->sets[id].is_read)
+            TRY(read_label_set(splitter, id));
+        sample->group = splitter->sets[id].group;
+        sample->ids = splitter->sets[id].ids;
+    }
+    return groups_finish(&splitter->groups);
+}
+
+static struct pyro_error *give_series_their_samples(struct split *split, size_t group_count)
+{
+    AUTO_FREE size_t *starts = calloc(group_count + 1, sizeof *starts);
+    if (!starts)
         return error_no_memory();
-    for (size_t i = 0; i < count; i++)
-        splitter->of_samples.items[i] =
-            (struct series_label){profile_string(splitter->profile, ids[i].key),
-                                  profile_string(splitter->profile, ids[i].text)};
-    series_labels_sort(splitter->of_samples.items, count);
-    return NULL;
-}
-
-// Completes `series`, whose column and samples are set, and adds it.
-static struct pyro_error *add_series(struct splitter *splitter, struct split_series series)
-{
-    const struct pyro_profile *profile = splitter->profile;
-    struct series_labels of_upload = label_list_view(&splitter->split->labels);
-    struct profile_type type = {
-        .name = series_labels_get(of_upload, LABEL_NAME),
-        .sample_type = profile_string(profile, profile->types.items[series.column].type),
-        .sample_unit = profile_string(profile, profile->types.items[series.column].unit),
-        .period_type = profile_string(profile, profile->period_type.type),
-        .period_unit = profile_string(profile, profile->period_type.unit),
-    };
-    AUTO(arena_deinit) struct arena scratch = {0};
-    TRY(labels_of_series(of_upload, label_list_view(&splitter->of_samples), type, &scratch,
-                         &splitter->of_series));
-    struct series_labels labels = label_list_view(&splitter->of_series);
-    struct buf *packed = &splitter->packed;
-    packed->len = 0;
-    labels_pack(labels, packed);
-    TRY(buf_error(packed));
-    TRY(spend(&splitter->usage->series, 1, LIMIT_BATCH_SERIES, "series"));
-    TRY(spend(&splitter->usage->label_bytes, packed->len, LIMIT_BATCH_LABEL_BYTES,
-              "bytes of labels"));
-    series.type = arena_strdup(splitter->arena, series_labels_get(labels, LABEL_PROFILE_TYPE));
-    series.labels = arena_copy(splitter->arena, packed->data, packed->len);
-    series.labels_len = packed->len;
-    return series.type && series.labels && vec_push(&splitter->split->series, series)
-               ? NULL
-               : error_no_memory();
-}
-
-static struct pyro_error *add_all_series(struct splitter *splitter)
-{
-    const struct split_sample *samples = splitter->split->samples.items;
-    size_t count = splitter->split->samples.len, end = 0;
-    for (uint32_t group = 0; group < intern_count(&splitter->groups); group++) {
-        size_t first = end;
-        while (end < count && samples[end].group == group)
-            end++;
-        TRY(read_group_labels(splitter, group));
-        struct split_series series = {.first_sample = first, .sample_count = end - first};
-        for (; series.column < splitter->profile->types.len; series.column++)
-            TRY(add_series(splitter, series));
+    if (group_count > 1)
+        vec_sort(&split->samples, compare_groups);
+    vec_each (sample, &split->samples)
+        starts[sample->group + 1]++;
+    for (size_t group = 0; group < group_count; group++)
+        starts[group + 1] += starts[group];
+    vec_each (series, &split->series) {
+        series->first_sample = starts[series->group];
+        series->sample_count = starts[series->group + 1] - series->first_sample;
     }
     return NULL;
 }
 
-struct pyro_error *split_upload(struct split *split, const struct store_upload *upload,
-                                struct batch_usage *usage, struct arena *arena)
+static struct pyro_error *check_usage(struct batch_usage *usage, const struct pyro_profile *profile)
+{
+    if (usage->series >= LIMIT_BATCH_SERIES)
+        return too_much(LIMIT_BATCH_SERIES, "series");
+    if (usage->label_bytes > LIMIT_BATCH_LABEL_BYTES)
+        return too_much(LIMIT_BATCH_LABEL_BYTES, "bytes of labels");
+    return spend(&usage->values, profile->values.len, LIMIT_BATCH_VALUES, "sample values");
+}
+
+struct pyro_error *split_upload(struct split *split, const struct store_upload *upload)
 {
     const struct pyro_profile *profile = upload->profile;
     TRY(profile_error(profile));
-    TRY(labels_of_upload(upload->labels, &split->labels));
-    if (profile->types.len > LIMIT_SAMPLE_TYPES)
-        return error_new(PYRO_ERROR_LIMIT, "the profile has %zu sample types; the limit is %d",
-                         profile->types.len, LIMIT_SAMPLE_TYPES);
-    TRY(spend(&usage->values, profile->values.len, LIMIT_BATCH_VALUES, "sample values"));
+    struct label_rules rules = {split->options->max_labels, &split->scratch, &split->remarks};
+    TRY(labels_of_upload(&rules, upload->labels, &split->labels));
+    split->sender.service = series_labels_get(label_list_view(&split->labels), LABEL_SERVICE);
+    TRY(check_usage(split->usage, profile));
 
-    AUTO(splitter_deinit) struct splitter splitter = {split, profile, usage, arena};
+    AUTO(splitter_deinit) struct splitter splitter = {split, profile};
     splitter.sets = calloc(intern_count(&profile->label_sets), sizeof *splitter.sets);
     split->stack_is_used = calloc(intern_count(&profile->stacks), sizeof(bool));
     if (!splitter.sets || !split->stack_is_used)
         return error_no_memory();
+    TRY(pick_samples(&splitter));
+
+    // Last, so that a profile which is refused for another reason takes up no active series.
+    TRY(groups_init(&splitter.groups, split, &rules, profile));
     TRY(group_samples(&splitter));
-    return add_all_series(&splitter);
+    return give_series_their_samples(split, splitter.groups.destinations.len);
 }
 
 void split_deinit(struct split *split)
@@ -220,4 +221,5 @@ void split_deinit(struct split *split)
     vec_deinit(&split->samples);
     vec_deinit(&split->series);
     free(split->stack_is_used);
+    arena_deinit(&split->scratch);
 }

@@ -1,17 +1,20 @@
 #include "store/store.h"
 
-#include <semaphore.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "store/folder.h"
 #include "store/internal.h"
+#include "store/limits.h"
 
 static struct store_options with_defaults(struct store_options options)
 {
     options.cache_bytes = options.cache_bytes ?: 64 << 20;
     options.epoch_bytes = options.epoch_bytes ?: 16 << 20;
     options.queue_bytes = options.queue_bytes ?: 64 << 20;
+    options.max_labels = options.max_labels ?: LIMIT_LABELS;
+    options.max_stack_depth = options.max_stack_depth ?: LIMIT_STACK_DEPTH;
+    options.max_series = options.max_series ?: LIMIT_SERIES;
     options.now_ns = options.now_ns ?: clock_wall_ns;
     return options;
 }
@@ -32,7 +35,7 @@ static struct pyro_error *open_parts(struct store *store)
     struct catalog_ids last;
     TRY(store->catalog->ops->last_ids(store->catalog, &last));
     epochs_init(&store->epochs, options->cache_bytes, options->epoch_bytes, last.dictionary);
-    return writer_create(store->catalog, store->blobs, options, &store->writer);
+    return writer_create(store->catalog, store->blobs, options, &store->reports, &store->writer);
 }
 
 struct pyro_error *store_open(const struct store_options *options, struct store **out)
@@ -42,6 +45,8 @@ struct pyro_error *store_open(const struct store_options *options, struct store 
         return error_no_memory();
     *store = (struct store){
         .options = with_defaults(*options), .folder = -1, .damage_lock = PTHREAD_MUTEX_INITIALIZER};
+    active_series_init(&store->active, store->options.max_series);
+    reports_init(&store->reports, options->log);
     store->options.path = strdup(options->path);
     if (!store->options.path)
         return error_no_memory();
@@ -61,46 +66,18 @@ void store_close(struct store *store)
     if (store->catalog)
         store->catalog->ops->close(store->catalog);
     close_fd(&store->folder);
+    active_series_deinit(&store->active);
+    reports_deinit(&store->reports);
     map_deinit(&store->logged_damage);
     free((char *)store->options.path);
     free(store);
 }
 
-struct pyro_error *store_submit(struct store *store, const char *tenant,
-                                const struct store_upload *uploads, size_t count,
-                                store_done_fn *done, void *context)
+struct store_stats store_stats(struct store *store)
 {
-    TRY(writer_check_room(store->writer));
-    struct batch *batch;
-    TRY(batch_create(&store->epochs, tenant, uploads, count, store->options.now_ns() / NS_PER_MS,
-                     &batch));
-    batch->done = done;
-    batch->context = context;
-    writer_enqueue(store->writer, batch);
-    return NULL;
-}
-
-struct outcome {
-    sem_t is_known;
-    struct pyro_error *error;
-};
-
-static void report_outcome(void *context, struct pyro_error *error)
-{
-    struct outcome *outcome = context;
-    outcome->error = error;
-    sem_post(&outcome->is_known);
-}
-
-struct pyro_error *store_write(struct store *store, const char *tenant,
-                               const struct store_upload *uploads, size_t count)
-{
-    struct outcome outcome = {0};
-    sem_init(&outcome.is_known, 0, 0);
-    struct pyro_error *refusal =
-        store_submit(store, tenant, uploads, count, report_outcome, &outcome);
-    while (!refusal && sem_wait(&outcome.is_known))
-        continue; // interrupted by a signal
-    sem_destroy(&outcome.is_known);
-    return refusal ?: outcome.error;
+    struct store_stats stats = reports_counts(&store->reports);
+    stats.active_series = active_series_count(&store->active, store->options.now_ns() / NS_PER_MS);
+    stats.queued_bytes = writer_queued_bytes(store->writer);
+    stats.dictionary_bytes = epochs_bytes(&store->epochs);
+    return stats;
 }

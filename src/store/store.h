@@ -1,4 +1,5 @@
-// The embedded store: opening it, and putting profiles in. query/query.h gets them out.
+// The embedded store: opening it, and putting profiles in, as does store/intake.h one by one.
+// query/query.h gets them out.
 // docs/storage.md gives the format.
 //
 // Threads: any number may call in at once, except during store_close().
@@ -43,16 +44,19 @@ struct store_upload {
     /** Each of its sample types becomes a series. Its own time_ns is not looked at. */
     const struct pyro_profile *profile;
 
-    /** The start that the client gave, since the Unix epoch. 0 means now, and is never a retry. */
+    /** The start that the client gave, since the Unix epoch. 0 means now. */
     int64_t time_ns;
 
     /**
      * The bytes that the profile was read from. An upload with the tenant, labels, time and body of
      * one from an earlier batch of the last 15 minutes is a retry: it succeeds and counts once.
-     * With NULL it is never a retry.
+     * With NULL it is never a retry, nor is it with no time.
      */
     const void *body;
     size_t body_len;
+
+    /** If not NULL, a UUID from the client. It lets an upload with no time be taken for a retry. */
+    const char *id;
 };
 
 /** Receives a batch's outcome and owns `error`. It runs on the writer's thread: keep it brief. */
@@ -64,7 +68,8 @@ typedef void store_done_fn(void *context, struct pyro_error *error);
  * arguments point to is used after the call returns.
  *
  * On an error, `done` is never called. PYRO_ERROR_INVALID and PYRO_ERROR_LIMIT blame the upload;
- * PYRO_ERROR_UNAVAILABLE means that the queue is full, and is worth a retry.
+ * ERROR_EXHAUSTED means that the tenant has too many series, and PYRO_ERROR_UNAVAILABLE that the
+ * queue is full.
  *
  * Otherwise `done` is called once, perhaps before this returns: with NULL when the batch is durable
  * and in every later query, or with PYRO_ERROR_UNAVAILABLE when it could not be stored.

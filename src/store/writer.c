@@ -7,6 +7,7 @@
 struct writer {
     struct journal journal;
     const struct store_options *options;
+    struct reports *reports;
     pthread_t thread;
     bool is_failing; // so that a spell of failures is logged once
 
@@ -46,6 +47,8 @@ static void complete(struct writer *writer, struct batch *batch, const struct py
     pthread_mutex_lock(&writer->lock);
     writer->queued_bytes -= batch->bytes;
     pthread_mutex_unlock(&writer->lock);
+    struct store_stats failed = {.events[STORE_REFUSED_DISK] = batch->tally.events[STORE_ACCEPTED]};
+    reports_add(writer->reports, err ? &failed : &batch->tally);
     batch_destroy(batch);
     done(context, err ? error_new(PYRO_ERROR_UNAVAILABLE, "storing the upload: %s; try again later",
                                   pyro_error_message(err))
@@ -83,7 +86,8 @@ static int start_thread(struct writer *writer)
 }
 
 struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
-                                 const struct store_options *options, struct writer **out)
+                                 const struct store_options *options, struct reports *reports,
+                                 struct writer **out)
 {
     AUTO_FREE struct writer *writer = malloc(sizeof *writer);
     if (!writer)
@@ -91,6 +95,7 @@ struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
     *writer = (struct writer){
         .journal = {catalog, blobs},
         .options = options,
+        .reports = reports,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .has_work = PTHREAD_COND_INITIALIZER,
         .queue = STAILQ_HEAD_INITIALIZER(writer->queue),
@@ -119,11 +124,17 @@ void writer_destroy(struct writer *writer)
     free(writer);
 }
 
-struct pyro_error *writer_check_room(struct writer *writer)
+size_t writer_queued_bytes(struct writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
-    bool is_full = writer->queued_bytes >= writer->options->queue_bytes;
+    size_t bytes = writer->queued_bytes;
     pthread_mutex_unlock(&writer->lock);
+    return bytes;
+}
+
+struct pyro_error *writer_check_room(struct writer *writer)
+{
+    bool is_full = writer_queued_bytes(writer) >= writer->options->queue_bytes;
     return is_full ? error_new(PYRO_ERROR_UNAVAILABLE,
                                "uploads arrive faster than the disk takes them; try again later")
                    : NULL;

@@ -7,10 +7,14 @@ struct writer;
 
 /** Recovers from the last run, and starts the thread. Defaults in `options` must be filled in. */
 struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
-                                 const struct store_options *options, struct writer **out);
+                                 const struct store_options *options, struct reports *reports,
+                                 struct writer **out);
 
 /** Writes what is queued, and stops. Accepts NULL. */
 void writer_destroy(struct writer *writer);
+
+/** Threads: any. */
+size_t writer_queued_bytes(struct writer *writer);
 
 /** Returns PYRO_ERROR_UNAVAILABLE while the queue is full. Threads: any. */
 struct pyro_error *writer_check_room(struct writer *writer);

@@ -2,46 +2,11 @@
 #include <string.h>
 
 #include "store/limits.h"
+#include "store/stats.h"
 #include "support/profiles.h"
 #include "support/stores.h"
 #include "support/test.h"
-
-static const char *series_text(struct test_store *t, const char *const *names, size_t count)
-{
-    struct query query = query_of(t, "{}");
-    query.profile_type = NULL;
-    struct series_list list;
-    assert_ok(query_series(t->store, &query, names, count, &t->arena, &list));
-    const char *text = "";
-    for (size_t i = 0; i < list.len; i++)
-        text = arena_printf(&t->arena, "%s%s\n", text, labels_text(t, list.items[i]));
-    return text;
-}
-
-// Adds a sample of one frame. A label without a value is a numeric one.
-static void add_sample(struct test_store *t, struct pyro_profile *profile, const char *frame,
-                       const char *labels, const int64_t *values)
-{
-    struct series_labels given = labels_of(t, labels);
-    struct label *items = arena_array(&t->arena, struct label, given.len);
-    for (size_t i = 0; i < given.len; i++) {
-        const char *value = given.items[i].value;
-        items[i] = (struct label){.number = value ? 0 : 512,
-                                  .key = profile_add_string(profile, given.items[i].name),
-                                  .text = value ? profile_add_string(profile, value) : 0};
-    }
-    uint32_t location = profile_add_named_location(profile, frame, strlen(frame));
-    profile_add_sample(profile, profile_add_stack(profile, &location, 1),
-                       profile_add_labels(profile, items, given.len), values);
-}
-
-static const char *repeated(struct test_store *t, const char *text, size_t count)
-{
-    AUTO(buf_deinit) struct buf all = {0};
-    while (count--)
-        buf_puts(&all, text);
-    return arena_strdup(&t->arena, buf_str(&all));
-}
+#include "uploads.h"
 
 static const char *numbered_labels(struct test_store *t, int count)
 {
@@ -154,29 +119,30 @@ TEST(bad_labels_and_times_are_refused_with_their_cause)
     AUTO(profile_release) struct pyro_profile *profile = folded("a 1\n");
     assert_error(put_profile(&t, "pod=a", profile), "__name__ is missing");
     assert_error(put(&t, "pod=a,pod=b", 1, "a 1\n"), "pod is given twice");
-    assert_error(put(&t, "pod=\xff", 1, "a 1\n"), "not valid UTF-8");
-    assert_error(put(&t, "=a", 1, "a 1\n"), "name is empty");
-    assert_error(put(&t, arena_printf(&t.arena, "%s=a", repeated(&t, "k", 1025)), 1, "a 1\n"),
-                 "the limit is 1024");
-    assert_error(put(&t, arena_printf(&t.arena, "k=%s", repeated(&t, "v", 2049)), 1, "a 1\n"),
-                 "the limit is 2048");
-    assert_error(put(&t, numbered_labels(&t, LIMIT_LABELS), 1, "a 1\n"), "more than 64 labels");
+    assert_error(put(&t, numbered_labels(&t, LIMIT_LABELS), 1, "a 1\n"),
+                 "more than 64 labels; send fewer, or raise --max-labels");
     assert_error(put(&t, "", test_now_ms + 11 * 60000, "a 1\n"), "11 minutes in the future");
     assert_error(put(&t, "", -5, "a 1\n"), "before 1970");
-    add_sample(&t, profile, "b", numbered_labels(&t, LIMIT_LABELS), (int64_t[]){1});
-    assert_error(put_profile(&t, "__name__=cpu", profile), "more than 64 labels");
     assert_string_equal(series_text(&t, NULL, 0), "");
 
     assert_ok(put(&t, numbered_labels(&t, LIMIT_LABELS - 1), test_now_ms + 10 * 60000, "a 1\n"));
 }
 
-TEST(a_batch_of_too_many_series_is_refused)
+TEST(an_odd_label_is_fixed_and_reported_and_its_profile_is_kept)
 {
     TEST_STORE(t);
-    AUTO(profile_release) struct pyro_profile *profile = folded("");
-    for (int i = 0; i <= LIMIT_BATCH_SERIES; i++)
-        add_sample(&t, profile, "a", arena_printf(&t.arena, "user=%d", i), (int64_t[]){1});
-    assert_error(put_profile(&t, "__name__=cpu", profile), "more than 50000 series");
+    const char *name = repeated(&t, "k", LIMIT_LABEL_NAME_BYTES);
+    const char *value = repeated(&t, "v", LIMIT_LABEL_VALUE_BYTES);
+    assert_ok(put(&t, "service_name=api,pod=a\xff", 0, "a 1\n"));
+    assert_ok(put(&t, "=nameless,pod=b,pod=b", 0, "b 1\n"));
+    assert_ok(put(&t, arena_printf(&t.arena, "%sk=c,pod=%sv", name, value), 0, "c 1\n"));
+
+    assert_string_equal(merged(&t, "{pod=\"a\uFFFD\"}"), "a 1\n");
+    assert_string_equal(merged(&t, "{pod=\"b\"}"), "b 1\n");
+    assert_string_equal(merged(&t, arena_printf(&t.arena, "{%s=\"c\",pod=\"%s\"}", name, value)),
+                        "c 1\n");
+    assert_int_equal(store_stats(t.store).events[STORE_LABEL_FIXED], 3);
+    assert_non_null(strstr(buf_str(&t.logged), "of api for tenant anonymous: label pod is not"));
 }
 
 TEST(one_bad_upload_keeps_its_whole_batch_out)
@@ -243,5 +209,17 @@ TEST(equal_uploads_in_one_batch_both_count_and_their_retry_does_not)
     struct store_upload batch[] = {upload, upload};
     assert_ok(store_write(t.store, TEST_TENANT, batch, 2));
     assert_ok(store_write(t.store, TEST_TENANT, batch, 2));
+    assert_string_equal(merged(&t, "{}"), "a 2\n");
+}
+
+TEST(a_clients_id_lets_an_upload_with_no_time_be_a_retry)
+{
+    TEST_STORE(t);
+    AUTO(profile_release) struct pyro_profile *profile = folded("a 1\n");
+    const char *ids[] = {"first", "first", "second"};
+    for (size_t i = 0; i < ARRAY_LEN(ids); i++) {
+        struct store_upload upload = {labels_of(&t, "__name__=cpu"), profile, 0, "body", 4, ids[i]};
+        assert_ok(store_write(t.store, TEST_TENANT, &upload, 1));
+    }
     assert_string_equal(merged(&t, "{}"), "a 2\n");
 }
