@@ -133,6 +133,11 @@ static uint32_t next_in_preorder(const struct call_node *nodes, const struct lin
 
 struct pyro_error *call_tree_finish(struct call_tree *tree)
 {
+    return call_tree_finish_tracking(tree, NULL);
+}
+
+struct pyro_error *call_tree_finish_tracking(struct call_tree *tree, uint32_t *moved_to)
+{
     map_deinit(&tree->children);
     struct call_node *nodes = tree->nodes.items;
     size_t count = tree->nodes.len;
@@ -159,5 +164,7 @@ struct pyro_error *call_tree_finish(struct call_tree *tree)
     } while (node != CALL_TREE_ROOT);
     memcpy(nodes, ordered, placed * sizeof *nodes);
     tree->nodes.len = placed;
+    for (size_t i = 0; moved_to && i < count; i++)
+        moved_to[i] = links[i].placed_at;
     return NULL;
 }

@@ -55,9 +55,13 @@ void call_tree_add_path(struct call_tree *tree, const uint32_t *names, size_t de
  */
 struct pyro_error *call_tree_finish(struct call_tree *tree);
 
+/** As call_tree_finish(), and sets moved_to[former index], which is 0 for a node that is dropped.
+ */
+struct pyro_error *call_tree_finish_tracking(struct call_tree *tree, uint32_t *moved_to);
+
 /**
- * Gives the max_nodes-th largest total below the root of a finished tree, or 0 if there are no more
- * nodes than that. `max_nodes` must not be 0.
+ * Gives the max_nodes-th largest total below the root, or 0 if there are no more nodes than that.
+ * Totals must be set, and `max_nodes` must not be 0.
  */
 struct pyro_error *call_tree_threshold(const struct call_tree *tree, size_t max_nodes,
                                        int64_t *threshold);

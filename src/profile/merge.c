@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/profile_type.h"
 #include "profile/rewrite.h"
 
 static struct pyro_error *add_samples(struct pyro_profile *to, const struct pyro_profile *from)
@@ -47,7 +48,7 @@ static struct pyro_error *adopt_types(struct pyro_profile *to, const struct pyro
 static void clear_in_use(struct pyro_profile *profile)
 {
     for (size_t column = 0; column < profile->types.len; column++) {
-        if (strncmp(profile_string(profile, profile->types.items[column].type), "inuse_", 6) != 0)
+        if (!profile_type_is_in_use(profile_string(profile, profile->types.items[column].type)))
             continue;
         for (uint32_t i = 0; i < profile_sample_count(profile); i++)
             profile_values(profile, i)[column] = 0;

@@ -24,3 +24,14 @@ const char *profile_type_id(const struct profile_type *type, struct arena *arena
     return arena_printf(arena, "%s:%s:%s:%s:%s", type->name, type->sample_type, type->sample_unit,
                         type->period_type, type->period_unit);
 }
+
+bool profile_type_is_in_use(const char *sample_type)
+{
+    // "space" and "objects" are the heap profiles of Node.js and jemalloc.
+    static const char *const others[] = {"live",         "goroutine", "goroutines", "goroutineleak",
+                                         "threadcreate", "space",     "objects"};
+    for (size_t i = 0; i < ARRAY_LEN(others); i++)
+        if (!strcmp(sample_type, others[i]))
+            return true;
+    return !strncmp(sample_type, "inuse_", strlen("inuse_"));
+}

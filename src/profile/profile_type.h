@@ -15,3 +15,6 @@ struct pyro_error *profile_type_parse(const char *id, struct arena *arena,
 
 /** Returns the ID, or NULL when out of memory. */
 const char *profile_type_id(const struct profile_type *type, struct arena *arena);
+
+/** Whether a sample type counts what exists at one moment, as inuse_space and goroutine do. */
+bool profile_type_is_in_use(const char *sample_type);

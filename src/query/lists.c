@@ -2,10 +2,12 @@
 #include <string.h>
 
 #include "query/label_groups.h"
+#include "query/meter.h"
 #include "query/scan.h"
 
 struct string_collector {
     const char *label; // whose values to collect; NULL for the labels' names
+    struct meter meter;
     struct intern found;
 };
 
@@ -25,7 +27,7 @@ static struct pyro_error *collect_strings(void *context, struct series_labels la
         if (intern_add(&collector->found, text, strlen(text)) == INTERN_NONE)
             return error_no_memory();
     }
-    return NULL;
+    return meter_set(&collector->meter, METER_ANSWER, answer_bytes_of(&collector->found));
 }
 
 static int compare_strings(const void *left, const void *right)
@@ -37,7 +39,7 @@ static struct pyro_error *list_strings(struct store *store, const struct query *
                                        const char *label, struct arena *arena,
                                        struct string_list *out)
 {
-    AUTO(string_collector_deinit) struct string_collector collector = {label};
+    AUTO(string_collector_deinit) struct string_collector collector = {label, {&query->limits}};
     TRY(query_scan(store, query,
                    &(struct visitor){.on_series = collect_strings, .context = &collector}));
     uint32_t count = intern_count(&collector.found);
@@ -76,10 +78,17 @@ struct pyro_error *query_label_values(struct store *store, const struct query *q
     return list_strings(store, query, name, arena, out);
 }
 
+struct series_collector {
+    struct label_groups *groups;
+    struct meter meter;
+};
+
 static struct pyro_error *collect_series(void *context, struct series_labels labels)
 {
+    struct series_collector *collector = context;
     uint32_t id;
-    return label_groups_add(context, labels, &id);
+    TRY(label_groups_add(collector->groups, labels, &id));
+    return meter_set(&collector->meter, METER_ANSWER, answer_bytes_of(&collector->groups->packed));
 }
 
 static int compare_series(const void *left, const void *right)
@@ -93,8 +102,9 @@ struct pyro_error *query_series(struct store *store, const struct query *query,
                                 struct series_list *out)
 {
     AUTO(label_groups_deinit) struct label_groups groups = {names, name_count, !name_count};
+    struct series_collector collector = {&groups, {&query->limits}};
     TRY(query_scan(store, query,
-                   &(struct visitor){.on_series = collect_series, .context = &groups}));
+                   &(struct visitor){.on_series = collect_series, .context = &collector}));
     uint32_t count = intern_count(&groups.packed);
     struct series_labels *items = arena_array(arena, struct series_labels, count);
     if (!items)

@@ -3,28 +3,78 @@
 
 #include "base/clock.h"
 #include "profile/profile_type.h"
+#include "query/merge.h"
 #include "query/scan.h"
+#include "query/source_links.h"
+#include "query/trim_profile.h"
 #include "store/location_copier.h"
 
-static struct pyro_error *add_to_profile(void *context, const struct dictionary *dictionary,
-                                         const int64_t *sums, size_t count)
+struct profile_builder {
+    struct pyro_profile *profile;
+    const struct profile_shape *shape;
+    struct meter meter;
+    VEC(uint32_t) stack;
+    VEC(struct line) lines;
+};
+
+static void builder_deinit(struct profile_builder *builder)
 {
-    struct pyro_profile *profile = context;
-    AUTO(location_copier_deinit) struct location_copier copier = {0};
-    TRY(location_copier_init(&copier, dictionary->symbols, profile));
-    const struct trie_node *stacks = dictionary->stacks.nodes.items;
-    AUTO(vec_deinit) VEC(uint32_t) locations = {0};
-    for (uint32_t stack = 0; stack < count; stack++) {
-        if (!sums[stack])
-            continue;
-        locations.len = 0;
-        for (uint32_t node = stack; node; node = stacks[node].parent)
-            if (!vec_push(&locations, location_copy(&copier, stacks[node].key)))
-                return error_no_memory();
-        profile_add_sample(profile, profile_add_stack(profile, locations.items, locations.len), 0,
-                           &sums[stack]);
+    profile_destroy(builder->profile);
+    vec_deinit(&builder->stack);
+    vec_deinit(&builder->lines);
+}
+
+// Each frame of a stack is in the profile, in its encoding, and as 8 bytes in the reply.
+static size_t peak_bytes(const struct pyro_profile *profile)
+{
+    return answer_bytes_of(&profile->strings) + answer_bytes_of(&profile->functions) +
+           2 * answer_bytes_of(&profile->locations) + answer_bytes_of(&profile->stacks) +
+           128 * (size_t)profile_sample_count(profile);
+}
+
+static uint32_t without_line(struct profile_builder *builder, uint32_t id)
+{
+    const struct location *location = profile_location(builder->profile, id);
+    if (!location->line_count)
+        return id;
+    if (!vec_resize(&builder->lines, location->line_count)) {
+        builder->profile->failed = true;
+        return 0;
     }
-    return profile_error(profile);
+    memcpy(builder->lines.items, location->lines, location->line_count * sizeof(struct line));
+    builder->lines.items[0].line = 0;
+    return profile_add_location(builder->profile, location->mapping, 0, builder->lines.items,
+                                location->line_count);
+}
+
+static struct pyro_error *add_stack(struct profile_builder *builder, struct location_copier *copier,
+                                    const struct merge_part *part, uint32_t stack)
+{
+    const struct trie_node *nodes = part->dictionary->stacks.nodes.items;
+    size_t most = builder->shape->leaf_locations ?: SIZE_MAX;
+    builder->stack.len = 0;
+    for (uint32_t node = stack; node && builder->stack.len < most; node = nodes[node].parent)
+        if (!vec_push(&builder->stack, location_copy(copier, nodes[node].key)))
+            return error_no_memory();
+    if (builder->shape->ignores_leaf_line && builder->stack.len)
+        builder->stack.items[0] = without_line(builder, builder->stack.items[0]);
+    struct pyro_profile *profile = builder->profile;
+    profile_add_sample(profile,
+                       profile_add_stack(profile, builder->stack.items, builder->stack.len), 0,
+                       &part->sums[stack]);
+    return meter_set(&builder->meter, METER_ANSWER, peak_bytes(profile));
+}
+
+static struct pyro_error *add_to_profile(void *context, const struct merge_part *part)
+{
+    struct profile_builder *builder = context;
+    AUTO(location_copier_deinit) struct location_copier copier = {0};
+    TRY(location_copier_init(&copier, part->dictionary->symbols, builder->profile));
+    TRY(link_source(&copier, part->labels));
+    for (uint32_t stack = 0; stack < part->count; stack++)
+        if (part->sums[stack])
+            TRY(add_stack(builder, &copier, part, stack));
+    return profile_error(builder->profile);
 }
 
 // Periods are not stored, as they differ between uploads. These are what Pyroscope's clients get.
@@ -49,14 +99,30 @@ static struct pyro_error *describe(struct pyro_profile *profile, const struct qu
     return profile_error(profile);
 }
 
+struct pyro_error *query_shaped_profile(struct store *store, const struct query *query,
+                                        const struct profile_shape *shape,
+                                        struct pyro_profile **out)
+{
+    TRY(query_check(query, true));
+    TRY(query_check_max_nodes(shape->max_nodes));
+    AUTO(builder_deinit) struct profile_builder builder = {NULL, shape, {&query->limits}};
+    TRY(profile_create(&builder.profile));
+    TRY(describe(builder.profile, query));
+    struct merge merge = {add_to_profile, &builder};
+    if (shape->links_source)
+        merge.split_by = source_link_labels();
+    struct rounding rounding;
+    TRY(merge_run(&merge, store, query, &builder.meter, &rounding));
+    vec_each (value, &builder.profile->values)
+        *value = round_next(&rounding, *value);
+    if (shape->max_nodes || rounding.scale > 1)
+        TRY(trim_profile(builder.profile, (size_t)shape->max_nodes, &builder.meter));
+    *out = TAKE(builder.profile);
+    return NULL;
+}
+
 struct pyro_error *query_profile(struct store *store, const struct query *query,
                                  struct pyro_profile **out)
 {
-    TRY(query_check(query, true));
-    AUTO(profile_release) struct pyro_profile *profile = NULL;
-    TRY(profile_create(&profile));
-    TRY(describe(profile, query));
-    TRY(query_sum(store, query, add_to_profile, profile));
-    *out = TAKE(profile);
-    return NULL;
+    return query_shaped_profile(store, query, &(struct profile_shape){0}, out);
 }

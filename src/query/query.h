@@ -74,6 +74,9 @@ struct query {
 /** Whether the query's answers are means over time. */
 bool query_averages_over_time(const struct query *query);
 
+/** For an encoding that the query's own accounting does not foresee: refuses it if too large. */
+struct pyro_error *query_check_answer_size(const struct query *query, size_t bytes);
+
 // Lists. Each is sorted and has no duplicates.
 
 struct series_list {
@@ -122,6 +125,7 @@ struct timeline_options {
     size_t group_by_count;
     int64_t limit; // the most timelines to return; 0 for all
     bool with_exemplars;
+    bool divides_by_profiles; // the caller will, so order the timelines by point_mean()
 };
 
 /** The upload that adds the most to a point. */
@@ -136,6 +140,12 @@ struct timeline_point {
     int64_t profile_count;           // 0 in a mean over time
     const struct exemplar *exemplar; // or NULL
 };
+
+/** Returns the mean of the totals of a point's profiles. A mean over time is left as it is. */
+static inline double point_mean(const struct timeline_point *point)
+{
+    return (double)point->value / (double)MAX(point->profile_count, 1);
+}
 
 struct timeline {
     struct series_labels labels;   // those of group_by that the group has, sorted by name

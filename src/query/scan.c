@@ -1,14 +1,12 @@
 #include "query/scan.h"
 
 #include "profile/profile_type.h"
+#include "query/meter.h"
 #include "query/selector.h"
 #include "store/labels.h"
 
-enum {
-    MOST_MERGED_PROFILES = 4000000
-};
-
 struct scanner {
+    const struct query *query;
     const struct visitor *visitor;
     struct selector selector;
     label_list labels;
@@ -35,22 +33,36 @@ struct pyro_error *query_check(const struct query *query, bool needs_type)
     return NULL;
 }
 
+static struct pyro_error *match_series(struct scanner *scanner, struct series_labels labels,
+                                       bool *out)
+{
+    const struct query *query = scanner->query;
+    *out = true;
+    if (!scanner->visitor->wants_neighbours)
+        TRY(selector_matches(&scanner->selector, labels, out));
+    if (*out && query->accepts)
+        *out = query->accepts(query->accepts_context, labels);
+    return NULL;
+}
+
 static struct pyro_error *offer_series(void *context, const void *packed, size_t len, bool *wanted)
 {
     struct scanner *scanner = context;
     const struct visitor *visitor = scanner->visitor;
+    TRY(limits_check_time(&scanner->query->limits));
     TRY(labels_unpack(packed, len, &scanner->labels));
     struct series_labels labels = label_list_view(&scanner->labels);
     bool is_match;
-    TRY(selector_matches(&scanner->selector, labels, &is_match));
+    TRY(match_series(scanner, labels, &is_match));
     *wanted = is_match && visitor->on_profile;
     return is_match && visitor->on_series ? visitor->on_series(visitor->context, labels) : NULL;
 }
 
 static struct pyro_error *pass_profile(void *context, const struct catalog_profile *profile)
 {
-    const struct visitor *visitor = ((struct scanner *)context)->visitor;
-    return visitor->on_profile(visitor->context, profile);
+    const struct scanner *scanner = context;
+    TRY(limits_check_time(&scanner->query->limits));
+    return scanner->visitor->on_profile(scanner->visitor->context, profile);
 }
 
 // Gives the ID as the store has it, which is without a sixth part.
@@ -66,7 +78,8 @@ struct pyro_error *query_scan(struct store *store, const struct query *query,
                               const struct visitor *visitor)
 {
     TRY(query_check(query, false));
-    AUTO(scanner_deinit) struct scanner scanner = {visitor};
+    TRY(limits_check_time(&query->limits));
+    AUTO(scanner_deinit) struct scanner scanner = {query, visitor};
     for (size_t i = 0; i < query->selector_count; i++)
         TRY(selector_parse(&scanner.selector, query->selectors[i]));
     struct catalog_scan scan = {
@@ -79,29 +92,7 @@ struct pyro_error *query_scan(struct store *store, const struct query *query,
         .on_profile = pass_profile,
         .context = &scanner,
     };
-    if (has_type(query))
+    if (has_type(query) && !query->accepts)
         TRY(stored_type_id(query->profile_type, &scanner.selector.arena, &scan.type));
     return store_scan(store, &scan);
-}
-
-typedef VEC(struct catalog_profile) profile_list;
-
-static struct pyro_error *collect_profile(void *context, const struct catalog_profile *profile)
-{
-    profile_list *profiles = context;
-    if (profiles->len == MOST_MERGED_PROFILES)
-        return error_new(PYRO_ERROR_LIMIT,
-                         "the query covers more than %d profiles; narrow its range or its selector",
-                         MOST_MERGED_PROFILES);
-    return !profile->total || vec_push(profiles, *profile) ? NULL : error_no_memory();
-}
-
-struct pyro_error *query_sum(struct store *store, const struct query *query, store_sums_fn *on_sums,
-                             void *context)
-{
-    TRY(query_check(query, true));
-    AUTO(vec_deinit) profile_list profiles = {0};
-    TRY(query_scan(store, query,
-                   &(struct visitor){.on_profile = collect_profile, .context = &profiles}));
-    return store_sum(store, profiles.items, profiles.len, query->warnings, on_sums, context);
 }

@@ -11,6 +11,9 @@ struct visitor {
     /** Optional. Gets the profiles of the series that came last. */
     struct pyro_error *(*on_profile)(void *context, const struct catalog_profile *profile);
     void *context;
+
+    /** Also visits the series of the same type and service that the selectors do not match. */
+    bool wants_neighbours;
 };
 
 /** Refuses a reversed range, and a query without a type if one is needed. */
@@ -19,7 +22,3 @@ struct pyro_error *query_check(const struct query *query, bool needs_type);
 /** Visits each matching series that has a profile in range. */
 struct pyro_error *query_scan(struct store *store, const struct query *query,
                               const struct visitor *visitor);
-
-/** Adds up the matching profiles, as store_sum() does. */
-struct pyro_error *query_sum(struct store *store, const struct query *query, store_sums_fn *on_sums,
-                             void *context);

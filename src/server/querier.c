@@ -1,6 +1,12 @@
 #include "server/querier.h"
 
 #include "base/clock.h"
+#include "format/dot.h"
+#include "profile/profile_type.h"
+
+enum {
+    DEFAULT_DOT_NODES = 100
+};
 
 struct query query_for(const struct server *server, const struct http_request *request)
 {
@@ -10,6 +16,22 @@ struct query query_for(const struct server *server, const struct http_request *r
                                      .client_deadline_ns = request->deadline_ns,
                                      .memory_bytes = server->query_memory_bytes,
                                      .is_abandoned = &request->abandoned}};
+}
+
+struct pyro_error *merge_to_dot(struct store *store, const struct query *query, int64_t max_nodes,
+                                struct buf *out)
+{
+    TRY(query_check_max_nodes(max_nodes));
+    AUTO(call_tree_deinit) struct call_tree tree = {0};
+    TRY(query_call_tree(store, query, &tree));
+    if (!tree.nodes.items[CALL_TREE_ROOT].total)
+        return NULL;
+    AUTO(arena_deinit) struct arena scratch = {0};
+    struct profile_type type;
+    TRY(profile_type_parse(query->profile_type, &scratch, &type));
+    struct dot_options options = {type.sample_type, type.sample_unit,
+                                  (size_t)max_nodes ?: DEFAULT_DOT_NODES};
+    return dot_write(&tree, &options, out);
 }
 
 struct pyro_error *check_range(int64_t start_ms, int64_t end_ms)

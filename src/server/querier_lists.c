@@ -7,16 +7,20 @@
 #include "server/querier.h"
 
 // With no range at all, a list covers everything that is stored.
-static struct pyro_error *list_query(int64_t start_ms, int64_t end_ms, char **matchers,
-                                     size_t matcher_count, struct query *out)
+static struct pyro_error *list_query(const struct server *server, const struct rpc_call *call,
+                                     int64_t start_ms, int64_t end_ms, struct query *out)
 {
     bool has_range = start_ms || end_ms;
-    *out = (struct query){.tenant = DEFAULT_TENANT,
-                          .selectors = (const char *const *)matchers,
-                          .selector_count = matcher_count,
-                          .start_ms = start_ms,
-                          .end_ms = has_range ? end_ms : INT64_MAX};
+    *out = query_for(server, call->http);
+    out->start_ms = start_ms;
+    out->end_ms = has_range ? end_ms : INT64_MAX;
     return has_range ? check_range(start_ms, end_ms) : NULL;
+}
+
+static void set_selectors(struct query *query, char *const *selectors, size_t count)
+{
+    query->selectors = (const char *const *)selectors;
+    query->selector_count = count;
 }
 
 // Clients that cannot quote a name in a selector do not send this, and must not be offered one.
@@ -74,7 +78,7 @@ static struct pyro_error *profile_types(void *context, struct rpc_call *call, co
     const Querier__V1__ProfileTypesRequest *request = message;
     struct query query;
     struct string_list ids;
-    TRY(list_query(request->start, request->end, NULL, 0, &query));
+    TRY(list_query(server, call, request->start, request->end, &query));
     TRY(query_profile_types(server->store, &query, &call->arena, &ids));
 
     Querier__V1__ProfileTypesResponse reply = QUERIER__V1__PROFILE_TYPES_RESPONSE__INIT;
@@ -93,7 +97,8 @@ static struct pyro_error *label_names(void *context, struct rpc_call *call, cons
     const Querier__V1__LabelNamesRequest *request = message;
     struct query query;
     struct string_list names;
-    TRY(list_query(request->start, request->end, request->matchers, request->n_matchers, &query));
+    TRY(list_query(server, call, request->start, request->end, &query));
+    set_selectors(&query, request->matchers, request->n_matchers);
     TRY(query_label_names(server->store, &query, &call->arena, &names));
     if (!can_quote_names(call))
         drop_names_that_need_quotes(&names);
@@ -108,7 +113,8 @@ static struct pyro_error *label_values(void *context, struct rpc_call *call, con
         return error_new(PYRO_ERROR_INVALID, "name is missing; give the name of a label");
     struct query query;
     struct string_list values;
-    TRY(list_query(request->start, request->end, request->matchers, request->n_matchers, &query));
+    TRY(list_query(server, call, request->start, request->end, &query));
+    set_selectors(&query, request->matchers, request->n_matchers);
     TRY(query_label_values(server->store, &query, request->name, &call->arena, &values));
     return reply_names(call, values);
 }
@@ -135,7 +141,8 @@ static struct pyro_error *series(void *context, struct rpc_call *call, const voi
     struct query query;
     struct string_list names = {(const char **)request->label_names, request->n_label_names};
     struct series_list found = {0};
-    TRY(list_query(request->start, request->end, request->matchers, request->n_matchers, &query));
+    TRY(list_query(server, call, request->start, request->end, &query));
+    set_selectors(&query, request->matchers, request->n_matchers);
     TRY(find_series(server->store, &query, names, call, &found));
 
     Types__V1__Labels **sets =
@@ -155,11 +162,38 @@ static struct pyro_error *profile_stats(void *context, struct rpc_call *call, co
     (void)message;
     const struct server *server = context;
     struct profile_stats stats;
-    TRY(query_profile_stats(server->store, DEFAULT_TENANT, &stats));
+    TRY(query_profile_stats(server->store, call->http->tenant, &stats));
     Querier__V1__GetProfileStatsResponse reply = QUERIER__V1__GET_PROFILE_STATS_RESPONSE__INIT;
     reply.data_ingested = stats.has_data;
     reply.oldest_profile_time = stats.oldest_ms;
     reply.newest_profile_time = stats.newest_ms;
+    return rpc_reply(call, &reply.base);
+}
+
+static struct pyro_error *analyze(void *context, struct rpc_call *call, const void *message)
+{
+    const struct server *server = context;
+    const Querier__V1__AnalyzeQueryRequest *request = message;
+    struct query query;
+    struct query_cost cost;
+    TRY(list_query(server, call, request->start, request->end, &query));
+    set_selectors(&query, &request->query, 1);
+    TRY(query_cost(server->store, &query, &cost));
+
+    Querier__V1__QueryScope scope = QUERIER__V1__QUERY_SCOPE__INIT;
+    scope.component_type = (char *)"Storage";
+    scope.component_count = 1;
+    scope.block_count = cost.segments;
+    scope.series_count = cost.series;
+    scope.profile_count = cost.profiles;
+    scope.profile_bytes = cost.bytes;
+    Querier__V1__QueryImpact impact = QUERIER__V1__QUERY_IMPACT__INIT;
+    impact.total_bytes_in_time_range = cost.bytes;
+    impact.total_queried_series = cost.series;
+    Querier__V1__AnalyzeQueryResponse reply = QUERIER__V1__ANALYZE_QUERY_RESPONSE__INIT;
+    reply.n_query_scopes = 1;
+    reply.query_scopes = (Querier__V1__QueryScope *[]){&scope};
+    reply.query_impact = &impact;
     return rpc_reply(call, &reply.base);
 }
 
@@ -169,5 +203,6 @@ const struct route list_routes[] = {
     QUERIER_ROUTE("LabelValues", querier__v1__label_values_request, label_values),
     QUERIER_ROUTE("Series", querier__v1__series_request, series),
     QUERIER_ROUTE("GetProfileStats", querier__v1__get_profile_stats_request, profile_stats),
+    QUERIER_ROUTE("AnalyzeQuery", querier__v1__analyze_query_request, analyze),
     {0},
 };

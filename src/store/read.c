@@ -2,25 +2,10 @@
 
 #include "store/internal.h"
 #include "store/segment.h"
-#include "store/vector.h"
 
 enum {
     LARGEST_GAP = 1 << 26 // more entries than a dictionary ever has
 };
-
-/** One call of store_sum(). */
-struct reading {
-    struct store *store;
-    struct buf record;
-    struct buf *warnings;
-    struct map warned; // by segment
-};
-
-static void reading_deinit(struct reading *reading)
-{
-    buf_deinit(&reading->record);
-    map_deinit(&reading->warned);
-}
 
 struct pyro_error *store_scan(struct store *store, const struct catalog_scan *scan)
 {
@@ -38,10 +23,10 @@ static bool is_first_time(struct map *seen, uint64_t segment)
     return !entry || !entry->number++;
 }
 
-static void warn_of_damage(struct reading *reading, uint64_t segment)
+static void warn_of_damage(struct store_reader *reader, uint64_t segment)
 {
-    if (reading->warnings && is_first_time(&reading->warned, segment))
-        buf_printf(reading->warnings, "%s is damaged; what it held is shown as " FRAME_DAMAGED "\n",
+    if (reader->warnings && is_first_time(&reader->warned, segment))
+        buf_printf(reader->warnings, "%s is damaged; what it held is shown as " FRAME_DAMAGED "\n",
                    segment_key(segment).text);
 }
 
@@ -63,35 +48,35 @@ static struct pyro_error *absorb_damage(struct store *store, uint64_t segment,
 }
 
 // The payload is valid until the next record is read.
-static struct pyro_error *read_record(struct reading *reading, struct place place,
+static struct pyro_error *read_record(struct store_reader *reader, struct place place,
                                       enum record_kind kind, struct reader *payload)
 {
-    struct blobs *blobs = reading->store->blobs;
-    uint8_t *room = buf_reserve(&reading->record, place.len);
+    struct blobs *blobs = reader->store->blobs;
+    uint8_t *room = buf_reserve(&reader->record, place.len);
     if (!room)
         return error_no_memory();
     TRY(blobs->ops->read(blobs, segment_key(place.segment).text, place.offset, room, place.len));
     return record_open(room, place, kind, payload);
 }
 
-static struct pyro_error *load_record(struct reading *reading, struct dictionary_loader *loader,
+static struct pyro_error *load_record(struct store_reader *reader, struct dictionary_loader *loader,
                                       struct place place)
 {
     struct reader payload = {0};
-    TRY(read_record(reading, place, RECORD_ADDITIONS, &payload));
+    TRY(read_record(reader, place, RECORD_ADDITIONS, &payload));
     return dictionary_loader_apply(loader, payload);
 }
 
-static struct pyro_error *load_epoch(struct reading *reading, struct epoch *epoch)
+static struct pyro_error *load_epoch(struct store_reader *reader, struct epoch *epoch)
 {
-    struct store *store = reading->store;
+    struct store *store = reader->store;
     AUTO(vec_deinit) place_list places = {0};
     TRY(store->catalog->ops->additions(store->catalog, epoch->id, &places));
     AUTO(dictionary_loader_deinit) struct dictionary_loader loader = {0};
     TRY(dictionary_loader_init(&loader, &epoch->dictionary));
     vec_each (place, &places) {
         bool is_damaged;
-        TRY(absorb_damage(store, place->segment, load_record(reading, &loader, *place),
+        TRY(absorb_damage(store, place->segment, load_record(reader, &loader, *place),
                           &is_damaged));
         if (!is_damaged)
             continue;
@@ -102,77 +87,107 @@ static struct pyro_error *load_epoch(struct reading *reading, struct epoch *epoc
     return NULL;
 }
 
-static struct pyro_error *add_vector(struct reading *reading, struct place place, int64_t *sums,
-                                     size_t stack_count)
+static void close_dictionary(struct store_reader *reader)
 {
-    struct reader payload = {0};
-    TRY(read_record(reading, place, RECORD_VECTOR, &payload));
-    return vector_add(payload, sums, stack_count, &sums[DICTIONARY_DAMAGED]);
+    reader->dictionary = NULL;
+    snapshot_deinit(&reader->snapshot);
+    epoch_put(TAKE(reader->epoch));
 }
 
-static struct pyro_error *add_profile(struct reading *reading,
-                                      const struct catalog_profile *profile, int64_t *sums,
-                                      size_t stack_count)
+void store_reader_deinit(struct store_reader *reader)
 {
-    bool is_damaged;
-    TRY(absorb_damage(reading->store, profile->place.segment,
-                      add_vector(reading, profile->place, sums, stack_count), &is_damaged));
-    if (is_damaged) {
-        warn_of_damage(reading, profile->place.segment);
-        sums[DICTIONARY_DAMAGED] = add_saturating(sums[DICTIONARY_DAMAGED], profile->total);
-    }
-    return NULL;
+    close_dictionary(reader);
+    buf_deinit(&reader->record);
+    map_deinit(&reader->warned);
 }
 
-// The profiles all have one dictionary, which is not locked while they are read from disk.
-static struct pyro_error *sum_epoch(struct reading *reading, const struct catalog_profile *profiles,
-                                    size_t count, store_sums_fn *on_sums, void *context)
+static struct pyro_error *acquire_epoch(struct store_reader *reader, uint64_t id)
 {
-    uint64_t id = profiles[0].dictionary;
-    AUTO(epoch_release) struct epoch *epoch = epochs_acquire(&reading->store->epochs, id);
-    if (!epoch && (epoch = epoch_create(id))) {
-        TRY(load_epoch(reading, epoch));
-        epoch = epochs_adopt(&reading->store->epochs, epoch);
+    struct epochs *epochs = &reader->store->epochs;
+    reader->epoch = epochs_acquire(epochs, id);
+    if (!reader->epoch && (reader->epoch = epoch_create(id))) {
+        TRY(load_epoch(reader, reader->epoch));
+        reader->epoch = epochs_adopt(epochs, reader->epoch);
     }
-    if (!epoch)
-        return error_no_memory();
+    return reader->epoch ? NULL : error_no_memory();
+}
+
+struct pyro_error *store_reader_open(struct store_reader *reader, uint64_t dictionary)
+{
+    if (reader->dictionary && reader->epoch->id == dictionary)
+        return NULL;
+    close_dictionary(reader);
+    TRY(acquire_epoch(reader, dictionary));
+    struct epoch *epoch = reader->epoch;
     vec_each (segment, &epoch->damaged_segments)
-        warn_of_damage(reading, *segment);
-
+        warn_of_damage(reader, *segment);
+    if (!epoch->tenant) { // it was loaded, so nothing is ever added to it
+        reader->dictionary = &epoch->dictionary;
+        return NULL;
+    }
     pthread_rwlock_rdlock(&epoch->lock);
-    size_t stack_count = dictionary_stack_count(&epoch->dictionary);
+    struct pyro_error *err = snapshot_take(&reader->snapshot, &epoch->dictionary);
     pthread_rwlock_unlock(&epoch->lock);
-    AUTO_FREE int64_t *sums = calloc(stack_count, sizeof *sums);
-    if (!sums)
-        return error_no_memory();
-    for (size_t i = 0; i < count; i++)
-        TRY(add_profile(reading, &profiles[i], sums, stack_count));
-
-    pthread_rwlock_rdlock(&epoch->lock);
-    struct pyro_error *err = on_sums(context, &epoch->dictionary, sums, stack_count);
-    pthread_rwlock_unlock(&epoch->lock);
+    reader->dictionary = err ? NULL : &reader->snapshot.dictionary;
     return err;
 }
 
-static int compare_profiles(const void *left, const void *right)
+// As absorb_damage(), for an error from reading a profile.
+static struct pyro_error *absorb_lost_profile(struct store_reader *reader,
+                                              const struct catalog_profile *profile,
+                                              struct pyro_error *err, bool *is_lost)
 {
-    const struct catalog_profile *a = left, *b = right;
-    if (a->dictionary != b->dictionary)
-        return COMPARE(a->dictionary, b->dictionary);
-    return a->place.segment != b->place.segment ? COMPARE(a->place.segment, b->place.segment)
-                                                : COMPARE(a->place.offset, b->place.offset);
+    TRY(absorb_damage(reader->store, profile->place.segment, err, is_lost));
+    if (*is_lost)
+        warn_of_damage(reader, profile->place.segment);
+    return NULL;
 }
 
-struct pyro_error *store_sum(struct store *store, struct catalog_profile *profiles, size_t count,
-                             struct buf *warnings, store_sums_fn *on_sums, void *context)
+struct pyro_error *store_reader_add(struct store_reader *reader,
+                                    const struct catalog_profile *profile, int64_t *sums)
 {
-    if (count > 1)
-        qsort(profiles, count, sizeof *profiles, compare_profiles);
-    AUTO(reading_deinit) struct reading reading = {.store = store, .warnings = warnings};
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && profiles[end].dictionary == profiles[first].dictionary)
-            end++;
-        TRY(sum_epoch(&reading, profiles + first, end - first, on_sums, context));
-    }
+    int64_t *damaged = &sums[DICTIONARY_DAMAGED];
+    struct reader payload = {0};
+    struct pyro_error *err = read_record(reader, profile->place, RECORD_VECTOR, &payload);
+    if (!err)
+        err = vector_add(payload, sums, dictionary_stack_count(reader->dictionary), damaged);
+    bool is_lost;
+    TRY(absorb_lost_profile(reader, profile, err, &is_lost));
+    if (is_lost)
+        *damaged = add_saturating(*damaged, profile->total);
     return NULL;
+}
+
+static struct pyro_error *read_entries(struct store_reader *reader,
+                                       const struct catalog_profile *profile, bool of_spans,
+                                       vector_entries *out)
+{
+    out->len = 0;
+    struct reader payload = {0};
+    struct pyro_error *err = read_record(reader, profile->place, RECORD_VECTOR, &payload);
+    if (!err)
+        err = of_spans ? vector_spans(payload, out) : vector_values(payload, out);
+    bool is_lost;
+    TRY(absorb_lost_profile(reader, profile, err, &is_lost));
+    if (is_lost) {
+        out->len = 0;
+        struct vector_entry all = {.stack = DICTIONARY_DAMAGED, .value = profile->total};
+        return of_spans || vec_push(out, all) ? NULL : error_no_memory();
+    }
+    vec_each (entry, out)
+        if (entry->stack >= dictionary_stack_count(reader->dictionary))
+            entry->stack = DICTIONARY_DAMAGED;
+    return NULL;
+}
+
+struct pyro_error *store_reader_values(struct store_reader *reader,
+                                       const struct catalog_profile *profile, vector_entries *out)
+{
+    return read_entries(reader, profile, false, out);
+}
+
+struct pyro_error *store_reader_spans(struct store_reader *reader,
+                                      const struct catalog_profile *profile, vector_entries *out)
+{
+    return read_entries(reader, profile, true, out);
 }

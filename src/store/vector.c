@@ -107,6 +107,20 @@ struct pyro_error *vector_add(struct reader packed, int64_t *sums, size_t stack_
     return NULL;
 }
 
+struct pyro_error *vector_values(struct reader packed, vector_entries *out)
+{
+    uint64_t unit = read_uleb(&packed);
+    struct reader pairs = read_sub(&packed, read_uleb(&packed));
+    if (!holds_pairs(pairs))
+        return error_new(PYRO_ERROR_CORRUPT, "a vector is cut short");
+    for (uint32_t stack = 0; reader_left(&pairs);) {
+        stack += (uint32_t)read_uleb(&pairs);
+        if (!vec_push(out, (struct vector_entry){stack, read_value(&pairs, unit)}))
+            return error_no_memory();
+    }
+    return NULL;
+}
+
 struct pyro_error *vector_spans(struct reader packed, vector_entries *out)
 {
     uint64_t unit = read_uleb(&packed);

@@ -29,5 +29,8 @@ void vector_pack(vector_entries *entries, struct buf *out);
 struct pyro_error *vector_add(struct reader packed, int64_t *sums, size_t stack_count,
                               int64_t *unknown);
 
+/** Appends one entry for each stack, without ids. */
+struct pyro_error *vector_values(struct reader packed, vector_entries *out);
+
 /** Appends the side column: the entries that were packed with a span or a trace id. */
 struct pyro_error *vector_spans(struct reader packed, vector_entries *out);

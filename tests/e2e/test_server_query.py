@@ -1,7 +1,5 @@
 """The query routes, over one small set of profiles."""
 
-from urllib.parse import urlencode
-
 import pytest
 from support.server import CPU, TOP_FUNCTIONS, Server, assert_refused, selection
 from support.wire import decode, encode, pprof
@@ -20,11 +18,6 @@ def server(tmp_path_factory):
         running.ingest("mail", pprof({"r;r;r": 20}), format="pprof", start=T + 20)
         running.ingest("shop.inuse_space{env=prod,k8s.pod=two}", "a 64", start=T + 40)
         yield running
-
-
-def render(server, query, **params):
-    params = {"query": query, "from": T, "until": T + 60, **params}
-    return server.request("GET", f"/pyroscope/render?{urlencode(params)}")
 
 
 def test_profile_types_are_split_into_their_parts(server):
@@ -142,16 +135,8 @@ def test_top_functions_count_recursion_once_and_tell_what_the_limit_cut(server):
 @pytest.mark.parametrize(
     ("method", "fields", "cause"),
     [
-        ("SelectMergeStacktraces", {"spanSelector": ["0" * 16]}, "span_selector"),
-        ("SelectMergeStacktraces", {"traceIdSelector": ["0" * 32]}, "trace_id_selector"),
         ("SelectMergeStacktraces", {"async": {"type": 1}}, "async"),
-        ("SelectMergeStacktraces", {"format": 2}, "format"),
-        ("SelectMergeProfile", {"profileIdSelector": ["x"]}, "profile_id_selector"),
-        ("SelectMergeProfile", {"stackTraceSelector": {"call_site": [{"name": "a"}]}}, "stack"),
-        ("SelectSeries", {"step": 1, "stackTraceSelector": {"goPgo": {}}}, "stack"),
-        ("SelectSeries", {"step": 1, "aggregation": 1}, "aggregation"),
-        ("SelectSeries", {"step": 1, "exemplarType": 2}, "exemplar_type"),
-        ("Diff", {}, "Diff"),
+        ("SelectSeries", {"step": 1, "exemplarType": "EXEMPLAR_TYPE_SPAN"}, "SPAN"),
     ],
 )
 def test_what_is_not_honoured_is_never_ignored(server, method, fields, cause):
@@ -168,6 +153,19 @@ def test_what_is_not_honoured_is_never_ignored(server, method, fields, cause):
         ("SelectMergeStacktraces", {"maxNodes": -1}, "nodes"),
         ("SelectMergeStacktraces", {"labelSelector": "{a"}, "selector"),
         ("SelectMergeProfile", {"profileTypeID": "cpu"}, "type"),
+        ("SelectMergeStacktraces", {"format": 9}, "format"),
+        ("SelectMergeStacktraces", {"format": 2, "maxNodes": 2**20 + 1}, "nodes"),
+        ("SelectMergeStacktraces", {"format": 3, "maxNodes": -(2**63)}, "nodes"),
+        ("SelectMergeStacktraces", {"spanSelector": ["abc"]}, "16 hex digits"),
+        ("SelectMergeProfile", {"traceIdSelector": ["g" * 32]}, "32 hex digits"),
+        ("SelectMergeProfile", {"profileIdSelector": ["x"]}, "UUID"),
+        ("SelectMergeProfile", {"maxNodes": 2**63 - 1}, "nodes"),
+        ("Diff", {"left": selection()}, "both"),
+        ("Diff", {"left": selection(), "right": selection(maxNodes=-1)}, "right: max_nodes"),
+        ("AnalyzeQuery", {"query": "{"}, "selector"),
+        ("SelectSeries", {"step": 1, "aggregation": 7}, "aggregation"),
+        ("SelectSeries", {"step": 1, "exemplarType": -1}, "exemplar_type"),
+        ("SelectSeries", {"step": 1e300}, "step"),
         ("SelectSeries", {}, "step"),
         ("SelectSeries", {"step": "NaN"}, "step"),
         ("LabelValues", {}, "name"),
@@ -183,51 +181,3 @@ def test_the_widest_range_is_answered(server):
     everything = selection(end=str(2**63 - 1), step=1e12)
     for method in "SelectMergeStacktraces", "SelectMergeProfile", "SelectSeries", "Series":
         assert server.rpc(method, everything)
-    wide = render(server, CPU, until="9" * 30, **{"from": 1}).json()
-    assert sum(wide["timeline"]["samples"]) == 30
-
-
-def test_render_gives_flamebearer_json(server):
-    assert render(server, CPU + '{service_name="mail"}').json() == {
-        "version": 1,
-        "flamebearer": {
-            "names": ["total", "r"],
-            "levels": [[0, 20, 0, 0], [0, 20, 0, 1], [0, 20, 0, 1], [0, 20, 20, 1]],
-            "numTicks": 20,
-            "maxSelf": 20,
-        },
-        "metadata": {
-            "format": "single",
-            "spyName": "",
-            "sampleRate": 10**9,
-            "units": "samples",
-            "name": "cpu",
-        },
-        "timeline": {
-            "startTime": T,
-            "samples": [0, 0, 20, 0],
-            "durationDelta": 15,
-            "watermarks": None,
-        },
-        "groups": None,
-        "heatmap": None,
-    }
-
-
-def test_render_groups_trims_and_widens_its_step(server):
-    groups = render(server, CPU + "{}", groupBy="env").json()["groups"]
-    assert {name: group["samples"] for name, group in groups.items()} == {
-        "prod": [10, 0, 0, 0],
-        "*": [0, 0, 20, 0],
-    }
-    assert "other" in render(server, CPU, **{"max-nodes": 1}).json()["flamebearer"]["names"]
-    day = render(server, HEAP, until=T + 86400).json()
-    assert (day["timeline"]["durationDelta"], day["metadata"]["units"]) == (60, "bytes")
-
-
-def test_render_refuses_what_it_cannot_answer(server):
-    assert_refused(render(server, ""), 400, "query")
-    assert_refused(render(server, CPU, maxNodes="many"), 400, "maxNodes")
-    assert_refused(render(server, CPU, until=T - 1), 400, "range")
-    assert_refused(render(server, CPU, format="dot"), 501, "dot")
-    assert_refused(render(server, CPU, aggregation="avg"), 501, "aggregation")

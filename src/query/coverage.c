@@ -1,0 +1,232 @@
+#include "query/coverage.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "profile/profile_type.h"
+#include "query/scan.h"
+
+enum {
+    LONGEST_MS = 15 * 60 * 1000,
+    SHORTEST_STATED_MS = 1000, // less is the time that a snapshot took, not an interval
+    LONE_MS = 15 * 1000 // the commonest interval, for an upload that gives no hint of its own
+};
+
+/** One upload, however many series it was split into. */
+struct report {
+    int64_t time_ms;
+    uint32_t source;
+    uint32_t lasts_ms; // at first what it states, or 0
+};
+
+bool query_averages_over_time(const struct query *query)
+{
+    const char *colon = strchr(query->profile_type ?: "", ':');
+    if (query->arithmetic != QUERY_AVERAGE_IN_USE || !colon)
+        return false;
+    char sample_type[64] = {0};
+    memcpy(sample_type, colon + 1, MIN(strcspn(colon + 1, ":"), sizeof sample_type - 1));
+    return profile_type_is_in_use(sample_type);
+}
+
+struct collector {
+    struct coverage *coverage;
+    const struct selection *selection;
+    struct meter *meter;
+    struct map *sources;
+};
+
+static struct pyro_error *collect_report(void *context, const struct catalog_profile *profile)
+{
+    struct collector *collector = context;
+    if (!map_find(collector->sources, profile->source) ||
+        !selection_allows_id(collector->selection, profile))
+        return NULL;
+    int64_t stated_ms = MIN(profile->duration_ns / NS_PER_MS, LONGEST_MS);
+    struct report report = {profile->time_ms, profile->source,
+                            stated_ms < SHORTEST_STATED_MS ? 0 : (uint32_t)stated_ms};
+    if (!vec_push(&collector->coverage->reports, report))
+        return error_no_memory();
+    return meter_set(collector->meter, METER_UPLOADS,
+                     collector->coverage->reports.cap * (sizeof report + sizeof(struct stretch)));
+}
+
+static struct pyro_error *list_sources(const struct chosen *profiles, size_t count, struct map *out)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!map_put(out, profiles[i].profile.source))
+            return error_no_memory();
+    return NULL;
+}
+
+static int compare_reports(const void *left, const void *right)
+{
+    const struct report *a = left, *b = right;
+    return COMPARE(a->source, b->source) ?: COMPARE(a->time_ms, b->time_ms);
+}
+
+static void sort_and_join(struct coverage *coverage)
+{
+    vec_sort(&coverage->reports, compare_reports);
+    struct report *kept = coverage->reports.items;
+    size_t len = 0;
+    vec_each (report, &coverage->reports) {
+        if (len && !compare_reports(&kept[len - 1], report))
+            kept[len - 1].lasts_ms = MAX(kept[len - 1].lasts_ms, report->lasts_ms);
+        else
+            kept[len++] = *report;
+    }
+    coverage->reports.len = len;
+}
+
+// Returns the time from a report to the next of `source`, or 0 if there is none soon enough.
+static uint32_t gap_after(const struct coverage *coverage, size_t index, uint32_t source)
+{
+    const struct report *reports = coverage->reports.items;
+    if (index >= coverage->reports.len - 1 || reports[index].source != source ||
+        reports[index + 1].source != source)
+        return 0;
+    int64_t gap = reports[index + 1].time_ms - reports[index].time_ms;
+    return gap <= LONGEST_MS ? (uint32_t)gap : 0;
+}
+
+// Returns the source's interval around a report, or 0. A gap that is much longer than those beside
+// it is an absence. One with none beside it counts only for want of a stated duration.
+static uint32_t interval_at(const struct coverage *coverage, size_t index)
+{
+    const struct report *report = &coverage->reports.items[index];
+    uint32_t own = gap_after(coverage, index, report->source);
+    uint32_t before = gap_after(coverage, index - 1, report->source);
+    if (!own) {
+        uint32_t earlier = before ? gap_after(coverage, index - 2, report->source) : 0;
+        return earlier ? MIN(before, earlier) : report->lasts_ms ? 0 : before;
+    }
+    uint32_t after = gap_after(coverage, index + 1, report->source);
+    uint32_t usual = MAX(before, after);
+    if (!usual)
+        return report->lasts_ms ? 0 : own;
+    return own > usual + usual / 2 ? usual : own;
+}
+
+static void settle_durations(struct coverage *coverage)
+{
+    for (size_t i = 0; i < coverage->reports.len; i++) {
+        struct report *report = &coverage->reports.items[i];
+        uint32_t interval = interval_at(coverage, i);
+        report->lasts_ms = MAX(report->lasts_ms, interval) ?: LONE_MS;
+    }
+}
+
+static struct stretch stretch_of(const struct coverage *coverage, const struct report *report)
+{
+    int64_t until_ms = add_saturating(report->time_ms, report->lasts_ms);
+    return (struct stretch){MAX(report->time_ms, coverage->range.from_ms),
+                            MIN(until_ms, coverage->range.until_ms)};
+}
+
+// Returns the index of the first report that is not before `key`.
+static size_t find_report(const struct coverage *coverage, struct report key)
+{
+    size_t low = 0, high = coverage->reports.len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_reports(&coverage->reports.items[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct stretch coverage_of(const struct coverage *coverage, const struct catalog_profile *profile)
+{
+    struct report key = {profile->time_ms, profile->source};
+    size_t at = find_report(coverage, key);
+    if (at == coverage->reports.len || compare_reports(&coverage->reports.items[at], &key))
+        return (struct stretch){0};
+    return stretch_of(coverage, &coverage->reports.items[at]);
+}
+
+static void drop_profiles_outside(const struct coverage *coverage, struct selection *selection)
+{
+    size_t kept = 0;
+    vec_each (chosen, &selection->profiles) {
+        struct stretch stretch = coverage_of(coverage, &chosen->profile);
+        if (stretch.from_ms < stretch.until_ms)
+            selection->profiles.items[kept++] = *chosen;
+    }
+    selection->profiles.len = kept;
+}
+
+struct pyro_error *coverage_read(struct coverage *coverage, struct selection *selection,
+                                 struct store *store, const struct query *query,
+                                 struct meter *meter)
+{
+    TRY(query_check(query, true));
+    coverage->range = (struct stretch){query->start_ms, add_saturating(query->end_ms, 1)};
+    struct query wider = *query;
+    wider.start_ms = add_saturating(wider.start_ms, -LONGEST_MS);
+    TRY(selection_read(selection, store, &wider, meter));
+    if (!selection->profiles.len)
+        return NULL;
+
+    // An upload's interval depends on the two gaps on either side of it.
+    wider.start_ms = add_saturating(wider.start_ms, -2 * (int64_t)LONGEST_MS);
+    wider.end_ms = add_saturating(wider.end_ms, 2 * (int64_t)LONGEST_MS);
+    AUTO(map_deinit) struct map sources = {0};
+    TRY(list_sources(selection->profiles.items, selection->profiles.len, &sources));
+    struct collector collector = {coverage, selection, meter, &sources};
+    TRY(query_scan(store, &wider,
+                   &(struct visitor){.on_profile = collect_report,
+                                     .context = &collector,
+                                     .wants_neighbours = true}));
+    sort_and_join(coverage);
+    settle_durations(coverage);
+    drop_profiles_outside(coverage, selection);
+    return NULL;
+}
+
+void coverage_deinit(struct coverage *coverage)
+{
+    vec_deinit(&coverage->reports);
+}
+
+static int compare_stretches(const void *left, const void *right)
+{
+    return COMPARE(((const struct stretch *)left)->from_ms,
+                   ((const struct stretch *)right)->from_ms);
+}
+
+static void unite(stretch_list *stretches)
+{
+    vec_sort(stretches, compare_stretches);
+    struct stretch *kept = stretches->items;
+    size_t len = 0;
+    vec_each (stretch, stretches) {
+        if (len && stretch->from_ms <= kept[len - 1].until_ms)
+            kept[len - 1].until_ms = MAX(kept[len - 1].until_ms, stretch->until_ms);
+        else
+            kept[len++] = *stretch;
+    }
+    stretches->len = len;
+}
+
+struct pyro_error *coverage_of_sources(const struct coverage *coverage,
+                                       const struct chosen *profiles, size_t count,
+                                       stretch_list *out)
+{
+    AUTO(map_deinit) struct map sources = {0};
+    TRY(list_sources(profiles, count, &sources));
+    const struct report *reports = coverage->reports.items;
+    out->len = 0;
+    map_each (source, &sources) {
+        size_t at = find_report(coverage, (struct report){INT64_MIN, (uint32_t)source->key});
+        for (; at < coverage->reports.len && reports[at].source == source->key; at++) {
+            struct stretch stretch = stretch_of(coverage, &reports[at]);
+            if (stretch.from_ms < stretch.until_ms && !vec_push(out, stretch))
+                return error_no_memory();
+        }
+    }
+    unite(out);
+    return NULL;
+}
