@@ -15,6 +15,12 @@ int64_t clock_wall_ns(void);
 /** Time since boot, for intervals and deadlines. */
 int64_t clock_monotonic_ns(void);
 
+/** Whether a time from a file counts from the Unix epoch, rather than from boot or from nothing. */
+static inline bool is_wall_clock_time(int64_t ns)
+{
+    return ns >= INT64_C(946684800) * NS_PER_SEC; // 2000
+}
+
 static inline struct timespec timespec_of_ns(int64_t ns)
 {
     return (struct timespec){.tv_sec = ns / NS_PER_SEC, .tv_nsec = ns % NS_PER_SEC};

@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/** The error for input that breaks the rules of its format. */
+#define corrupt(...) error_new(PYRO_ERROR_CORRUPT, __VA_ARGS__)
+
 /** The most bytes that format_read() inflates, and that a format which spells stacks out writes. */
 #define FORMAT_MAX_BYTES ((size_t)1 << 30)
 
@@ -22,6 +25,12 @@ static inline struct pyro_error *check_output_size(size_t written)
 static inline size_t frame_allowance(size_t len)
 {
     return ((size_t)1 << 20) + 16 * len;
+}
+
+/** Returns how many bytes of names may be put together from the pieces in `len` bytes. */
+static inline size_t name_allowance(size_t len)
+{
+    return ((size_t)32 << 20) + 16 * len;
 }
 
 /** Takes `cost` from an allowance of `what`, or returns an error. */

@@ -5,6 +5,15 @@
 
 #include "profile/value_text.h"
 
+void counts_write(struct buf *out, int64_t value, const char *unit)
+{
+    bool is_whole = strcmp(unit, UNIT_MILLIONTHS) != 0;
+    buf_printf(out, "%" PRId64, is_whole ? value : value / 1000000);
+    // All six places, as 1.234 could be taken for thousands.
+    if (!is_whole && value % 1000000)
+        buf_printf(out, ".%06" PRId64, value % 1000000);
+}
+
 struct pyro_error *counts_scale(struct pyro_profile *profile, size_t column, int64_t factor,
                                 const char *type, const char *unit)
 {

@@ -1,7 +1,11 @@
 // Counts of samples, which in text and JSON files may have fractions.
 #pragma once
 
+#include "base/buf.h"
 #include "profile/profile.h"
+
+/** Appends a value that is not negative. One in UNIT_MILLIONTHS becomes a decimal number. */
+void counts_write(struct buf *out, int64_t value, const char *unit);
 
 /**
  * Multiplies a column that is in "count" or in UNIT_MILLIONTHS by what one count stands for, such

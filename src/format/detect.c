@@ -1,11 +1,11 @@
 #include "format/detect.h"
 
-#include <stdio.h>
-
+#include "format/otlp.h"
+#include "format/perf_script.h"
 #include "format/text.h"
+#include "format/tree.h"
 
-#define GIVE_A_PROFILE "give a pprof, folded or speedscope file"
-#define FOLD_PERF "fold the output of \"perf script\" with stackcollapse-perf.pl first"
+#define GIVE_A_PROFILE "give a profile, such as a pprof, folded, JFR or speedscope file"
 
 static struct pyro_error *unsupported(const char *what, const char *remedy)
 {
@@ -19,8 +19,7 @@ static struct pyro_error *check_magic(struct text bytes)
         size_t len;
         const char *what, *remedy;
     } known[] = {
-        {"FLR\0", 4, "a JFR recording", "turn it into pprof with async-profiler's jfrconv first"},
-        {"PERFILE2", 8, "a perf.data file", FOLD_PERF},
+        {"PERFILE2", 8, "a perf.data file", "give the output of \"perf script\""},
         {"\177ELF", 4, "a program", GIVE_A_PROFILE ", or profile it with \"pyrometer record\""},
         {"\x1f\x8b", 2, "gzip inside gzip", "unpack it once first"},
         {"PK\3\4", 4, "a zip archive", "unpack it first"},
@@ -33,40 +32,11 @@ static struct pyro_error *check_magic(struct text bytes)
     return NULL;
 }
 
-static bool contains(struct text text, const char *part)
-{
-    return memmem(text.data, text.len, part, strlen(part)) != NULL;
-}
-
 // A bracket alone says nothing: folded stacks may begin with "{main}" or "[unknown]".
 static bool opens_with(struct text text, const char *bracket, const char *next)
 {
     return text_starts_with(text, bracket) &&
            text_starts_with(text_trim(text_after(text, 1)), next);
-}
-
-static struct pyro_error *check_json_object(struct text text)
-{
-    if (contains(text, "\"profiles\"") || contains(text, "speedscope"))
-        return NULL;
-    if (contains(text, "\"functionName\""))
-        return unsupported("a V8 .cpuprofile", "open it in speedscope and export it from there");
-    return unsupported("JSON that is not a speedscope file", GIVE_A_PROFILE);
-}
-
-// Looks for the time in a sample's heading, as in "sqlite3 4242 [001] 1234.567890: 1 cycles:".
-static bool is_perf_heading(struct text line)
-{
-    char start[256];
-    snprintf(start, sizeof start, "%.*s", (int)MIN(line.len, sizeof start), line.data);
-    start[strcspn(start, ";")] = '\0';
-    for (const char *space = start; (space = strchr(space, ' ')); space++) {
-        int point = 0, end = 0;
-        sscanf(space, " %*[0-9].%n%*[0-9]:%n", &point, &end);
-        if (end - point > 6)
-            return true;
-    }
-    return false;
 }
 
 // Comments, and the fence around text that was pasted from Markdown.
@@ -76,43 +46,106 @@ static bool is_remark(struct text line)
            text_starts_with(line, "```");
 }
 
-static struct text first_data_line(struct text rest)
+// Takes lines off `rest` up to the first that is neither blank nor a remark.
+static struct text take_data_line(struct text *rest)
 {
-    while (rest.len) {
-        struct text line = text_trim(text_take_line(&rest));
+    while (rest->len) {
+        struct text line = text_trim(text_take_line(rest));
         if (line.len && !is_remark(line))
             return line;
     }
-    return rest;
+    return *rest;
+}
+
+// A key has its quotes, which inside a string would be escaped.
+static struct pyro_error *detect_json(struct text text, enum profile_format *out)
+{
+    if (text_find(text, "\"resourceProfiles\"") || text_find(text, "\"resource_profiles\""))
+        *out = PROFILE_FORMAT_OTLP;
+    else if (text_find(text, "\"traceEvents\""))
+        return unsupported("a browser's trace", "save its JavaScript profile as a .cpuprofile");
+    else if (text_find(text, "\"selfSize\""))
+        return unsupported("a V8 .heapprofile", GIVE_A_PROFILE);
+    else if (text_find(text, "\"functionName\""))
+        *out = PROFILE_FORMAT_CPUPROFILE;
+    else if (text_find(text, "\"profiles\"") || text_find(text, "speedscope"))
+        *out = PROFILE_FORMAT_SPEEDSCOPE;
+    else
+        return unsupported("JSON of an unknown kind", GIVE_A_PROFILE);
+    return NULL;
+}
+
+static bool is_perf_frame(struct text text)
+{
+    struct perf_frame frame;
+    return perf_parse_frame(text, &frame) && frame.file.len;
+}
+
+// A heading without a time could be a folded stack, unless a frame follows it. A few lines are
+// looked at, so that stray ones at the top get perf's reader, which refuses them.
+static bool is_perf_script(struct text rest)
+{
+    for (int i = 0; i < 8; i++) {
+        struct text line = take_data_line(&rest), next = rest;
+        struct perf_heading heading;
+        if (!perf_parse_heading(line, &heading) || text_find(heading.thread, ";"))
+            continue;
+        if (heading.has_time || is_perf_frame(heading.rest) || is_perf_frame(take_data_line(&next)))
+            return true;
+    }
+    return false;
 }
 
 static struct pyro_error *detect_text(struct text text, enum profile_format *out)
 {
     if (!text.len)
         return error_new(PYRO_ERROR_CORRUPT, "it is empty; " GIVE_A_PROFILE);
-    *out = PROFILE_FORMAT_FOLDED;
-    struct text line = first_data_line(text);
+    struct text rest = text, line = take_data_line(&rest);
     // From the first line that is no comment to the end.
     text = text_after(text, (size_t)(line.data - text.data));
-    if (opens_with(text, "{", "\"") || opens_with(text, "{", "}")) {
-        *out = PROFILE_FORMAT_SPEEDSCOPE;
-        return check_json_object(text);
-    }
+    if (opens_with(text, "{", "\"") || opens_with(text, "{", "}"))
+        return detect_json(text, out);
     if (opens_with(text, "[", "{"))
-        return unsupported("JSON that is not a speedscope file", GIVE_A_PROFILE);
+        return unsupported("JSON of an unknown kind", GIVE_A_PROFILE);
     if (opens_with(text, "<", "?xml") || opens_with(text, "<", "!") ||
         opens_with(text, "<", "svg "))
         return unsupported("a picture or a web page", GIVE_A_PROFILE);
-    return is_perf_heading(line) ? unsupported("perf script text", FOLD_PERF) : NULL;
+    *out = is_perf_script(text) ? PROFILE_FORMAT_PERF_SCRIPT : PROFILE_FORMAT_FOLDED;
+    return NULL;
 }
 
-struct pyro_error *format_detect(const void *data, size_t len, enum profile_format *out)
+static struct pyro_error *detect_tree(struct text bytes, const struct log *log,
+                                      enum profile_format *out)
 {
-    TRY(check_magic((struct text){data, len}));
-    if (!text_detect(data, len)) {
-        *out = PROFILE_FORMAT_PPROF; // which has no magic number
-        return NULL;
-    }
+    enum tree_guess guess = tree_guess(bytes.data, bytes.len);
+    if (guess == TREE_OR_TRIE)
+        return error_new(PYRO_ERROR_UNSUPPORTED,
+                         "it could be a tree or a trie; say which with --input-format");
+    if (guess == LIKELY_TREE)
+        log_warn(log, "reading the input as a tree; if it is a trie, add --input-format trie");
+    *out = guess == IS_TRIE ? PROFILE_FORMAT_TRIE : PROFILE_FORMAT_TREE;
+    return NULL;
+}
+
+static struct pyro_error *detect_binary(struct text bytes, const struct log *log,
+                                        enum profile_format *out)
+{
+    if (!bytes.data[0]) // the length of the root's name; no protobuf field starts so
+        return detect_tree(bytes, log, out);
+    if (bytes.len >= 4 && !memcmp(bytes.data, "FLR", 4))
+        *out = PROFILE_FORMAT_JFR;
+    else // neither has a magic number
+        *out = otlp_detect(bytes.data, bytes.len) ? PROFILE_FORMAT_OTLP : PROFILE_FORMAT_PPROF;
+    return NULL;
+}
+
+struct pyro_error *format_detect(const void *data, size_t len, const struct log *log,
+                                 enum profile_format *out)
+{
+    struct text bytes = {data, len};
+    TRY(check_magic(bytes));
+    if (!text_detect(data, len))
+        return detect_binary(bytes, log, out);
     AUTO(buf_deinit) struct buf storage = {0};
     struct text text;
     TRY(text_decode(data, len, &storage, &text));

@@ -1,8 +1,8 @@
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/utf8.h"
 #include "format/bounds.h"
+#include "format/counts.h"
 #include "format/folded.h"
 #include "profile/call_tree.h"
 
@@ -24,6 +24,13 @@ static bool opens_comment(const char *name)
     return mark && ((uint8_t)name[mark] <= ' ' || name[mark] == '#');
 }
 
+static void end_line(struct buf *out, int64_t value, const char *unit)
+{
+    buf_u8(out, ' ');
+    counts_write(out, value, unit);
+    buf_u8(out, '\n');
+}
+
 struct pyro_error *folded_write(const struct pyro_profile *profile, size_t column, struct buf *out)
 {
     AUTO(call_tree_deinit) struct call_tree tree = {0};
@@ -32,9 +39,12 @@ struct pyro_error *folded_write(const struct pyro_profile *profile, size_t colum
     if (!path_len)
         return error_no_memory();
 
+    const char *unit = profile_string(profile, profile->types.items[column].unit);
     // Other tools skip a line that has no frames, and would lose its count.
-    if (tree.nodes.items[CALL_TREE_ROOT].self)
-        buf_printf(out, FRAME_UNKNOWN " %" PRId64 "\n", tree.nodes.items[CALL_TREE_ROOT].self);
+    if (tree.nodes.items[CALL_TREE_ROOT].self) {
+        buf_puts(out, FRAME_UNKNOWN);
+        end_line(out, tree.nodes.items[CALL_TREE_ROOT].self, unit);
+    }
     AUTO(buf_deinit) struct buf path = {0};
     for (size_t i = 1; i < tree.nodes.len; i++) {
         const struct call_node *node = &tree.nodes.items[i];
@@ -46,7 +56,7 @@ struct pyro_error *folded_write(const struct pyro_profile *profile, size_t colum
         TRY(check_output_size(out->len + path.len));
         if (node->self) {
             buf_append(out, path.data, path.len);
-            buf_printf(out, " %" PRId64 "\n", node->self);
+            end_line(out, node->self, unit);
         }
     }
     TRY(buf_error(&path));

@@ -3,12 +3,12 @@
 #include <string.h>
 #include <strings.h>
 
-#include "format/bounds.h"
-#include "format/detect.h"
 #include "format/folded.h"
 #include "format/gzip.h"
 #include "format/pprof.h"
 #include "format/speedscope.h"
+#include "format/tree.h"
+#include "profile/value_text.h"
 
 static const struct {
     const char *ending;
@@ -47,34 +47,6 @@ struct pyro_error *format_of_path(const char *path, enum profile_format *out)
     }
     return error_new(PYRO_ERROR_INVALID, "the name \"%s\" does not tell the format; end it with %s",
                      path, buf_str(&known));
-}
-
-// Machines write these formats, so the remedy for a bad file is not to edit it.
-static struct pyro_error *blame_the_source(struct pyro_error *error, const char *format)
-{
-    if (!error || pyro_error_code(error) == PYRO_ERROR_NO_MEMORY)
-        return error;
-    if (pyro_error_code(error) == PYRO_ERROR_LIMIT)
-        return error_advise(error, "export a smaller profile");
-    return error_advise(error_wrap(error, "not valid %s", format),
-                        "copy or export it again, as pprof, folded or speedscope");
-}
-
-struct pyro_error *format_read(const void *data, size_t len, struct pyro_profile **out)
-{
-    AUTO(buf_deinit) struct buf inflated = {0};
-    if (gzip_detect(data, len)) {
-        TRY(blame_the_source(gzip_decompress(data, len, FORMAT_MAX_BYTES, &inflated), "gzip"));
-        data = inflated.data;
-        len = inflated.len;
-    }
-    enum profile_format format;
-    TRY(format_detect(data, len, &format));
-    if (format == PROFILE_FORMAT_PPROF)
-        return blame_the_source(pprof_read(data, len, out), "pprof");
-    if (format == PROFILE_FORMAT_SPEEDSCOPE)
-        return blame_the_source(speedscope_read(data, len, out), "speedscope JSON");
-    return folded_read(data, len, out);
 }
 
 struct pyro_error *format_pick_column(const struct pyro_profile *profile, const char *sample_type,
@@ -120,15 +92,25 @@ struct pyro_error *format_write(const struct pyro_profile *profile, enum profile
         return write_pprof(profile, column, sample_type != NULL, out);
     if (format == PROFILE_FORMAT_FOLDED)
         return folded_write(profile, column, out);
+    const char *unit = profile_string(profile, profile->types.items[column].unit);
+    if ((format == PROFILE_FORMAT_TREE || format == PROFILE_FORMAT_TRIE) &&
+        !strcmp(unit, UNIT_MILLIONTHS))
+        return error_new(
+            PYRO_ERROR_INVALID,
+            "a tree or a trie holds no fractions; scale all counts up to whole numbers");
+    if (format == PROFILE_FORMAT_TRIE)
+        return trie_write(profile, column, out);
 
     AUTO(flame_graph_deinit)
     struct flame_graph graph = {
         .title = options && options->title ? options->title : "Flame graph",
         .sample_type = profile_string(profile, profile->types.items[column].type),
-        .unit = profile_string(profile, profile->types.items[column].unit),
+        .unit = unit,
         .duration_ns = profile->duration_ns,
     };
     TRY(call_tree_of_profile(&graph.tree, profile, column));
+    if (format == PROFILE_FORMAT_TREE)
+        return tree_write(&graph.tree, out);
     if (format == PROFILE_FORMAT_SPEEDSCOPE)
         return speedscope_write(&graph, out);
     return format == PROFILE_FORMAT_SVG ? svg_write(&graph, out) : html_write(&graph, out);

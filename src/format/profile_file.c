@@ -13,7 +13,8 @@ static struct pyro_error *explain_read(struct pyro_error *error)
     return error_advise(error, "give the path of a profile that you may read");
 }
 
-struct pyro_error *profile_file_read(const char *path, struct pyro_profile **out)
+struct pyro_error *profile_file_read(const char *path, const struct read_options *options,
+                                     profile_list *out, enum profile_format *format)
 {
     AUTO(buf_deinit) struct buf bytes = {0};
     if (!strcmp(path, "-")) {
@@ -23,7 +24,7 @@ struct pyro_error *profile_file_read(const char *path, struct pyro_profile **out
     } else {
         TRY(explain_read(file_read(path, FORMAT_MAX_BYTES, &bytes)));
     }
-    return error_wrap(format_read(bytes.data, bytes.len, out), "%s", path);
+    return error_wrap(format_read_all(bytes.data, bytes.len, options, out, format), "%s", path);
 }
 
 static struct pyro_error *explain_write(struct pyro_error *error, const char *path)
@@ -38,10 +39,13 @@ static struct pyro_error *explain_write(struct pyro_error *error, const char *pa
     return error_advise(error_wrap(error, "cannot write %s", name), "%s", remedy);
 }
 
+// Leaves a *format that is already chosen.
 static struct pyro_error *find_output(const char *path, struct output_file *file,
                                       enum profile_format *format)
 {
     TRY(explain_write(output_file_find(path, file), path));
+    if (*format)
+        return NULL;
     AUTO(error_release) struct pyro_error *unknown_ending = format_of_path(path, format);
     if (unknown_ending && !output_file_is_stream(file))
         return TAKE(unknown_ending);
@@ -53,7 +57,7 @@ static struct pyro_error *find_output(const char *path, struct output_file *file
 struct pyro_error *profile_file_check(const char *path)
 {
     struct output_file file;
-    enum profile_format format;
+    enum profile_format format = 0;
     TRY(find_output(path, &file, &format));
     return explain_write(output_file_check(&file), path);
 }
@@ -62,7 +66,7 @@ struct pyro_error *profile_file_write(const struct pyro_profile *profile, const 
                                       const struct write_options *options)
 {
     struct output_file file;
-    enum profile_format format;
+    enum profile_format format = options ? options->format : 0;
     TRY(find_output(path, &file, &format));
     AUTO(buf_deinit) struct buf bytes = {0};
     TRY(format_write(profile, format, options, &bytes));

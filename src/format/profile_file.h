@@ -5,8 +5,9 @@
 
 #include "format/format.h"
 
-/** Reads a file of any format that is recognised. "-" is standard input. */
-struct pyro_error *profile_file_read(const char *path, struct pyro_profile **out);
+/** Reads a file as format_read_all() does. "-" is standard input. */
+struct pyro_error *profile_file_read(const char *path, const struct read_options *options,
+                                     profile_list *out, enum profile_format *format);
 
 /** Finds now whether profile_file_write() would refuse `path`. It leaves nothing behind. */
 struct pyro_error *profile_file_check(const char *path);

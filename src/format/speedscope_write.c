@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "format/bounds.h"
+#include "format/counts.h"
 #include "format/escape.h"
 #include "format/speedscope.h"
 #include "profile/value_text.h"
@@ -40,21 +41,13 @@ static struct pyro_error *write_samples(const struct call_tree *tree, struct buf
     return buf_error(&path);
 }
 
-static void write_weight(struct buf *out, int64_t value, const char *unit)
-{
-    if (!strcmp(unit, UNIT_MILLIONTHS))
-        buf_printf(out, "%" PRId64 ".%06" PRId64, value / 1000000, value % 1000000);
-    else
-        buf_printf(out, "%" PRId64, value);
-}
-
 static void write_weights(const struct flame_graph *graph, struct buf *out)
 {
     const char *separator = "";
     vec_each (node, &graph->tree.nodes) {
         if (node->self) {
             buf_puts(out, separator);
-            write_weight(out, node->self, graph->unit);
+            counts_write(out, node->self, graph->unit);
             separator = ",";
         }
     }
@@ -73,7 +66,7 @@ struct pyro_error *speedscope_write(const struct flame_graph *graph, struct buf 
     bool known_unit = unit_nanoseconds(graph->unit) || !strcmp(graph->unit, "bytes");
     buf_printf(
         out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":", known_unit ? graph->unit : "none");
-    write_weight(out, graph->tree.nodes.items[CALL_TREE_ROOT].total, graph->unit);
+    counts_write(out, graph->tree.nodes.items[CALL_TREE_ROOT].total, graph->unit);
     buf_puts(out, ",\n\"samples\":[");
     TRY(write_samples(&graph->tree, out));
     buf_puts(out, "],\n\"weights\":[");

@@ -117,3 +117,35 @@ struct text text_trim(struct text text)
         text.len--;
     return text;
 }
+
+struct text text_take_word(struct text *rest)
+{
+    while (rest->len && is_space(rest->data[0]))
+        *rest = text_after(*rest, 1);
+    struct text word = {rest->data, 0};
+    while (word.len < rest->len && !is_space(word.data[word.len]))
+        word.len++;
+    *rest = text_after(*rest, word.len);
+    return word;
+}
+
+struct text text_take_last_word(struct text *rest)
+{
+    struct text whole = *rest;
+    while (rest->len && !is_space(rest->data[rest->len - 1]))
+        rest->len--;
+    return text_after(whole, rest->len);
+}
+
+size_t text_span(struct text text, const char *set)
+{
+    size_t count = 0;
+    while (count < text.len && text.data[count] && strchr(set, text.data[count]))
+        count++;
+    return count;
+}
+
+int text_shown_len(struct text text)
+{
+    return (int)utf8_valid_prefix(text.data, MIN(text.len, 40));
+}

@@ -26,6 +26,49 @@ struct text text_take_line(struct text *rest);
 /** Returns the text without the white space around it. */
 struct text text_trim(struct text text);
 
+/** Takes the first word off `rest`, and the white space before it. At the end it is empty. */
+struct text text_take_word(struct text *rest);
+
+/** Takes the last word off `rest`, leaving the white space before it. */
+struct text text_take_last_word(struct text *rest);
+
+/** Returns how many of the first characters are in `set`. */
+size_t text_span(struct text text, const char *set);
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdefABCDEF"
+
+/** Whether there is text, and all of it is in `set`. */
+static inline bool text_is_made_of(struct text text, const char *set)
+{
+    return text.len && text_span(text, set) == text.len;
+}
+
+/** Returns how much of a text a message shows, for "%.*s". */
+int text_shown_len(struct text text);
+
+static inline struct text text_of(const char *string)
+{
+    return (struct text){string, strlen(string)};
+}
+
+static inline bool text_equals(struct text text, const char *string)
+{
+    return text.len == strlen(string) && !memcmp(text.data, string, text.len);
+}
+
+/** Returns where `part` first occurs, or NULL. */
+static inline const char *text_find(struct text text, const char *part)
+{
+    return memmem(text.data, text.len, part, strlen(part));
+}
+
+static inline bool text_ends_with(struct text text, const char *suffix)
+{
+    size_t len = strlen(suffix);
+    return text.len >= len && !memcmp(text.data + text.len - len, suffix, len);
+}
+
 static inline bool text_starts_with(struct text text, const char *prefix)
 {
     return text.len >= strlen(prefix) && !memcmp(text.data, prefix, strlen(prefix));
