@@ -5,6 +5,18 @@
 
 #include "base/clock.h"
 
+// From the labels as they were sent, as __session_id__ may be all that tells two processes apart.
+// It is stored, so the hash has no random seed.
+static uint32_t source_of(struct series_labels labels)
+{
+    uint64_t sum = 0;
+    for (const struct series_label *label = labels.items; label < labels.items + labels.len;
+         label++)
+        sum += XXH3_64bits_withSeed(label->value, strlen(label->value),
+                                    XXH3_64bits(label->name, strlen(label->name)));
+    return (uint32_t)sum;
+}
+
 static void append_string(struct buf *out, const char *text)
 {
     buf_append(out, text, strlen(text) + 1);
@@ -20,6 +32,7 @@ static struct pyro_error *make_key(const struct store_upload *upload, const stru
     buf_u64le(&identity, hash.low64);
     buf_u64le(&identity, hash.high64);
     buf_u64le(&identity, (uint64_t)profile->period);
+    buf_u32le(&identity, source_of(upload->labels));
     append_string(&identity, split->sender.tenant);
     append_string(&identity, upload->time_ns ? "" : upload->id);
     vec_each (column, &profile->types)
@@ -29,18 +42,6 @@ static struct pyro_error *make_key(const struct store_upload *upload, const stru
     hash = XXH3_128bits(identity.data, identity.len);
     *out = (struct upload_key){upload->time_ns, {hash.low64, hash.high64}};
     return NULL;
-}
-
-// From the labels as they were sent, as __session_id__ may be all that tells two processes apart.
-// It is stored, so the hash has no random seed.
-static uint32_t source_of(struct series_labels labels)
-{
-    uint64_t sum = 0;
-    for (const struct series_label *label = labels.items; label < labels.items + labels.len;
-         label++)
-        sum += XXH3_64bits_withSeed(label->value, strlen(label->value),
-                                    XXH3_64bits(label->name, strlen(label->name)));
-    return (uint32_t)sum;
 }
 
 /** One upload on its way into a batch. */
@@ -91,7 +92,8 @@ static struct pyro_error *encode_upload(struct batch *batch, struct epoch *epoch
         calloc(intern_count(&upload->profile->stacks), sizeof(uint32_t));
     if (!stack_ids)
         return error_no_memory();
-    TRY(epoch_add_stacks(epoch, upload->profile, split->stack_is_used, stack_ids));
+    TRY(epoch_add_stacks(epoch, upload->profile, split->stack_is_used,
+                         split->options->max_stack_depth, stack_ids));
     int64_t time_ms = upload->time_ns ? upload->time_ns / NS_PER_MS : split->sender.now_ms;
     struct encoding encoding = {upload->profile, split,   epoch,
                                 stack_ids,       time_ms, source_of(upload->labels)};

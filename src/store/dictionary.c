@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "store/limits.h"
 #include "store/location_copier.h"
 
 struct pyro_error *dictionary_init(struct dictionary *dictionary)
@@ -55,13 +54,13 @@ struct pyro_error *dictionary_index(struct dictionary *dictionary)
 }
 
 static uint32_t add_stack(struct dictionary *dictionary, struct location_copier *copier,
-                          uint32_t stack)
+                          uint32_t stack, size_t max_depth)
 {
     size_t depth;
     const uint32_t *locations = profile_stack(copier->from, stack, &depth);
     uint32_t node = 0;
-    if (depth > LIMIT_STACK_DEPTH) {
-        depth = LIMIT_STACK_DEPTH;
+    if (depth > max_depth) {
+        depth = max_depth;
         node = trie_child(
             &dictionary->stacks, node,
             profile_add_named_location(copier->to, FRAME_TRUNCATED, strlen(FRAME_TRUNCATED)));
@@ -73,13 +72,13 @@ static uint32_t add_stack(struct dictionary *dictionary, struct location_copier 
 
 struct pyro_error *dictionary_add_stacks(struct dictionary *dictionary,
                                          const struct pyro_profile *profile, const bool *wanted,
-                                         uint32_t *ids)
+                                         size_t max_depth, uint32_t *ids)
 {
     AUTO(location_copier_deinit) struct location_copier copier = {0};
     TRY(location_copier_init(&copier, profile, dictionary->symbols));
     for (uint32_t stack = 0; stack < intern_count(&profile->stacks); stack++) {
         if (wanted[stack] && !dictionary->failed) {
-            ids[stack] = add_stack(dictionary, &copier, stack);
+            ids[stack] = add_stack(dictionary, &copier, stack, max_depth);
             dictionary->failed = ids[stack] == TRIE_NONE;
         }
     }

@@ -26,10 +26,10 @@ struct dictionary {
 struct pyro_error *dictionary_init(struct dictionary *dictionary);
 void dictionary_deinit(struct dictionary *dictionary);
 
-/** Sets ids[stack] for each stack of `profile` that is `wanted`. */
+/** Sets ids[stack] for each stack of `profile` that is `wanted`, cut to `max_depth`. */
 struct pyro_error *dictionary_add_stacks(struct dictionary *dictionary,
                                          const struct pyro_profile *profile, const bool *wanted,
-                                         uint32_t *ids);
+                                         size_t max_depth, uint32_t *ids);
 
 /** Names the locations and places the stacks that were appended to `symbols` and `stacks`. */
 struct pyro_error *dictionary_index(struct dictionary *dictionary);

@@ -242,10 +242,11 @@ void epoch_put(struct epoch *epoch)
 }
 
 struct pyro_error *epoch_add_stacks(struct epoch *epoch, const struct pyro_profile *profile,
-                                    const bool *wanted, uint32_t *ids)
+                                    const bool *wanted, size_t max_depth, uint32_t *ids)
 {
     pthread_rwlock_wrlock(&epoch->lock);
-    struct pyro_error *err = dictionary_add_stacks(&epoch->dictionary, profile, wanted, ids);
+    struct pyro_error *err =
+        dictionary_add_stacks(&epoch->dictionary, profile, wanted, max_depth, ids);
     size_t bytes = dictionary_bytes(&epoch->dictionary);
     pthread_rwlock_unlock(&epoch->lock);
 

@@ -74,7 +74,7 @@ DEFINE_RELEASE(epoch_release, struct epoch, epoch_put)
 
 /** dictionary_add_stacks() for an open epoch, with the locking and the accounting. */
 struct pyro_error *epoch_add_stacks(struct epoch *epoch, const struct pyro_profile *profile,
-                                    const bool *wanted, uint32_t *ids);
+                                    const bool *wanted, size_t max_depth, uint32_t *ids);
 
 /** Returns the memory that the dictionaries take. */
 size_t epochs_bytes(struct epochs *epochs);

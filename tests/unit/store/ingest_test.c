@@ -192,13 +192,14 @@ TEST(an_upload_is_no_retry_if_anything_differs_or_it_is_late_or_has_no_time)
     TEST_STORE(t);
     assert_ok(put(&t, "pod=a", 1000, "a 1\n"));
     assert_ok(put(&t, "pod=b", 1000, "a 1\n"));
+    assert_ok(put(&t, "pod=a,__session_id__=twin", 1000, "a 1\n"));
     assert_ok(put(&t, "pod=a", 1001, "a 1\n"));
     assert_ok(put(&t, "pod=a", 1000, "a 1"));
     assert_ok(put(&t, "pod=a", 0, "a 1\n"));
     assert_ok(put(&t, "pod=a", 0, "a 1\n"));
     test_now_ms += RETRY_MINUTES * 60000 + 1;
     assert_ok(put(&t, "pod=a", 1000, "a 1\n"));
-    assert_string_equal(merged(&t, "{}"), "a 7\n");
+    assert_string_equal(merged(&t, "{}"), "a 8\n");
 }
 
 TEST(equal_uploads_in_one_batch_both_count_and_their_retry_does_not)
