@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# fuzz.sh [SECONDS [NAME...]] runs the fuzzers. What they learn stays in build-fuzz/corpus/.
+# fuzz.sh [SECONDS [NAME...]] runs the fuzzers, JOBS at once.
+# What they learn stays in build-fuzz/corpus/.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -15,11 +16,15 @@ need build fuzz
 configure build-fuzz -DCMAKE_C_COMPILER=clang -DPYRO_FUZZ=ON -DPYRO_SANITIZE=address,undefined
 compile build-fuzz "${names[@]/#/fuzz_}"
 
-for name in "${names[@]}"; do
-    folders=("build-fuzz/corpus/$name")
+# fuzz SECONDS NAME
+fuzz() {
+    local folders=("build-fuzz/corpus/$2")
     mkdir -p "${folders[0]}"
-    [[ ! -d tests/fuzz/seeds/$name ]] || folders+=("tests/fuzz/seeds/$name")
-    say "fuzzing $name for $seconds s"
-    quietly "build-fuzz/tests/fuzz/fuzz_$name" -max_total_time="$seconds" -timeout=30 -verbosity=0 \
-        -artifact_prefix="build-fuzz/$name-" "${folders[@]}"
-done
+    [[ ! -d tests/fuzz/seeds/$2 ]] || folders+=("tests/fuzz/seeds/$2")
+    say "fuzzing $2 for $1 s"
+    quietly "build-fuzz/tests/fuzz/fuzz_$2" -max_total_time="$1" -timeout=30 -verbosity=0 \
+        -artifact_prefix="build-fuzz/$2-" "${folders[@]}" || die "the fuzzer $2 found the fault above"
+}
+
+export -f die fuzz quietly say
+printf '%s\0' "${names[@]}" | xargs -0 -n 1 -P "$JOBS" bash -c 'fuzz "$@"' - "$seconds"

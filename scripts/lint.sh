@@ -39,6 +39,11 @@ check_other_c() {
     return "$status"
 }
 
+check_javascript() {
+    npm --prefix ui --silent run lint &&
+        ui/node_modules/.bin/eslint --max-warnings 0 -c tests/sdks/node/eslint.config.js tests/sdks/node
+}
+
 failed=()
 check() {
     say "checking $1"
@@ -50,8 +55,10 @@ check layers "$VENV/bin/python" scripts/check_layers.py src
 check shellcheck check_shell
 check ruff "$VENV/bin/ruff" check --quiet
 check mypy check_python_types
-check eslint npm --prefix ui --silent run lint
+check eslint check_javascript
 check tsc npm --prefix ui --silent run typecheck
+check "go vet" env PYTHONPATH=tests "$VENV/bin/python" -m sdks.lint go
+check clippy env PYTHONPATH=tests "$VENV/bin/python" -m sdks.lint rust
 check clang-tidy check_c
 check "clang-tidy on programs" check_other_c
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
