@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-// Far more than the store takes. It bounds the search for repeated names.
+// Far more than the store takes by default. It bounds the search for repeated names.
 #define MAX_LABELS 1024
 
 static char *trim(char *text)
@@ -15,21 +15,23 @@ static char *trim(char *text)
     return text;
 }
 
-static struct pyro_error *check_word(const char *what, const char *word, const char *signs)
+// Any text will do, as it does in Push, but for what shows that the name was put together wrongly.
+static struct pyro_error *check_app(const char *app)
 {
-    if (!*word)
-        return error_new(PYRO_ERROR_INVALID, "the %s is empty; write name=app{label=value}", what);
-    for (const char *c = word; *c; c++)
-        if (!isalnum((unsigned char)*c) && !strchr(signs, *c))
-            return error_new(PYRO_ERROR_INVALID,
-                             "the %s \"%.200s\" may hold only ASCII letters, digits and %s", what,
-                             word, signs);
+    if (!*app)
+        return error_new(PYRO_ERROR_INVALID,
+                         "the application name is empty; write name=app{label=value}");
+    for (const char *c = app; *c; c++)
+        if (*c == '}' || iscntrl((unsigned char)*c))
+            return error_new(
+                PYRO_ERROR_INVALID,
+                "the application name \"%.200s\" holds %s; write name=app{label=value}", app,
+                *c == '}' ? "a } with no { before it" : "a control character");
     return NULL;
 }
 
 static struct pyro_error *take_pair(struct app_name *name, const char *label, char *value)
 {
-    TRY(check_word("label name", label, "_."));
     if (!strcmp(label, LABEL_NAME))
         name->app = value;
     else if (strncmp(label, "__", 2) != 0 || !strcmp(label, "__session_id__"))
@@ -37,7 +39,7 @@ static struct pyro_error *take_pair(struct app_name *name, const char *label, ch
     return NULL;
 }
 
-// Like Pyroscope, this passes over a last pair that has no "=", or no "," or "}" after it.
+// This passes over a pair that has no "=", and like Pyroscope, a last one with no "}" after it.
 static struct pyro_error *parse_labels(struct app_name *name, char *rest)
 {
     for (char ending = ','; ending == ',';) {
@@ -47,8 +49,9 @@ static struct pyro_error *parse_labels(struct app_name *name, char *rest)
         char *end = equals + strcspn(equals, ",}");
         ending = *end;
         *equals = *end = '\0';
+        char *comma = strrchr(rest, ',');
         if (ending)
-            TRY(take_pair(name, trim(rest), trim(equals + 1)));
+            TRY(take_pair(name, trim(comma ? comma + 1 : rest), trim(equals + 1)));
         rest = end + 1;
     }
     return NULL;
@@ -62,7 +65,7 @@ struct pyro_error *app_name_parse(const char *text, struct app_name *out)
     out->app = trim(strsep(&rest, "{"));
     if (rest)
         TRY(parse_labels(out, rest));
-    return check_word("application name", out->app, "_./-");
+    return check_app(out->app);
 }
 
 void app_name_deinit(struct app_name *name)

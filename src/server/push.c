@@ -1,84 +1,128 @@
-// PusherService: a batch of pprof profiles with their labels, stored whole or not at all.
+// PusherService: a batch of pprof profiles with their labels. The good ones are stored even if
+// others are not, and the reply is then the first error.
+#include <string.h>
+
 #include "format/pprof.h"
 #include "push/v1/push.pb-c.h"
 #include "server/route.h"
 #include "server/upload.h"
-#include "store/store.h"
 
-// Even an empty profile takes several kilobytes once it is read.
 #define MAX_PROFILES 10000
+#define MAX_LABELS 1000000     // each counts once for every profile that has it
+#define MAX_DAMAGED_STREAMS 16 // each can cost as much time as the whole request may
+#define UUID_DIGITS 32
 
-struct batch {
-    VEC(struct store_upload) uploads; // the profiles are ours
-    size_t decoded_bytes, max_decoded_bytes;
-    size_t profile_count; // the empty ones too
+struct push {
+    struct intake intake;
+    size_t max_decoded_bytes;
+    struct buf content; // of the profiles so far
+    size_t taken, damaged_streams;
+    struct pyro_error *first_error;
+    bool has_given_up;
 };
 
-static void batch_deinit(struct batch *batch)
+static void push_deinit(struct push *push)
 {
-    vec_each (upload, &batch->uploads)
-        profile_destroy((struct pyro_profile *)upload->profile);
-    vec_deinit(&batch->uploads);
+    intake_deinit(&push->intake);
+    buf_deinit(&push->content);
+    pyro_error_destroy(push->first_error);
 }
 
-static struct pyro_error *add_profile(struct batch *batch, struct series_labels labels,
-                                      ProtobufCBinaryData raw)
+// An empty one gives no profile.
+static struct pyro_error *read_profile(struct push *push, ProtobufCBinaryData raw,
+                                       struct pyro_profile **out)
 {
-    if (++batch->profile_count > MAX_PROFILES)
-        return error_new(PYRO_ERROR_LIMIT, "a request may hold at most %d profiles", MAX_PROFILES);
-    AUTO(buf_deinit) struct buf content = {0};
-    size_t room = batch->max_decoded_bytes - batch->decoded_bytes;
-    struct pyro_error *error = upload_inflate(raw.data, raw.len, room, &content);
-    if (error && pyro_error_code(error) == PYRO_ERROR_LIMIT)
-        return error_advise(error, "keep a request's profiles under %zu bytes in all",
-                            batch->max_decoded_bytes);
-    TRY(error);
-    batch->decoded_bytes += content.len;
-    if (!content.len)
-        return NULL;
+    struct buf *content = &push->content;
+    size_t start = content->len;
+    struct pyro_error *error = upload_inflate(raw.data, raw.len, push->max_decoded_bytes, content);
+    if (error) {
+        content->len = start;
+        push->has_given_up = pyro_error_code(error) != PYRO_ERROR_CORRUPT ||
+                             ++push->damaged_streams == MAX_DAMAGED_STREAMS;
+        return error;
+    }
+    return content->len > start ? pprof_read(content->data + start, content->len - start, out)
+                                : NULL;
+}
 
+static struct pyro_error *add_profile(struct push *push, struct series_labels labels,
+                                      const Push__V1__RawSample *sample)
+{
     AUTO(profile_release) struct pyro_profile *profile = NULL;
-    TRY(pprof_read(content.data, content.len, &profile));
-    if (!vec_reserve(&batch->uploads, 1))
-        return error_no_memory();
+    TRY(intake_refuse(&push->intake, read_profile(push, sample->raw_profile, &profile)));
+    if (!profile)
+        return NULL;
     struct store_upload upload = {
-        .labels = labels, .time_ns = profile->time_ns, .body = raw.data, .body_len = raw.len};
-    upload.profile = TAKE(profile);
-    batch->uploads.items[batch->uploads.len++] = upload;
-    return NULL;
+        .labels = labels,
+        .profile = profile,
+        .time_ns = profile->time_ns,
+        .body = sample->raw_profile.data,
+        .body_len = sample->raw_profile.len,
+        .id = strlen(sample->id) >= UUID_DIGITS ? sample->id : NULL,
+    };
+    return intake_add(&push->intake, &upload);
 }
 
-static struct pyro_error *add_series(struct batch *batch, const Push__V1__RawProfileSeries *series,
-                                     struct arena *arena)
+// Returns only the errors that are ours rather than a profile's. Those fail the whole request.
+static struct pyro_error *add_series(struct push *push, const Push__V1__RawProfileSeries *series,
+                                     size_t number)
 {
-    struct series_label *labels = arena_array(arena, struct series_label, series->n_labels);
+    AUTO_FREE struct series_label *labels = calloc(series->n_labels + 1, sizeof *labels);
     if (!labels)
         return error_no_memory();
     for (size_t i = 0; i < series->n_labels; i++)
         labels[i] = (struct series_label){series->labels[i]->name, series->labels[i]->value};
-    for (size_t i = 0; i < series->n_samples; i++)
-        TRY(error_wrap(add_profile(batch, (struct series_labels){labels, series->n_labels},
-                                   series->samples[i]->raw_profile),
-                       "profile %zu", i + 1));
+    for (size_t i = 0; i < series->n_samples && !push->has_given_up; i++) {
+        struct pyro_error *error =
+            add_profile(push, (struct series_labels){labels, series->n_labels}, series->samples[i]);
+        if (error && http_status_of(error) >= 500)
+            return error;
+        push->taken += !error;
+        if (push->first_error)
+            pyro_error_destroy(error);
+        else
+            push->first_error = error_wrap(error, "series %zu: profile %zu", number, i + 1);
+    }
     return NULL;
 }
 
-static struct pyro_error *push(void *context, struct rpc_call *call, const void *message)
+static struct pyro_error *count_profiles(const Push__V1__PushRequest *request, size_t *count)
+{
+    size_t label_count = 0;
+    for (size_t i = 0; i < request->n_series; i++) {
+        *count += request->series[i]->n_samples;
+        label_count += request->series[i]->n_samples * request->series[i]->n_labels;
+    }
+    if (!*count)
+        return error_new(PYRO_ERROR_INVALID, "the request holds no profiles");
+    if (*count > MAX_PROFILES || label_count > MAX_LABELS)
+        return error_new(PYRO_ERROR_LIMIT,
+                         "a request may hold at most %d profiles, with %d labels in all; send less "
+                         "at a time",
+                         MAX_PROFILES, MAX_LABELS);
+    return NULL;
+}
+
+static struct pyro_error *serve_push(void *context, struct rpc_call *call, const void *message)
 {
     struct server *server = context;
     const Push__V1__PushRequest *request = message;
-    AUTO(batch_deinit) struct batch batch = {.max_decoded_bytes = server->max_decoded_bytes};
+    AUTO(push_deinit)
+    struct push push = {{server->store, call->http->tenant}, server->max_decoded_bytes};
+    size_t count = 0;
+    TRY(intake_refuse(&push.intake, count_profiles(request, &count)));
     for (size_t i = 0; i < request->n_series; i++)
-        TRY(error_wrap(add_series(&batch, request->series[i], &call->arena), "series %zu", i + 1));
-    if (!batch.profile_count)
-        return error_new(PYRO_ERROR_INVALID, "the request holds no profiles");
-    if (batch.uploads.len)
-        TRY(store_write(server->store, call->http->tenant, batch.uploads.items, batch.uploads.len));
+        TRY(add_series(&push, request->series[i], i + 1));
+    TRY(intake_commit(&push.intake));
+    if (push.first_error && count > 1)
+        return error_advise(TAKE(push.first_error), "stored %zu of the %zu profiles", push.taken,
+                            count);
+    TRY(TAKE(push.first_error));
     Push__V1__PushResponse reply = PUSH__V1__PUSH_RESPONSE__INIT;
     return rpc_reply(call, &reply.base);
 }
 
 const struct route push_routes[] = {
-    RPC_ROUTE("/push.v1.PusherService/Push", HTTP_LANE_WRITE, push__v1__push_request, push),
+    RPC_ROUTE("/push.v1.PusherService/Push", HTTP_LANE_WRITE, push__v1__push_request, serve_push),
     {0},
 };

@@ -1,31 +1,62 @@
-// An upload to /ingest on its way to the store. ingest.c fills in what the URL says, and one of the
+// An upload to /ingest on its way to the store. upload.c reads what the URL says, and one of the
 // readers below does the rest.
 #pragma once
 
+#include "format/profile_list.h"
 #include "net/http.h"
-#include "profile/profile.h"
 #include "server/app_name.h"
+#include "store/intake.h"
+
+#define DEFAULT_SAMPLE_RATE 100
 
 struct upload {
-    struct app_name name; // a reader adds __name__ and service_name
-    const char *spy;
-    int64_t time_ns; // 0 if the client gave none
-    size_t max_decoded_bytes;
+    size_t max_decoded_bytes; // the caller sets this, and zeroes the rest
 
-    struct pyro_profile *profile; // NULL if there is nothing to store
-    struct buf content;           // decompressed; it is what a retry has in common
+    struct app_name name; // a reader adds service_name
+    const char *spy;
+    int64_t time_ns, duration_ns; // 0 if the client gave none
+    int64_t sample_rate;          // Hz; it may be 0
+    bool has_sample_rate;         // false if that is only the default
+
+    profile_list profiles; // each with its __name__
+    struct buf content;    // decompressed; it is what a retry has in common
+    bool is_stack_format;
+    size_t uncounted_lines, first_uncounted_line; // of folded text; they were passed over
 };
 
-/** Appends bytes that may be gzipped. More than `limit`, once inflated, is PYRO_ERROR_LIMIT. */
+/** PYRO_ERROR_CORRUPT blames the body, PYRO_ERROR_LIMIT its size, and PYRO_ERROR_INVALID the URL.
+ */
+struct pyro_error *upload_read(struct upload *upload, struct http_request *request);
+
+/** Adds all its profiles. After an error the intake is not worth committing. */
+struct pyro_error *upload_add(struct upload *upload, struct intake *intake);
+void upload_deinit(struct upload *upload);
+
+/**
+ * Appends bytes that may be gzipped to what the request has given so far. More than `limit` in all
+ * is PYRO_ERROR_LIMIT.
+ */
 struct pyro_error *upload_inflate(const void *data, size_t len, size_t limit, struct buf *out);
 
-// In each reader, PYRO_ERROR_CORRUPT blames the body and PYRO_ERROR_LIMIT its size.
+// The rest is for the readers.
 
-/** Reads stacks and counts. The name's suffix and the sample rate tell what they count. */
-struct pyro_error *upload_read_folded(struct upload *upload, const struct http_request *request);
+/** Gives what one sample stands for, or 0 if the rate is 0. */
+struct pyro_error *upload_period(const struct upload *upload, int64_t *period_ns);
 
-struct pyro_error *upload_read_pprof(struct upload *upload, const struct http_request *request);
+/** Makes the app the service, or if the labels name one, the label app_name. */
+struct pyro_error *upload_name_service(struct upload *upload);
 
-/** Reads a form with the parts "profile" and "sample_type_config". */
-struct pyro_error *upload_read_pprof_form(struct upload *upload,
-                                          const struct http_request *request);
+typedef struct pyro_error *upload_reader(struct upload *upload, const struct http_request *request);
+
+/** These have only stacks and numbers. The name's suffix and the sample rate tell what they mean.
+ */
+upload_reader upload_read_folded, upload_read_lines, upload_read_trie, upload_read_tree,
+    upload_read_speedscope;
+
+/** These take the bare bytes, or a form. */
+upload_reader upload_read_pprof, upload_read_jfr;
+
+static inline bool upload_is_form(const struct http_request *request)
+{
+    return http_has_type(request, "multipart/form-data");
+}

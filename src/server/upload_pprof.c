@@ -1,69 +1,16 @@
 // pprof sent to /ingest, which lacks a __name__ and has the quirks of the SDKs that send it so.
-#include <jansson.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "format/counts.h"
 #include "format/pprof.h"
 #include "net/multipart.h"
+#include "profile/cumulative.h"
+#include "profile/merge.h"
 #include "server/upload.h"
+#include "server/upload_config.h"
 
-#define MAX_CONFIG_BYTES 65536
 #define END_OF_1970_NS (NS_PER_SEC * 365 * 86400)
-
-static struct pyro_error *read_config(const struct form_part *part, json_t **out)
-{
-    if (part->len > MAX_CONFIG_BYTES)
-        return error_new(PYRO_ERROR_LIMIT, "larger than %d bytes", MAX_CONFIG_BYTES);
-    json_error_t fault;
-    *out = json_loadb((const char *)part->data, part->len, JSON_DECODE_ANY, &fault);
-    if (!*out)
-        return error_new(PYRO_ERROR_CORRUPT, "not JSON: line %d: %s", fault.line, fault.text);
-    if (!json_is_object(*out) && !json_is_null(*out))
-        return error_new(PYRO_ERROR_CORRUPT, "expected an object keyed by sample type");
-    return NULL;
-}
-
-static const char *display_name(const char *type, const json_t *config)
-{
-    static const char *const defaults[][2] = {{"samples", "cpu"},
-                                              {"goroutine", "goroutines"},
-                                              {"contentions", "mutex_count"},
-                                              {"delay", "mutex_duration"}};
-    if (json_is_object(config)) {
-        const json_t *name = json_object_get(json_object_get(config, type), "display-name");
-        return json_string_length(name) ? json_string_value(name) : type;
-    }
-    for (size_t i = 0; i < ARRAY_LEN(defaults); i++)
-        if (!strcmp(type, defaults[i][0]))
-            return defaults[i][1];
-    return type;
-}
-
-static const char *family_of(const char *shown)
-{
-    static const char *const hints[][2] = {{"cpu", "process_cpu"}, {"alloc_", "memory"},
-                                           {"inuse_", "memory"},   {"mutex_", "mutex"},
-                                           {"block_", "block"},    {"goroutines", "goroutines"}};
-    for (size_t i = 0; i < ARRAY_LEN(hints); i++)
-        if (strstr(shown, hints[i][0]))
-            return hints[i][1];
-    return !strcmp(shown, "space") || !strcmp(shown, "objects") ? "memory" : NULL;
-}
-
-// Returns the first part of the profile's type IDs.
-static const char *profile_name(const struct pyro_profile *profile, const json_t *config)
-{
-    vec_each (column, &profile->types)
-        if (!strcmp(profile_string(profile, column->type), "wall"))
-            return "wall";
-    const char *shown = "";
-    vec_each (column, &profile->types) {
-        shown = display_name(profile_string(profile, column->type), config);
-        if (family_of(shown))
-            return family_of(shown);
-    }
-    return shown;
-}
 
 static bool is_dotnet(const char *spy, const json_t *config)
 {
@@ -90,9 +37,9 @@ static bool is_scripting(const char *spy)
 }
 
 // Functions that differed still do, so adding them again in order gives each its old id.
-static struct pyro_error *prefix_functions_with_files(struct upload *upload)
+static struct pyro_error *prefix_functions_with_files(const struct upload *upload,
+                                                      struct pyro_profile *profile)
 {
-    struct pyro_profile *profile = upload->profile;
     AUTO(intern_deinit) struct intern functions = profile->functions;
     profile->functions = (struct intern){0};
     AUTO(buf_deinit) struct buf name = {0};
@@ -105,8 +52,10 @@ static struct pyro_error *prefix_functions_with_files(struct upload *upload)
             buf_printf(&name, "%s %s", file, profile_string(profile, function.name));
             TRY(buf_error(&name));
             if ((name_bytes += name.len) > upload->max_decoded_bytes)
-                return error_new(PYRO_ERROR_LIMIT, "its function names are over %zu bytes in all",
-                                 upload->max_decoded_bytes);
+                return error_new(
+                    PYRO_ERROR_LIMIT,
+                    "its function names are over %zu bytes in all; raise --max-decoded-mib",
+                    upload->max_decoded_bytes);
             function.name = profile_add_string(profile, buf_str(&name));
         }
         profile_add_function(profile, function);
@@ -114,49 +63,122 @@ static struct pyro_error *prefix_functions_with_files(struct upload *upload)
     return profile_error(profile);
 }
 
-static struct pyro_error *read_profile(struct upload *upload, const void *data, size_t len,
-                                       const json_t *config)
+static void take_time(struct upload *upload, struct pyro_profile *profile)
 {
-    TRY(upload_inflate(data, len, upload->max_decoded_bytes, &upload->content));
-    if (!upload->content.len)
+    if (profile->time_ns >= END_OF_1970_NS)
+        upload->time_ns = profile->time_ns;
+    else if (profile->time_ns) // microseconds by mistake, and then so is the duration
+        profile->duration_ns = 0;
+}
+
+static bool is_type(const struct pyro_profile *profile, struct value_type both, const char *type,
+                    const char *unit)
+{
+    return !strcmp(profile_string(profile, both.type), type) &&
+           !strcmp(profile_string(profile, both.unit), unit);
+}
+
+// Python 0.8.5 and Ruby 0.5 send counts alone, under a type that no dashboard looks for.
+static bool lacks_cpu_time(const struct pyro_profile *profile)
+{
+    return profile->types.len == 1 &&
+           is_type(profile, profile->types.items[0], "samples", "count") &&
+           is_type(profile, profile->period_type, "", "milliseconds");
+}
+
+static struct pyro_error *add_cpu_time(struct upload *upload, const struct pyro_profile *counts)
+{
+    int64_t period_ns;
+    if (counts->period > 0 && counts->period <= 1000)
+        period_ns = counts->period * NS_PER_MS;
+    else
+        TRY(upload_period(upload, &period_ns));
+    if (!period_ns)
         return NULL;
-    TRY(pprof_read(upload->content.data, upload->content.len, &upload->profile));
-    if (upload->profile->time_ns >= END_OF_1970_NS) // else it is absent, or µs by mistake
-        upload->time_ns = upload->profile->time_ns;
+    AUTO(profile_release) struct pyro_profile *time = NULL;
+    TRY(profile_create(&time));
+    TRY(profile_merge(time, counts));
+    TRY(counts_scale(time, 0, period_ns, "cpu", "nanoseconds"));
+    time->period_type = time->types.items[0];
+    time->period = period_ns;
+    return profile_list_take(&upload->profiles, "process_cpu", &time);
+}
+
+// Adds the part to the upload's content. An empty one gives no profile.
+static struct pyro_error *read_part(struct upload *upload, const struct form_part *part,
+                                    struct pyro_profile **out)
+{
+    struct buf *content = &upload->content;
+    size_t start = content->len;
+    TRY(upload_inflate(part->data, part->len, upload->max_decoded_bytes, content));
+    return content->len > start ? pprof_read(content->data + start, content->len - start, out)
+                                : NULL;
+}
+
+static struct pyro_error *subtract_previous(struct upload *upload, struct pyro_profile *profile,
+                                            const struct form_part *part, const json_t *config)
+{
+    AUTO(profile_release) struct pyro_profile *previous = NULL;
+    TRY(read_part(upload, part, &previous));
+    if (!previous)
+        return NULL;
+    AUTO_FREE bool *is_cumulative = calloc(profile->types.len + 1, sizeof(bool));
+    if (!is_cumulative)
+        return error_no_memory();
+    bool is_alike = previous->types.len == profile->types.len;
+    for (size_t i = 0; is_alike && i < profile->types.len; i++) {
+        const char *type = profile_string(profile, profile->types.items[i].type);
+        const char *unit = profile_string(profile, profile->types.items[i].unit);
+        is_alike = is_type(previous, previous->types.items[i], type, unit);
+        is_cumulative[i] = type_config_is_cumulative(config, type);
+    }
+    if (!is_alike)
+        return error_new(PYRO_ERROR_CORRUPT, "its sample types are not those of the profile");
+    AUTO(cumulative_deinit) struct cumulative last = {0};
+    TRY(cumulative_advance(&last, previous, is_cumulative));
+    return cumulative_advance(&last, profile, is_cumulative);
+}
+
+static struct pyro_error *add_profile(struct upload *upload, struct pyro_profile **taken,
+                                      const json_t *config)
+{
+    struct pyro_profile *profile = *taken;
+    take_time(upload, profile);
     if (is_scripting(upload->spy))
-        TRY(prefix_functions_with_files(upload));
+        TRY(prefix_functions_with_files(upload, profile));
     if (is_dotnet(upload->spy, config))
-        TRY(replace_dashes_in_types(upload->profile));
+        TRY(replace_dashes_in_types(profile));
 
     struct app_name *name = &upload->name;
-    const char *family = arena_strdup(&name->strings, profile_name(upload->profile, config));
+    const char *family = arena_strdup(&name->strings, type_config_profile_name(config, profile));
     if (!family)
         return error_no_memory();
-    TRY(app_name_set(name, LABEL_NAME, family));
+    if (!strcmp(family, "process_cpu") && lacks_cpu_time(profile))
+        TRY(add_cpu_time(upload, profile));
+    TRY(profile_list_take(&upload->profiles, family, taken));
     return *app_name_get(name, LABEL_SERVICE) ? NULL : app_name_set(name, LABEL_SERVICE, name->app);
 }
 
 struct pyro_error *upload_read_pprof(struct upload *upload, const struct http_request *request)
 {
-    return read_profile(upload, request->body.data, request->body.len, NULL);
-}
-
-struct pyro_error *upload_read_pprof_form(struct upload *upload, const struct http_request *request)
-{
-    struct form form;
-    TRY(multipart_read(http_header(request, "content-type"), request->body.data, request->body.len,
-                       &form));
+    struct form form = {{{"profile", request->body.data, request->body.len}}, 1};
+    if (upload_is_form(request))
+        TRY(multipart_read(http_header(request, "content-type"), request->body.data,
+                           request->body.len, &form));
+    const struct form_part *current = form_find(&form, "profile");
     const struct form_part *previous = form_find(&form, "prev_profile");
-    if (previous && previous->len)
-        return error_new(PYRO_ERROR_CORRUPT,
-                         "prev_profile is not supported; use an SDK that sends differences");
-    const struct form_part *profile = form_find(&form, "profile");
-    if (!profile)
+    const struct form_part *types = form_find(&form, "sample_type_config");
+    if (!current)
         return error_new(PYRO_ERROR_CORRUPT, "the form has no part named \"profile\"");
 
     json_auto_t *config = NULL;
-    const struct form_part *config_part = form_find(&form, "sample_type_config");
-    if (config_part && config_part->len)
-        TRY(error_wrap(read_config(config_part, &config), "sample_type_config"));
-    return read_profile(upload, profile->data, profile->len, config);
+    if (types && types->len)
+        TRY(error_wrap(type_config_read(types->data, types->len, &config), "sample_type_config"));
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    TRY(read_part(upload, current, &profile));
+    if (!profile)
+        return NULL;
+    if (previous)
+        TRY(error_wrap(subtract_previous(upload, profile, previous, config), "prev_profile"));
+    return add_profile(upload, &profile, config);
 }

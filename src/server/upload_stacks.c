@@ -1,117 +1,104 @@
-// Formats that carry only stacks and counts, so that the URL must tell what was counted.
-#include <inttypes.h>
+// Formats that carry only stacks and numbers, so that the URL must tell what was counted.
 #include <string.h>
 
-#include "base/clock.h"
+#include "format/counts.h"
 #include "format/folded.h"
+#include "format/speedscope.h"
 #include "format/text.h"
+#include "format/tree.h"
+#include "server/app_suffix.h"
 #include "server/upload.h"
 
-#define DEFAULT_SAMPLE_RATE 100
-
-struct suffix {
-    const char *text;
-    const char *name, *sample_type, *unit;
-    bool counts_ticks; // of a timer that runs at the sample rate
-};
-
-// The first is the default.
-static const struct suffix suffixes[] = {
-    {"cpu", "process_cpu", "cpu", "nanoseconds", true},
-    {"itimer", "process_cpu", "cpu", "nanoseconds", true},
-    {"wall", "wall", "wall", "nanoseconds", true},
-    {"seconds", "wall", "wall", "nanoseconds", true},
-    {"milliseconds", "wall", "wall", "nanoseconds", true},
-    {"microseconds", "wall", "wall", "nanoseconds", true},
-    {"nanoseconds", "wall", "wall", "nanoseconds", true},
-    {"inuse_objects", "memory", "inuse_objects", "count"},
-    {"alloc_objects", "memory", "alloc_objects", "count"},
-    {"alloc_in_new_tlab_objects", "memory", "alloc_in_new_tlab_objects", "count"},
-    {"alloc_outside_tlab_objects", "memory", "alloc_outside_tlab_objects", "count"},
-    {"live", "memory", "live", "count"},
-    {"inuse_space", "memory", "inuse_space", "bytes"},
-    {"alloc_space", "memory", "alloc_space", "bytes"},
-    {"alloc_in_new_tlab_bytes", "memory", "alloc_in_new_tlab_bytes", "bytes"},
-    {"alloc_outside_tlab_bytes", "memory", "alloc_outside_tlab_bytes", "bytes"},
-    {"bytes", "memory", "samples", "bytes"},
-    {"goroutines", "goroutine", "goroutines", "count"},
-    {"mutex_count", "mutex", "contentions", "count"},
-    {"mutex_duration", "mutex", "delay", "nanoseconds"},
-    {"block_count", "block", "contentions", "count"},
-    {"lock_count", "block", "contentions", "count"},
-    {"block_duration", "block", "delay", "nanoseconds"},
-    {"lock_duration", "block", "delay", "nanoseconds"},
-    {"exceptions", "exceptions", "samples", "count"},
-};
-
-// A suffix that we do not know stays, as part of a name such as "my.app".
-static const struct suffix *cut_suffix(char *app)
+static bool counts_ticks(const struct app_suffix *suffix)
 {
-    char *dot = strrchr(app, '.');
-    for (size_t i = 0; dot && dot > app && i < ARRAY_LEN(suffixes); i++) {
-        if (!strcmp(dot + 1, suffixes[i].text)) {
-            *dot = '\0';
-            return &suffixes[i];
-        }
+    return !strcmp(suffix->legacy_units, "samples");
+}
+
+// Takes a profile whose one column is in the suffix's unit already.
+static struct pyro_error *add_values(struct upload *upload, const struct app_suffix *suffix,
+                                     struct pyro_profile **taken)
+{
+    struct pyro_profile *profile = *taken;
+    profile->types.items[0].type = profile_add_string(profile, suffix->sample_type);
+    if (counts_ticks(suffix)) {
+        profile->period_type.type = profile_add_string(profile, "cpu");
+        profile->period_type.unit = profile_add_string(profile, "nanoseconds");
     }
-    return &suffixes[0];
+    return profile_list_take(&upload->profiles, suffix->name, taken);
 }
 
-static int64_t sample_rate_of(const struct http_request *request)
+static struct pyro_error *add_counts(struct upload *upload, const struct app_suffix *suffix,
+                                     struct pyro_profile **taken)
 {
-    const char *text = http_param(request, "sampleRate", "");
-    char *end;
-    int64_t rate = strtoll(text, &end, 10);
-    return end == text || *end || rate < 0 ? DEFAULT_SAMPLE_RATE : rate;
+    struct pyro_profile *profile = *taken;
+    if (counts_ticks(suffix))
+        TRY(upload_period(upload, &profile->period));
+    if (counts_ticks(suffix) && !profile->period) { // there is no telling how long a tick is
+        TRY(counts_scale(profile, 0, 1, "samples", "count"));
+        return profile_list_take(&upload->profiles, suffix->name, taken);
+    }
+    TRY(counts_scale(profile, 0, MAX(profile->period, 1), suffix->sample_type, suffix->unit));
+    return add_values(upload, suffix, taken);
 }
 
-static struct value_type value_type_of(struct pyro_profile *profile, const char *type,
-                                       const char *unit)
+// Leaves the content empty if there is nothing to store.
+static struct pyro_error *prepare(struct upload *upload, const struct http_request *request,
+                                  const struct app_suffix **suffix)
 {
-    return (struct value_type){profile_add_string(profile, type),
-                               profile_add_string(profile, unit)};
-}
-
-static struct pyro_error *turn_ticks_into_time(struct pyro_profile *profile, int64_t rate)
-{
-    if (rate > NS_PER_SEC)
-        return error_new(PYRO_ERROR_INVALID, "sampleRate is over 1000000000; give it in Hz");
-    profile->period = NS_PER_SEC / rate;
-    profile->period_type = value_type_of(profile, "cpu", "nanoseconds");
-    vec_each (value, &profile->values)
-        if (__builtin_mul_overflow(*value, profile->period, value))
-            return error_new(PYRO_ERROR_INVALID,
-                             "a count is too large for samples at %" PRId64 " Hz; check sampleRate",
-                             rate);
-    return NULL;
-}
-
-static struct pyro_error *set_type(struct pyro_profile *profile, const struct suffix *suffix,
-                                   int64_t rate)
-{
-    if (suffix->counts_ticks && !rate) // there is no telling how long a tick is
+    *suffix = app_suffix_cut(upload->name.app);
+    if (*app_name_get(&upload->name, "profile_id")) // one span's copy of what also comes in bulk
         return NULL;
-    profile->types.items[0] = value_type_of(profile, suffix->sample_type, suffix->unit);
-    if (suffix->counts_ticks)
-        TRY(turn_ticks_into_time(profile, rate));
-    return profile_error(profile);
+    TRY(upload_name_service(upload));
+    return upload_inflate(request->body.data, request->body.len, upload->max_decoded_bytes,
+                          &upload->content);
 }
 
-// Pyroscope passes over a line with no space. So do we, unless that would leave nothing: then the
-// body is not folded text at all.
-static struct pyro_error *read_lines_with_counts(const struct buf *content,
-                                                 struct pyro_profile **out)
+static struct pyro_error *read_counts(struct upload *upload, const struct http_request *request,
+                                      struct pyro_error *(*read)(const void *, size_t,
+                                                                 struct pyro_profile **))
+{
+    const struct app_suffix *suffix;
+    TRY(prepare(upload, request, &suffix));
+    if (!upload->content.len)
+        return NULL;
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    TRY(read(upload->content.data, upload->content.len, &profile));
+    return add_counts(upload, suffix, &profile);
+}
+
+struct pyro_error *upload_read_lines(struct upload *upload, const struct http_request *request)
+{
+    return read_counts(upload, request, lines_read);
+}
+
+struct pyro_error *upload_read_trie(struct upload *upload, const struct http_request *request)
+{
+    return read_counts(upload, request, trie_read);
+}
+
+struct pyro_error *upload_read_tree(struct upload *upload, const struct http_request *request)
+{
+    return read_counts(upload, request, tree_read);
+}
+
+// Pyroscope passes over a line with no space, and scripts rely on that. So do we, unless that would
+// leave nothing: then the body is not folded text at all.
+static struct pyro_error *read_lines_with_counts(struct upload *upload, struct pyro_profile **out)
 {
     AUTO(buf_deinit) struct buf decoded = {0}, kept = {0};
     struct text whole;
-    TRY(text_decode(content->data, content->len, &decoded, &whole));
+    TRY(text_decode(upload->content.data, upload->content.len, &decoded, &whole));
     bool kept_any = false;
-    for (struct text rest = whole; rest.len;) {
+    size_t number = 1;
+    for (struct text rest = whole; rest.len; number++) {
         struct text line = text_take_line(&rest);
-        if (memchr(line.data, ' ', line.len) || memchr(line.data, '\t', line.len)) {
+        bool has_space = memchr(line.data, ' ', line.len) || memchr(line.data, '\t', line.len);
+        bool is_stack = text_trim(line).len && *line.data != '#';
+        if (has_space)
             buf_append(&kept, line.data, line.len);
-            kept_any = true;
-        }
+        else if (is_stack && !upload->uncounted_lines++)
+            upload->first_uncounted_line = number;
+        kept_any |= has_space && is_stack;
         buf_u8(&kept, '\n'); // so that messages give the right line
     }
     TRY(buf_error(&kept));
@@ -121,21 +108,38 @@ static struct pyro_error *read_lines_with_counts(const struct buf *content,
 
 struct pyro_error *upload_read_folded(struct upload *upload, const struct http_request *request)
 {
-    struct app_name *name = &upload->name;
-    if (*app_name_get(name, "profile_id")) // one span's copy of samples that also come in bulk
+    const struct app_suffix *suffix;
+    TRY(prepare(upload, request, &suffix));
+    if (!upload->content.len)
         return NULL;
-    const struct suffix *suffix = cut_suffix(name->app);
-    TRY(app_name_set(name, LABEL_NAME, suffix->name));
-    TRY(app_name_set(name, *app_name_get(name, LABEL_SERVICE) ? "app_name" : LABEL_SERVICE,
-                     name->app));
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    TRY(read_lines_with_counts(upload, &profile));
+    return add_counts(upload, suffix, &profile);
+}
 
-    struct buf *content = &upload->content;
-    TRY(upload_inflate(request->body.data, request->body.len, upload->max_decoded_bytes, content));
-    TRY(read_lines_with_counts(content, &upload->profile));
-    int64_t rate = sample_rate_of(request);
-    TRY(set_type(upload->profile, suffix, rate));
+// The file knows its units, so a suffix holds only for the profiles that it fits.
+static const struct app_suffix *suffix_for(const struct app_suffix *given, const char *otherwise)
+{
+    const struct app_suffix *fallback = app_suffix_find(otherwise);
+    return given && !strcmp(given->unit, fallback->unit) ? given : fallback;
+}
 
-    // The same text as alloc_objects and as inuse_objects is not a retry, though the labels match.
-    buf_printf(content, "\n%s %" PRId64, suffix->text, rate);
-    return buf_error(content);
+struct pyro_error *upload_read_speedscope(struct upload *upload, const struct http_request *request)
+{
+    size_t full_len = strlen(upload->name.app);
+    const struct app_suffix *suffix;
+    TRY(prepare(upload, request, &suffix));
+    if (!upload->content.len)
+        return NULL;
+    const struct app_suffix *given = strlen(upload->name.app) < full_len ? suffix : NULL;
+    AUTO(speedscope_parts_deinit) struct speedscope_parts parts = {0};
+    TRY(speedscope_read_parts(upload->content.data, upload->content.len, &parts));
+
+    // Several profiles are threads side by side, and Pyroscope takes those for wall time.
+    const char *kind_of_time = parts.distinct > 1 ? "wall" : "cpu";
+    if (parts.time)
+        TRY(add_values(upload, suffix_for(given, kind_of_time), &parts.time));
+    if (parts.space)
+        TRY(add_values(upload, suffix_for(given, "bytes"), &parts.space));
+    return parts.counts ? add_counts(upload, suffix, &parts.counts) : NULL;
 }

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
     AUTO(app_name_deinit) struct app_name name = {0};
     pyro_error_destroy(app_name_parse(text, &name));
     vec_each (label, &name.labels)
-        if (!*label->name || strpbrk(label->value, ",}") ||
+        if (strpbrk(label->name, ",=}") || strpbrk(label->value, ",}") ||
             app_name_get(&name, label->name) != label->value)
             abort();
     return 0;

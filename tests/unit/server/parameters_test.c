@@ -37,12 +37,16 @@ TEST(reserved_labels_are_dropped_but_for_the_name_and_the_session)
     assert_ok(name_reads_as("{__name__=other,__x=1,__session_id__=7}", "other|__session_id__=7"));
 }
 
+TEST(names_may_be_in_any_script_and_a_stray_word_is_passed_over)
+{
+    assert_ok(name_reads_as("my 店{a-b/c=1,stray, größe=2}", "my 店|a-b/c=1|größe=2"));
+}
+
 TEST(a_bad_name_says_which_part_is_wrong)
 {
     assert_error(name_reads_as("{a=1}", ""), "application name is empty");
-    assert_error(name_reads_as("my app", ""), "application name \"my app\"");
-    assert_error(name_reads_as("app{a-b=1}", ""), "label name \"a-b\"");
-    assert_error(name_reads_as("app{=1}", ""), "label name is empty");
+    assert_error(name_reads_as("app,a=1}", ""), "\"app,a=1}\" holds a }");
+    assert_error(name_reads_as("a\nb", ""), "control character");
 }
 
 TEST(the_number_of_digits_gives_a_times_unit)
