@@ -3,6 +3,8 @@
 import http.client
 import json
 import socket
+from collections import Counter
+from functools import partial
 
 import pytest
 from sdks.reading import functions_in
@@ -24,10 +26,6 @@ def replay(server, name):
                 assert reply.status == 200, (path.name, body)
 
 
-def expected_of(name):
-    return json.loads((RECORDED / name / "expected.json").read_text())
-
-
 def total_with_tag(server, profile_type, tag):
     key, value = tag.split("=")
     if field := {"span_id": "spanSelector", "trace_id": "traceIdSelector"}.get(key):
@@ -35,28 +33,31 @@ def total_with_tag(server, profile_type, tag):
     return server.total(f'{{{key}="{value}"}}', profile_type)
 
 
-def summarise(server, profile_type, tags):
-    stacks, functions = server.stacks("{}", profile_type), {}
+def totals_by_function(stacks):
+    totals = Counter()
     for stack, value in stacks.items():
-        for function in functions_in([stack]):
-            functions[function] = functions.get(function, 0) + value
-    return {
-        "total": sum(stacks.values()),
-        "functions": functions,
-        "tags": {tag: total_with_tag(server, profile_type, tag) for tag in tags},
-    }
+        totals.update(dict.fromkeys(functions_in([stack]), value))
+    return dict(totals)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_query_finds_what_the_sdk_sent(name, server):
     replay(server, name)
-    expected = expected_of(name)
-    assert sorted(server.profile_types()) == sorted(expected)
-    found = {kind: summarise(server, kind, expected[kind]["tags"]) for kind in expected}
-    assert found == expected
+    types = json.loads((RECORDED / name / "expected.json").read_text())
+    assert sorted(server.profile_types()) == sorted(types)
     # Java's OTLP export names no service.
     assert server.label_values("service_name") == ["unknown_service" if "otlp" in name else "shop"]
-    hottest = {
-        max(e["functions"], key=e["functions"].get) for e in found.values() if e["functions"]
-    }
+
+    hottest = set()
+    for profile_type, expected in types.items():
+        # The JDK's tool rounds each wait down to a nanosecond, and the server to the nearest.
+        rounded = name.startswith("java") and ":delay:" in profile_type
+        near = partial(pytest.approx, abs=10 * rounded)
+        stacks = server.stacks("{}", profile_type)
+        functions = totals_by_function(stacks)
+        tags = {tag: total_with_tag(server, profile_type, tag) for tag in expected["tags"]}
+        assert sum(stacks.values()) == near(expected["total"]), profile_type
+        assert functions == near(expected["functions"]), profile_type
+        assert tags == near(expected["tags"]), profile_type
+        hottest.add(max(functions, key=functions.get, default=None))
     assert HOT_FUNCTIONS.get(name, "checkout") in hottest

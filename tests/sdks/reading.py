@@ -61,6 +61,9 @@ def read_pprof(data, name_of):
         tags = {key: value for key, value in map(pair, sample.get(3, [])) if value}
         for sample_type, value in zip(types, numbers(sample[2]), strict=True):
             yield ":".join([name, *sample_type, *period_type]), tags, frames, value
+            # Python 0.8.5 sends only counts, which the server also keeps as time.
+            if period_type == ("", "milliseconds"):
+                yield CPU, tags, frames, value * one(profile, 12) * 10**6
 
 
 def read_ingested_pprof(parts):
