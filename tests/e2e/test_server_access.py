@@ -31,7 +31,14 @@ GETS = [
     "/api/apps",
 ]
 CALLS = [
-    *"ProfileTypes LabelNames LabelValues Series SelectMergeStacktraces SelectMergeProfile".split(),
+    *[
+        "ProfileTypes",
+        "LabelNames",
+        "LabelValues",
+        "Series",
+        "SelectMergeStacktraces",
+        "SelectMergeProfile",
+    ],
     *("SelectSeries", "GetProfileStats", TOP_FUNCTIONS),
 ]
 WRITES = ["/ingest?name=a", "/push.v1.PusherService/Push", "/v1development/profiles"]
