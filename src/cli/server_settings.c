@@ -162,7 +162,7 @@ struct pyro_error *server_settings_read(char **argv, struct arguments *arguments
                                     .transfer_timeout_ns = 60 * NS_PER_SEC,
                                     .max_labels = LIMIT_LABELS,
                                     .max_stack_depth = LIMIT_STACK_DEPTH,
-                                    .max_series = 500000,
+                                    .max_series = LIMIT_SERIES,
                                     .query_timeout_ns = 30 * NS_PER_SEC,
                                     .max_query_mib = 512,
                                     .max_nodes = FLAME_GRAPH_DEFAULT_NODES};

@@ -112,7 +112,7 @@ static void answer_metrics(struct server *server, struct http_request *request,
     buf_printf(out, "pyrometer_build_info{version=\"%s\"} 1\n", pyro_version());
     request_counts_write(server->requests, out);
     write_listener(&server->listener, out);
-    write_store((struct store_stats){0}, out);
+    write_store(store_stats(server->store), out);
     write_scraper(scraper_counters(server->scraper), out);
     write_process(server->start_ns, out);
 }
