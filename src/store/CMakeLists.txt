@@ -1,1 +1,1 @@
-pyro_folder(store USES base profile PACKAGES sqlite3 libzstd libxxhash)
+pyro_folder(store USES base profile format PACKAGES sqlite3 libzstd libxxhash)

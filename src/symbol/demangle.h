@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "symbol/source_frame.h"
+#include "profile/source_frame.h"
 
 /** Whether a symbol is mangled as C++ or Rust. */
 bool symbol_is_mangled(const char *symbol);

@@ -1,7 +1,7 @@
 #include "symbol/function_starts.h"
 
+#include "base/sorted.h"
 #include "symbol/module_parts.h"
-#include "symbol/sorted.h"
 #include "unwind/instruction.h"
 
 enum {

@@ -22,6 +22,12 @@ struct inlined_call {
     uint32_t call_offset; // from the function's start, of an instruction on the calling line
 };
 
+// The instructions for which a table has one value.
+struct run {
+    int32_t value;
+    uint64_t end;
+};
+
 bool go_header_parse(struct reader bytes, struct go_header *out)
 {
     uint32_t magic = read_u32le(&bytes);
@@ -118,39 +124,57 @@ static bool read_function(const struct go_table *table, uint64_t offset, struct 
 }
 
 // A table is runs of a zig-zag step in the value, and a length in instructions. -1 means none.
-static int32_t value_at(const struct go_table *table, const struct go_function *function,
-                        uint32_t value_table, uint64_t elf_vaddr)
+static struct run run_at(const struct go_table *table, const struct go_function *function,
+                         uint32_t value_table, uint64_t elf_vaddr)
 {
+    const struct run none = {-1, UINT64_MAX};
     if (!value_table)
-        return -1;
+        return none;
     struct reader r = reader_at(table, table->header.pc_values, value_table);
     uint32_t value = UINT32_MAX;
     for (uint64_t end = function->start;;) {
         uint32_t step = (uint32_t)read_uleb(&r);
         if (r.failed || (!step && end != function->start))
-            return -1;
+            return none;
         value += (step >> 1) ^ -(step & 1);
         uint64_t len = read_uleb(&r);
         if (!len && !step)
-            return -1;
+            return none;
         end += len * table->header.pc_quantum;
         if (elf_vaddr < end)
-            return (int32_t)value;
+            return (struct run){(int32_t)value, end};
     }
+}
+
+static int32_t value_at(const struct go_table *table, const struct go_function *function,
+                        uint32_t value_table, uint64_t elf_vaddr)
+{
+    return run_at(table, function, value_table, elf_vaddr).value;
+}
+
+// Returns how many of the index's addresses are at or below this one. The last is an end.
+static uint64_t count_entries_by(const struct go_table *table, uint64_t elf_vaddr)
+{
+    uint64_t low = 0, high = table->header.function_count + 1;
+    if (high == 1 || elf_vaddr < table->text_vaddr)
+        return 0;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (index_word(table, 2 * middle) <= elf_vaddr - table->text_vaddr)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 // Returns the sp delta, or -1: padding and C code can lie between functions, and they have none.
 static int32_t find_function(const struct go_table *table, uint64_t elf_vaddr,
                              struct go_function *out)
 {
-    uint64_t key = elf_vaddr - table->text_vaddr, low = 0, high = table->header.function_count;
-    if (!high || key < index_word(table, 0) || key >= index_word(table, 2 * high))
-        return -1;
-    while (high - low > 1) {
-        uint64_t middle = low + (high - low) / 2;
-        *(index_word(table, 2 * middle) <= key ? &low : &high) = middle;
-    }
-    if (!read_function(table, index_word(table, 2 * low + 1), out))
+    uint64_t count = count_entries_by(table, elf_vaddr);
+    if (!count || count > table->header.function_count ||
+        !read_function(table, index_word(table, 2 * count - 1), out))
         return -1;
     return value_at(table, out, out->sp_table, elf_vaddr);
 }
@@ -244,4 +268,22 @@ bool go_table_describe(const struct go_table *table, uint64_t elf_vaddr, struct 
     out->count = (size_t)(end - frame);
     memmove(out->items, frame, out->count * sizeof *frame);
     return true;
+}
+
+uint64_t go_table_next_change(const struct go_table *table, uint64_t elf_vaddr)
+{
+    uint64_t count = count_entries_by(table, elf_vaddr);
+    if (!table->header.function_count || count > table->header.function_count)
+        return UINT64_MAX;
+    uint64_t change = table->text_vaddr + index_word(table, 2 * count);
+    struct go_function function;
+    if (find_function(table, elf_vaddr, &function) < 0)
+        return change;
+    const uint32_t tables[] = {function.sp_table, function.file_table, function.line_table,
+                               function.inline_table};
+    for (size_t i = 0; i < ARRAY_LEN(tables); i++) {
+        uint64_t end = run_at(table, &function, tables[i], elf_vaddr).end;
+        change = MIN(change, end);
+    }
+    return change;
 }

@@ -2,9 +2,9 @@
 // Threads: any, once it is loaded.
 #pragma once
 
+#include "profile/source_frame.h"
 #include "symbol/elf_file.h"
 #include "symbol/module.h"
-#include "symbol/source_frame.h"
 
 /** The first version of Go with each layout. */
 enum go_layout {
@@ -45,3 +45,6 @@ bool go_table_find_frame(const struct go_table *table, uint64_t elf_vaddr, struc
 
 /** Gives names, files and lines, which live as long as the table. False for other code. */
 bool go_table_describe(const struct go_table *table, uint64_t elf_vaddr, struct source_frames *out);
+
+/** Returns the next address that may get another description, or UINT64_MAX. */
+uint64_t go_table_next_change(const struct go_table *table, uint64_t elf_vaddr);

@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/reader.h"
-#include "symbol/sorted.h"
+#include "base/sorted.h"
 
 enum {
     BLOCK_SYMBOLS = 32,

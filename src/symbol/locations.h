@@ -2,14 +2,10 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/source_frame.h"
 #include "symbol/module.h"
-#include "symbol/source_frame.h"
 
-/** Returns the location's id. Inlined frames without a name are left out. */
-uint32_t location_of_frames(struct pyro_profile *profile, uint32_t mapping, uint64_t address,
-                            const struct source_frames *frames);
-
-/** The same in a module, where `frames` may be empty or begin with a function without a name. */
+/** As location_of_frames(), but `frames` may be empty or begin with a function without a name. */
 uint32_t location_in_module(struct pyro_profile *profile, struct module *module, uint64_t elf_vaddr,
                             struct source_frames *frames);
 

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "base/sorted.h"
 #include "base/vec.h"
 #include "symbol/function_starts.h"
 #include "symbol/module_parts.h"
-#include "symbol/sorted.h"
 
 enum {
     MAX_CFI_SECTION = 256 << 20

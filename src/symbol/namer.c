@@ -61,3 +61,12 @@ void namer_describe(struct namer *namer, uint64_t elf_vaddr, uint64_t function_s
     if (symbol)
         frame_set_symbol(function, symbol, strings);
 }
+
+uint64_t namer_next_change(struct namer *namer, uint64_t elf_vaddr)
+{
+    uint64_t change = symbol_table_next_change(&namer->symbols, elf_vaddr);
+    uint64_t of_stubs = namer->binary ? plt_next_change(namer->binary, elf_vaddr) : UINT64_MAX;
+    uint64_t of_dwarf = namer->dwarf ? dwarf_next_change(namer->dwarf, elf_vaddr) : UINT64_MAX;
+    change = MIN(change, of_stubs);
+    return MIN(change, of_dwarf);
+}

@@ -24,3 +24,6 @@ void namer_deinit(struct namer *namer);
  */
 void namer_describe(struct namer *namer, uint64_t elf_vaddr, uint64_t function_start,
                     struct arena *strings, struct source_frames *out);
+
+/** Returns the next address that may get another description, or UINT64_MAX. */
+uint64_t namer_next_change(struct namer *namer, uint64_t elf_vaddr);

@@ -5,18 +5,33 @@
 #include "symbol/stubs.h"
 
 enum {
-    MAX_SYMBOL_NAME = 4096
+    MAX_SYMBOL_NAME = 4096,
+    STUB_ALIGNMENT = 8, // every kind of stub is a multiple of this long
 };
+
+static bool is_plt(const struct elf_file *elf, const Elf64_Shdr *section)
+{
+    const char *name = elf_section_name(elf, section);
+    return !strncmp(name, ".plt", 4) || !strcmp(name, ".iplt");
+}
 
 static const Elf64_Shdr *find_plt(const struct elf_file *elf, uint64_t elf_vaddr)
 {
-    elf_each_section (section, elf) {
-        const char *name = elf_section_name(elf, section);
-        if (elf_vaddr - section->sh_addr < section->sh_size &&
-            (!strncmp(name, ".plt", 4) || !strcmp(name, ".iplt")))
+    elf_each_section (section, elf)
+        if (elf_vaddr - section->sh_addr < section->sh_size && is_plt(elf, section))
             return section;
-    }
     return NULL;
+}
+
+uint64_t plt_next_change(const struct elf_file *elf, uint64_t elf_vaddr)
+{
+    if (find_plt(elf, elf_vaddr))
+        return (elf_vaddr | (STUB_ALIGNMENT - 1)) + 1;
+    uint64_t change = UINT64_MAX;
+    elf_each_section (section, elf)
+        if (section->sh_addr > elf_vaddr && section->sh_addr < change && is_plt(elf, section))
+            change = section->sh_addr;
+    return change;
 }
 
 // Backwards, as the short .rela.plt follows the long .rela.dyn.

@@ -6,7 +6,7 @@
 
 #include "base/buf.h"
 #include "base/reader.h"
-#include "symbol/source_frame.h"
+#include "profile/source_frame.h"
 
 /** The hidden command that runs the child. Its socket is its standard input. */
 #define CHILD_COMMAND "symbolize"

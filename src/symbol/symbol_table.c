@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbol/sorted.h"
+#include "base/sorted.h"
 #include "symbol/stubs.h"
 
 enum {
@@ -203,6 +203,17 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_vad
     bool covers =
         function_start ? label->start >= function_start : elf_vaddr - label->start < label->size;
     return covers ? label->name : NULL;
+}
+
+uint64_t symbol_table_next_change(const struct symbol_table *table, uint64_t elf_vaddr)
+{
+    const struct symbol *symbols = table->symbols.items;
+    size_t after = count_starting_by(&table->symbols, elf_vaddr);
+    uint64_t change = after < table->symbols.len ? symbols[after].start : UINT64_MAX;
+    for (size_t i = after; i-- > 0 && after - i <= MAX_NESTED;)
+        if (symbols[i].start + symbols[i].size > elf_vaddr)
+            change = MIN(change, symbols[i].start + symbols[i].size);
+    return change;
 }
 
 size_t symbol_table_bytes(const struct symbol_table *table)

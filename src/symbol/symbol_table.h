@@ -41,6 +41,9 @@ void symbol_table_follow_jumps(struct symbol_table *table, const struct elf_file
 const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_vaddr,
                               uint64_t function_start);
 
+/** Returns the next address at which a symbol begins or ends, or UINT64_MAX. */
+uint64_t symbol_table_next_change(const struct symbol_table *table, uint64_t elf_vaddr);
+
 /** Returns how much memory it holds. */
 size_t symbol_table_bytes(const struct symbol_table *table);
 

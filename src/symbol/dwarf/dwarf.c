@@ -191,3 +191,16 @@ void dwarf_describe(struct dwarf *dwarf, uint64_t elf_vaddr, struct arena *strin
         out->items[out->count - 1].file = file_path(unit, row.file, strings);
     }
 }
+
+uint64_t dwarf_next_change(struct dwarf *dwarf, uint64_t elf_vaddr)
+{
+    dwarf->budget.steps = dwarf->max_steps;
+    struct unit *unit = find_unit(dwarf, elf_vaddr);
+    uint64_t change = ranges_next_change(&dwarf->units, elf_vaddr);
+    if (!unit)
+        return change;
+    uint64_t of_calls = functions_next_change(unit, elf_vaddr, &dwarf->latest);
+    uint64_t of_lines = line_table_next_change(&unit->lines, elf_vaddr);
+    change = MIN(change, of_calls);
+    return MIN(change, of_lines);
+}

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "profile/source_frame.h"
 #include "symbol/elf_file.h"
-#include "symbol/source_frame.h"
 
 struct dwarf;
 
@@ -25,6 +25,9 @@ DEFINE_RELEASE(dwarf_release, struct dwarf, dwarf_close)
  */
 void dwarf_describe(struct dwarf *dwarf, uint64_t elf_vaddr, struct arena *strings,
                     struct source_frames *out);
+
+/** Returns the next address that dwarf_describe() may describe differently, or UINT64_MAX. */
+uint64_t dwarf_next_change(struct dwarf *dwarf, uint64_t elf_vaddr);
 
 /** Frees what is quick to read again, and returns how many bytes are still held. */
 size_t dwarf_rest(struct dwarf *dwarf);

@@ -1,8 +1,8 @@
 #include "symbol/dwarf/functions.h"
 
+#include "base/sorted.h"
 #include "symbol/dwarf/codes.h"
 #include "symbol/dwarf/extent.h"
-#include "symbol/sorted.h"
 
 // Functions lie in namespaces and classes, and as lambdas also in other functions.
 static void index_unit(struct unit *unit)
@@ -80,6 +80,20 @@ size_t functions_calls_at(struct unit *unit, uint64_t function, uint64_t address
         number = call->caller;
     }
     return count;
+}
+
+uint64_t functions_next_change(struct unit *unit, uint64_t address, struct inlined_calls *known)
+{
+    uint64_t function = functions_find(unit, address);
+    uint64_t change = ranges_next_change(&unit->functions, address);
+    if (!function)
+        return change;
+    if (known->function != function)
+        list_calls(unit, function, known);
+    vec_each (range, &known->ranges)
+        if (range->end > address)
+            change = MIN(change, range->start > address ? range->start : range->end);
+    return change;
 }
 
 void inlined_calls_deinit(struct inlined_calls *known, struct budget *budget)

@@ -27,4 +27,9 @@ struct inlined_calls {
  */
 size_t functions_calls_at(struct unit *unit, uint64_t function, uint64_t address,
                           struct inlined_calls *known, uint64_t *offsets, size_t room);
+
+/** Returns the next address at which a function or an inlined call begins or ends, or UINT64_MAX.
+ */
+uint64_t functions_next_change(struct unit *unit, uint64_t address, struct inlined_calls *known);
+
 void inlined_calls_deinit(struct inlined_calls *known, struct budget *budget);

@@ -190,3 +190,12 @@ bool line_table_find(const struct line_table *table, uint64_t address, struct li
     while (next_row(table, &next) == ROW && next.address <= address);
     return true;
 }
+
+uint64_t line_table_next_change(const struct line_table *table, uint64_t address)
+{
+    uint64_t change = ranges_next_change(&table->stretches, address);
+    struct line_state row;
+    if (line_table_find(table, address, &row) && next_row(table, &row) && row.address > address)
+        return MIN(change, row.address);
+    return change;
+}

@@ -35,3 +35,6 @@ void line_table_init(struct line_table *table, struct sections *sections, uint64
 void line_table_deinit(struct line_table *table, struct budget *budget);
 
 bool line_table_find(const struct line_table *table, uint64_t address, struct line_state *out);
+
+/** Returns the next address at which a row begins or ends, or UINT64_MAX. */
+uint64_t line_table_next_change(const struct line_table *table, uint64_t address);

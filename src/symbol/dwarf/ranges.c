@@ -1,6 +1,6 @@
 #include "symbol/dwarf/ranges.h"
 
-#include "symbol/sorted.h"
+#include "base/sorted.h"
 
 void ranges_add(struct budget *budget, range_list *list, struct range range)
 {
@@ -24,4 +24,12 @@ const struct range *ranges_find(const range_list *list, uint64_t address)
 {
     size_t count = count_starting_by(list, address);
     return count && address < list->items[count - 1].end ? &list->items[count - 1] : NULL;
+}
+
+uint64_t ranges_next_change(const range_list *list, uint64_t address)
+{
+    size_t count = count_starting_by(list, address);
+    uint64_t next = count < list->len ? list->items[count].start : UINT64_MAX;
+    uint64_t end = count ? list->items[count - 1].end : 0;
+    return address < end ? MIN(end, next) : next;
 }

@@ -22,3 +22,6 @@ void ranges_sort(range_list *list);
 
 /** Returns the range of a sorted list that holds an address, or NULL. */
 const struct range *ranges_find(const range_list *list, uint64_t address);
+
+/** Returns the lowest address above this one for which ranges_find() differs, or UINT64_MAX. */
+uint64_t ranges_next_change(const range_list *list, uint64_t address);

@@ -1,7 +1,7 @@
 // What every source of names answers with.
 #pragma once
 
-#include "base/macros.h"
+#include "profile/profile.h"
 
 enum {
     MAX_INLINE_DEPTH = 64
@@ -20,3 +20,8 @@ struct source_frames {
     size_t count;
     struct source_frame items[MAX_INLINE_DEPTH];
 };
+
+/** Returns the id of a location, whose strings are made valid UTF-8. Unnamed frames are left out.
+ */
+uint32_t location_of_frames(struct pyro_profile *profile, uint32_t mapping, uint64_t address,
+                            const struct source_frames *frames);

@@ -1,4 +1,4 @@
-// The binary search that the tables of this folder share.
+// The binary search that tables of addresses share.
 #pragma once
 
 #include "base/macros.h"
