@@ -1,6 +1,7 @@
 // The parts of a store, for the files of this folder.
 #pragma once
 
+#include "store/page_cache.h"
 #include "store/writer.h"
 
 struct store {
@@ -10,6 +11,9 @@ struct store {
     struct blobs *blobs;
     struct epochs epochs;
     struct writer *writer;
+
+    pthread_mutex_t shelf_lock; // held by whoever changes documents
+    struct page_cache name_pages;
     struct active_series active;
     struct reports reports;
 

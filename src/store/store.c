@@ -6,6 +6,7 @@
 #include "store/folder.h"
 #include "store/internal.h"
 #include "store/limits.h"
+#include "store/shelf.h"
 
 static struct store_options with_defaults(struct store_options options)
 {
@@ -31,6 +32,7 @@ static struct pyro_error *open_parts(struct store *store)
     if (is_new)
         TRY(folder_mark(store->folder));
     TRY(blobs_open_directory(options->path, &store->blobs));
+    shelves_sweep(store);
 
     struct catalog_ids last;
     TRY(store->catalog->ops->last_ids(store->catalog, &last));
@@ -43,8 +45,11 @@ struct pyro_error *store_open(const struct store_options *options, struct store 
     AUTO(store_release) struct store *store = malloc(sizeof *store);
     if (!store)
         return error_no_memory();
-    *store = (struct store){
-        .options = with_defaults(*options), .folder = -1, .damage_lock = PTHREAD_MUTEX_INITIALIZER};
+    *store = (struct store){.options = with_defaults(*options),
+                            .folder = -1,
+                            .shelf_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .name_pages = PAGE_CACHE_INIT(NAME_PAGE_CACHE_BYTES),
+                            .damage_lock = PTHREAD_MUTEX_INITIALIZER};
     active_series_init(&store->active, store->options.max_series);
     reports_init(&store->reports, options->log);
     store->options.path = strdup(options->path);
@@ -61,6 +66,7 @@ void store_close(struct store *store)
         return;
     writer_destroy(store->writer);
     epochs_deinit(&store->epochs);
+    page_cache_deinit(&store->name_pages);
     if (store->blobs)
         store->blobs->ops->close(store->blobs);
     if (store->catalog)

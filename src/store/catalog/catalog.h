@@ -1,9 +1,11 @@
-// The seam that knows what exists: segments, dictionaries, series, profiles and recent uploads.
+// The seam that knows what exists: segments, dictionaries, series, profiles, recent uploads
+// and documents.
 // Data is part of the store from the moment that the catalog has committed it.
 //
 // Threads: one at a time for settle, commit and has_upload; any number for the others.
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -79,6 +81,28 @@ struct catalog_times {
     int64_t oldest_ms, newest_ms;
 };
 
+/** A tenant's documents of one kind, such as its settings. */
+struct shelf_key {
+    const char *tenant, *kind;
+};
+
+/** A small named value, which may have a blob attached. */
+struct document {
+    const char *name;
+    const void *value; // when read, a NUL follows it
+    size_t len;
+    int64_t time_ms;
+    uint64_t blob, blob_len; // 0 without one
+};
+
+typedef VEC(struct document) document_list;
+
+struct document_change {
+    struct shelf_key shelf;
+    struct document document; // takes the place of any of its name
+    bool is_removal;
+};
+
 struct catalog {
     const struct catalog_ops *ops;
 };
@@ -101,6 +125,15 @@ struct catalog_ops {
     struct pyro_error *(*additions)(struct catalog *, uint64_t dictionary, place_list *out);
 
     struct pyro_error *(*times)(struct catalog *, const char *tenant, struct catalog_times *out);
+
+    /** Appends the document of a name, or with NULL all, oldest first. They point into `arena`. */
+    struct pyro_error *(*read_documents)(struct catalog *, struct shelf_key shelf, const char *name,
+                                         struct arena *arena, document_list *out);
+
+    /** Commits durably, or not at all. After a failure it is not known which, until a success. */
+    struct pyro_error *(*change_documents)(struct catalog *, const struct document_change *changes,
+                                           size_t count);
+
     void (*close)(struct catalog *);
 };
 

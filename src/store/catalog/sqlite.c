@@ -5,12 +5,14 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "store/catalog/sqlite_documents.h"
 #include "store/catalog/sqlite_tables.h"
 
 struct sqlite_catalog {
     struct catalog catalog;
     char *path;
     struct connection *writer;
+    pthread_mutex_t writer_lock;
     pthread_mutex_t lock; // guards idle_readers
     struct connection *idle_readers;
 };
@@ -51,6 +53,18 @@ static void give_back(struct loan *loan)
     pthread_mutex_unlock(&loan->from->lock);
 }
 
+// Documents are written from any thread, by the one connection that also commits segments.
+static struct sqlite_catalog *hold_writer(struct catalog *catalog)
+{
+    pthread_mutex_lock(&sqlite_of(catalog)->writer_lock);
+    return sqlite_of(catalog);
+}
+
+static void release_writer(struct sqlite_catalog **sqlite)
+{
+    pthread_mutex_unlock(&(*sqlite)->writer_lock);
+}
+
 // Commits the open transaction, unless `err` says that its statements failed.
 static struct pyro_error *end_transaction(struct connection *db, struct pyro_error *err)
 {
@@ -63,7 +77,8 @@ static struct pyro_error *end_transaction(struct connection *db, struct pyro_err
 static struct pyro_error *commit_segment(struct catalog *catalog,
                                          const struct catalog_commit *commit)
 {
-    struct connection *db = sqlite_of(catalog)->writer;
+    AUTO(release_writer) struct sqlite_catalog *sqlite = hold_writer(catalog);
+    struct connection *db = sqlite->writer;
     TRY(sql_run(db, "BEGIN IMMEDIATE", NULL));
     return end_transaction(db, tables_insert(db, commit));
 }
@@ -72,7 +87,8 @@ static struct pyro_error *commit_segment(struct catalog *catalog,
 // next transaction is written over it.
 static struct pyro_error *settle(struct catalog *catalog)
 {
-    struct connection *db = sqlite_of(catalog)->writer;
+    AUTO(release_writer) struct sqlite_catalog *sqlite = hold_writer(catalog);
+    struct connection *db = sqlite->writer;
     TRY(sql_run(db, "BEGIN IMMEDIATE", NULL));
     return end_transaction(db, tables_touch(db));
 }
@@ -80,7 +96,8 @@ static struct pyro_error *settle(struct catalog *catalog)
 static struct pyro_error *has_upload(struct catalog *catalog, const struct upload_key *key,
                                      int64_t since_ms, bool *out)
 {
-    return tables_has_upload(sqlite_of(catalog)->writer, key, since_ms, out);
+    AUTO(release_writer) struct sqlite_catalog *sqlite = hold_writer(catalog);
+    return tables_has_upload(sqlite->writer, key, since_ms, out);
 }
 
 static struct pyro_error *last_ids(struct catalog *catalog, struct catalog_ids *out)
@@ -112,6 +129,22 @@ static struct pyro_error *times(struct catalog *catalog, const char *tenant,
     return tables_times(loan.db, tenant, out);
 }
 
+static struct pyro_error *read_documents(struct catalog *catalog, struct shelf_key shelf,
+                                         const char *name, struct arena *arena, document_list *out)
+{
+    AUTO(give_back) struct loan loan = {0};
+    TRY(borrow(catalog, &loan));
+    return documents_select(loan.db, shelf, name, arena, out);
+}
+
+static struct pyro_error *change_documents(struct catalog *catalog,
+                                           const struct document_change *changes, size_t count)
+{
+    AUTO(release_writer) struct sqlite_catalog *sqlite = hold_writer(catalog);
+    TRY(sql_run(sqlite->writer, "BEGIN IMMEDIATE", NULL));
+    return end_transaction(sqlite->writer, documents_apply(sqlite->writer, changes, count));
+}
+
 static void close_catalog(struct catalog *catalog)
 {
     struct sqlite_catalog *sqlite = sqlite_of(catalog);
@@ -121,6 +154,7 @@ static void close_catalog(struct catalog *catalog)
         connection_close(reader);
     }
     connection_close(sqlite->writer); // the last to close folds the WAL into the file
+    pthread_mutex_destroy(&sqlite->writer_lock);
     pthread_mutex_destroy(&sqlite->lock);
     free(sqlite->path);
     free(sqlite);
@@ -135,7 +169,8 @@ static struct pyro_error *open_writer(struct sqlite_catalog *sqlite, bool create
                                    "PRAGMA temp_store = MEMORY"));
     if (create) {
         TRY(sql_script(sqlite->writer, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE"));
-        return end_transaction(sqlite->writer, tables_create(sqlite->writer));
+        return end_transaction(sqlite->writer,
+                               tables_create(sqlite->writer) ?: documents_create(sqlite->writer));
     }
     int64_t tables;
     TRY(sql_number(sqlite->writer, "SELECT count(*) FROM sqlite_master", NULL, &tables));
@@ -153,6 +188,8 @@ struct pyro_error *catalog_open_sqlite(const char *path, bool create, struct cat
         .scan = scan_series,
         .additions = additions,
         .times = times,
+        .read_documents = read_documents,
+        .change_documents = change_documents,
         .close = close_catalog,
     };
     if (!create && access(path, F_OK))
@@ -160,7 +197,10 @@ struct pyro_error *catalog_open_sqlite(const char *path, bool create, struct cat
     struct sqlite_catalog *sqlite = malloc(sizeof *sqlite);
     if (!sqlite)
         return error_no_memory();
-    *sqlite = (struct sqlite_catalog){{&ops}, strdup(path), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *sqlite = (struct sqlite_catalog){{&ops},
+                                      strdup(path),
+                                      .writer_lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .lock = PTHREAD_MUTEX_INITIALIZER};
     struct pyro_error *err = sqlite->path ? open_writer(sqlite, create) : error_no_memory();
     if (err) {
         close_catalog(&sqlite->catalog);

@@ -1,0 +1,146 @@
+// A blob and the catalog cannot change in one step. So a blob is listed as loose from before it is
+// written until a document has it, and again from when it is replaced until it has been removed.
+#include "store/shelf.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "store/internal.h"
+
+static const struct shelf_key LOOSE_BLOBS = {"", "loose blob"};
+
+struct blob_key {
+    char text[32];
+};
+
+static struct blob_key key_of(uint64_t blob)
+{
+    struct blob_key key;
+    snprintf(key.text, sizeof key.text, "attachments/%016" PRIx64, blob);
+    return key;
+}
+
+void shelf_hold(struct shelf *shelf)
+{
+    if (!shelf->is_held)
+        pthread_mutex_lock(&shelf->store->shelf_lock);
+    shelf->is_held = true;
+}
+
+void shelf_deinit(struct shelf *shelf)
+{
+    if (shelf->is_held)
+        pthread_mutex_unlock(&shelf->store->shelf_lock);
+    arena_deinit(&shelf->arena);
+}
+
+struct pyro_error *shelf_find(struct shelf *shelf, const char *name, struct document *out)
+{
+    struct catalog *catalog = shelf->store->catalog;
+    AUTO(vec_deinit) document_list found = {0};
+    TRY(catalog->ops->read_documents(catalog, shelf->key, name, &shelf->arena, &found));
+    *out = found.len ? found.items[0] : (struct document){0};
+    return NULL;
+}
+
+struct pyro_error *shelf_list(struct shelf *shelf, document_list *out)
+{
+    struct catalog *catalog = shelf->store->catalog;
+    return catalog->ops->read_documents(catalog, shelf->key, NULL, &shelf->arena, out);
+}
+
+struct pyro_error *shelf_read_blob(const struct shelf *shelf, const struct document *document,
+                                   uint64_t offset, void *out, size_t len)
+{
+    struct blobs *blobs = shelf->store->blobs;
+    struct blob_key key = key_of(document->blob);
+    return error_wrap(blobs->ops->read(blobs, key.text, offset, out, len), "%s", key.text);
+}
+
+static struct pyro_error *commit(struct store *store, const struct document_change *changes,
+                                 size_t count)
+{
+    return store->catalog->ops->change_documents(store->catalog, changes, count);
+}
+
+// `key` must outlive the change.
+static struct document_change mark_loose(uint64_t blob, struct blob_key *key, bool is_loose)
+{
+    *key = key_of(blob);
+    return (struct document_change){LOOSE_BLOBS, {key->text, .blob = blob}, !is_loose};
+}
+
+static struct pyro_error *remove_loose_blobs(struct store *store)
+{
+    AUTO(shelf_deinit) struct shelf shelf = {store, LOOSE_BLOBS};
+    AUTO(vec_deinit) document_list loose = {0};
+    TRY(shelf_list(&shelf, &loose));
+    vec_each (document, &loose) {
+        struct blob_key key;
+        struct document_change change = mark_loose(document->blob, &key, false);
+        TRY(store->blobs->ops->remove(store->blobs, key.text));
+        TRY(commit(store, &change, 1));
+    }
+    return NULL;
+}
+
+// What fails here is tried again after the next change.
+void shelves_sweep(struct store *store)
+{
+    log_failure(store->options.log, LOG_LEVEL_WARN,
+                error_wrap(remove_loose_blobs(store), "removing unused attachments"));
+}
+
+// Ids are never used again, so what was read from a blob can be cached under its id.
+static struct pyro_error *write_blob(struct store *store, const void *data, size_t len,
+                                     uint64_t *out)
+{
+    if (getrandom(out, sizeof *out, 0) != sizeof *out)
+        return error_errno(errno, "getrandom");
+    *out |= 1;
+    struct blob_key key;
+    struct document_change change = mark_loose(*out, &key, true);
+    TRY(commit(store, &change, 1));
+    AUTO(error_release)
+    struct pyro_error *error = store->blobs->ops->put(store->blobs, key.text, data, len);
+    if (!error)
+        return NULL;
+    shelves_sweep(store);
+    return error_new(PYRO_ERROR_UNAVAILABLE, "%s", pyro_error_message(error));
+}
+
+static struct pyro_error *replace(struct shelf *shelf, struct document document, bool is_removal)
+{
+    struct document former;
+    TRY(shelf_find(shelf, document.name, &former));
+    if (is_removal && !former.name)
+        return NULL;
+    struct blob_key keys[2];
+    struct document_change changes[3] = {{shelf->key, document, is_removal}};
+    size_t count = 1;
+    if (document.blob)
+        changes[count++] = mark_loose(document.blob, &keys[0], false);
+    if (former.blob)
+        changes[count++] = mark_loose(former.blob, &keys[1], true);
+    // No sweep after a failure: the change may yet turn out to have been committed.
+    TRY(commit(shelf->store, changes, count));
+    shelves_sweep(shelf->store);
+    return NULL;
+}
+
+struct pyro_error *shelf_put(struct shelf *shelf, struct document document, const void *blob)
+{
+    shelf_hold(shelf);
+    document.blob = 0;
+    if (blob)
+        TRY(write_blob(shelf->store, blob, document.blob_len, &document.blob));
+    return replace(shelf, document, false);
+}
+
+struct pyro_error *shelf_remove(struct shelf *shelf, const char *name)
+{
+    shelf_hold(shelf);
+    return replace(shelf, (struct document){.name = name}, true);
+}
