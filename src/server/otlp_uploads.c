@@ -246,7 +246,10 @@ struct pyro_error *otlp_each_upload(struct otlp_request *request, size_t max_byt
         upload.profile = b.to;
         spent += cost_of(&b);
         if (spent > max_bytes)
-            return error_new(PYRO_ERROR_LIMIT, "its profiles come to over %zu bytes once they are apart; send smaller batches, or raise --max-decoded-mib", max_bytes);
+            return error_new(PYRO_ERROR_LIMIT,
+                             "its profiles come to over %zu bytes once they are apart; send "
+                             "smaller batches, or raise --max-decoded-mib",
+                             max_bytes);
         TRY(error_wrap(on_upload(context, &upload), "service %.200s", labels[1].value));
     }
     return NULL;
