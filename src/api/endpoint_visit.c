@@ -43,7 +43,9 @@ struct visit *visit_create(struct site *site, int socket)
         return NULL;
     }
     *visit = (struct visit){site, socket, VISIT_READING, clock_monotonic_ns() + READING_NS};
-    http1_parser_init(&visit->parser, LONGEST_BODY, &visit->request, &visit->response);
+    visit->intake =
+        (struct intake){&visit->request, &visit->response, .max_body_bytes = LONGEST_BODY};
+    http1_parser_init(&visit->parser, &visit->intake);
     return visit;
 }
 
@@ -77,7 +79,9 @@ static void respond(struct visit *visit, struct pyro_error *error)
     struct http_response *response = &visit->response;
     if (error)
         page_fail(response, http_status_of(error), error);
-    http1_write_head(response, false, &visit->output);
+    http_add_common_headers(response);
+    visit->parser.keep_alive = false;
+    http1_write_head(&visit->parser, response, &visit->output);
     buf_append(&visit->output, response->body.data, response->body.len);
     enter(visit, visit->output.failed || response->body.failed ? VISIT_OVER : VISIT_WRITING,
           WRITING_NS);

@@ -1,10 +1,10 @@
 if(PYRO_STATIC)
-  pyro_folder(net USES base format PACKAGES libcurl libuv-static jansson libprotobuf-c)
+  pyro_folder(net USES base format PACKAGES libcurl openssl libnghttp2 libuv-static jansson libprotobuf-c)
   target_compile_definitions(pyro_net PRIVATE PYRO_STATIC)
 else()
   # Only the headers of libcurl and OpenSSL are used. They are loaded when they are needed.
   pkg_check_modules(CURL REQUIRED QUIET libcurl)
-  pyro_folder(net USES base format PACKAGES libuv jansson libprotobuf-c)
+  pyro_folder(net USES base format PACKAGES libnghttp2 libuv jansson libprotobuf-c)
   target_include_directories(pyro_net SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})
   target_link_libraries(pyro_net PUBLIC ${CMAKE_DL_LIBS})
 endif()

@@ -1,18 +1,14 @@
 #include "net/connections.h"
 
-#include <string.h>
-
 #include "base/clock.h"
-#include "net/http1.h"
+#include "net/http_session.h"
 
 // How long a client may keep a connection that we want closed.
 #define CLOSE_TIMEOUT_NS (3 * NS_PER_SEC)
 
 enum state {
-    IDLE,      // between requests
-    RECEIVING, // part of a request has come
-    HANDLING,  // a worker has the exchange: nothing is read, and the connection must stay
-    SENDING,
+    OPEN,
+    ENDING,   // the last bytes are being written
     DRAINING, // closing with unread input would reset the connection and lose our last reply
     CLOSED,
 };
@@ -22,53 +18,39 @@ struct connection {
     TAILQ_ENTRY(connection) link;
     enum state state;
     uv_tcp_t socket;
-    uv_timer_t deadline;
-    uv_write_t write_continue, write_response;
+    uv_timer_t timer;
+    uv_write_t write;
     uv_shutdown_t shutdown;
 
-    struct http1_parser parser;
-    struct exchange exchange;
-    size_t buffered_bytes; // its part of all->buffered_bytes
-    struct buf head;       // of the response
-    struct buf pipelined;  // what came after the current request
-    bool keep_alive;
+    struct http_session session;
+    struct tls_link *tls; // or NULL
+    struct buf queued;    // for the next write
+    struct buf writing;   // libuv has it
+    int64_t due_ns;       // for that write, or for draining, to end
+    bool has_spoken, is_reading, has_input_ended;
+    bool skips_draining;
 };
 
-static void await_request(struct connection *connection);
-static void send_response(struct connection *connection);
+static void advance(struct connection *connection);
 
 static uv_stream_t *stream_of(struct connection *connection)
 {
     return (uv_stream_t *)&connection->socket;
 }
 
-static void set_buffered_bytes(struct connection *connection, size_t bytes)
+static void on_timer_closed(uv_handle_t *timer)
 {
-    connection->all->buffered_bytes -= connection->buffered_bytes;
-    connection->all->buffered_bytes += bytes;
-    connection->buffered_bytes = bytes;
-}
-
-static void end_exchange(struct connection *connection)
-{
-    http1_parser_deinit(&connection->parser);
-    http_request_deinit(&connection->exchange.request);
-    http_response_deinit(&connection->exchange.response);
-    buf_deinit(&connection->head);
-}
-
-static void on_deadline_closed(uv_handle_t *deadline)
-{
-    struct connection *connection = deadline->data;
-    end_exchange(connection);
-    buf_deinit(&connection->pipelined);
+    struct connection *connection = timer->data;
+    tls_link_destroy(connection->tls);
+    buf_deinit(&connection->queued);
+    buf_deinit(&connection->writing);
     free(connection);
 }
 
 static void on_socket_closed(uv_handle_t *socket)
 {
     struct connection *connection = socket->data;
-    uv_close((uv_handle_t *)&connection->deadline, on_deadline_closed);
+    uv_close((uv_handle_t *)&connection->timer, on_timer_closed);
 }
 
 static void close_connection(struct connection *connection)
@@ -76,23 +58,11 @@ static void close_connection(struct connection *connection)
     if (connection->state == CLOSED)
         return;
     connection->state = CLOSED;
-    set_buffered_bytes(connection, 0);
+    http_session_deinit(&connection->session);
     TAILQ_REMOVE(&connection->all->open, connection, link);
-    connection->all->count--;
-    uv_timer_stop(&connection->deadline);
+    connection->all->exchanges.service.counters->connections--;
+    uv_timer_stop(&connection->timer);
     uv_close((uv_handle_t *)&connection->socket, on_socket_closed);
-}
-
-static void on_deadline(uv_timer_t *deadline)
-{
-    struct connection *connection = deadline->data;
-    if (connection->state != RECEIVING) {
-        close_connection(connection);
-        return;
-    }
-    http_fail(&connection->exchange.response, 408, "the request did not arrive within %gs",
-              (double)connection->all->limits.transfer_timeout_ns / NS_PER_SEC);
-    send_response(connection);
 }
 
 static void mark_active(struct connection *connection)
@@ -101,65 +71,46 @@ static void mark_active(struct connection *connection)
     TAILQ_INSERT_TAIL(&connection->all->open, connection, link);
 }
 
-static void enter(struct connection *connection, enum state state, int64_t timeout_ns)
+static void on_timer(uv_timer_t *timer)
 {
-    connection->state = state;
-    uv_timer_start(&connection->deadline, on_deadline, (uint64_t)(timeout_ns / NS_PER_MS), 0);
+    advance(timer->data);
 }
 
-static void send_continue(struct connection *connection)
+// The caller may be deep inside this or another session, so the work is left to the loop.
+static void on_session_changed(struct http_session *session)
 {
-    static char line[] = "HTTP/1.1 100 Continue\r\n\r\n";
-    connection->parser.expects_continue = false;
-    uv_buf_t bytes = {.base = line, .len = sizeof line - 1};
-    if (uv_write(&connection->write_continue, stream_of(connection), &bytes, 1, NULL))
-        close_connection(connection);
+    uv_timer_start(&CONTAINER_OF(session, struct connection, session)->timer, on_timer, 0, 0);
 }
 
-static void submit(struct connection *connection, const char *pipelined, size_t len)
+static void end_input(struct connection *connection)
 {
-    buf_append(&connection->pipelined, pipelined, len);
-    connection->keep_alive = connection->parser.keep_alive && !connection->pipelined.failed;
-    connection->state = HANDLING;
-    uv_read_stop(stream_of(connection));
-    uv_timer_stop(&connection->deadline);
-    dispatcher_submit(connection->all->dispatcher, &connection->exchange);
+    connection->has_input_ended = true;
+    http_session_end_input(&connection->session);
 }
 
-// The longest silent bodies go first, so that stalled uploads cannot keep out those that flow.
-static void enforce_memory_limit(struct connections *all)
+// A client that speaks in the clear to a TLS port is served, but only to be told so.
+static bool choose_tls(struct connection *connection, uint8_t first_byte)
 {
-    for (struct connection *connection = TAILQ_FIRST(&all->open), *next;
-         connection && all->buffered_bytes > all->limits.max_buffered_bytes; connection = next) {
-        next = TAILQ_NEXT(connection, link);
-        if (connection->state != RECEIVING || !connection->buffered_bytes)
-            continue;
-        http_fail(&connection->exchange.response, 429,
-                  "requests in progress are over the limit of %zu bytes; try again later",
-                  all->limits.max_buffered_bytes);
-        send_response(connection);
-    }
+    connection->has_spoken = true;
+    if (!connection->all->tls)
+        return true;
+    connection->session.lacks_tls = first_byte != TLS_FIRST_BYTE;
+    return connection->session.lacks_tls ||
+           (connection->tls = tls_link_create(connection->all->tls, &connection->queued));
 }
 
 static void receive(struct connection *connection, const char *data, size_t len)
 {
-    struct connections *all = connection->all;
-    if (connection->state == IDLE)
-        enter(connection, RECEIVING, all->limits.transfer_timeout_ns);
     mark_active(connection);
-
-    size_t used;
-    enum http1_progress progress = http1_parse(&connection->parser, data, len, &used);
-    set_buffered_bytes(connection, connection->exchange.request.body.len);
-    if (progress == HTTP1_REFUSED)
-        send_response(connection);
-    enforce_memory_limit(all);
-    if (connection->state != RECEIVING)
+    if (!connection->tls) {
+        http_session_receive(&connection->session, data, len);
         return;
-    if (progress == HTTP1_COMPLETE)
-        submit(connection, data + used, len - used);
-    else if (connection->parser.expects_continue)
-        send_continue(connection);
+    }
+    AUTO(buf_deinit) struct buf plain = {0};
+    bool goes_on = tls_link_decrypt(connection->tls, data, len, &plain);
+    http_session_receive(&connection->session, plain.data, plain.len);
+    if (!goes_on)
+        end_input(connection);
 }
 
 static void lend_buffer(uv_handle_t *socket, size_t suggested, uv_buf_t *out)
@@ -172,90 +123,122 @@ static void lend_buffer(uv_handle_t *socket, size_t suggested, uv_buf_t *out)
 static void on_read(uv_stream_t *socket, ssize_t len, const uv_buf_t *bytes)
 {
     struct connection *connection = socket->data;
-    if (len < 0)
+    if (len == UV_EOF)
+        end_input(connection);
+    else if (len < 0 ||
+             (len && !connection->has_spoken && !choose_tls(connection, (uint8_t)*bytes->base)))
         close_connection(connection);
-    else if (len && connection->state != DRAINING)
+    else if (len && connection->state == OPEN)
         receive(connection, bytes->base, (size_t)len);
+    advance(connection);
 }
 
-static void drain(struct connection *connection)
+// A client that does not take our bytes is not heard, or it could make us queue more and more.
+static bool update_reading(struct connection *connection)
 {
-    enter(connection, DRAINING, CLOSE_TIMEOUT_NS);
-    if (uv_shutdown(&connection->shutdown, stream_of(connection), NULL) ||
-        uv_read_start(stream_of(connection), lend_buffer, on_read))
-        close_connection(connection);
+    bool is_held_up = connection->state == OPEN && connection->session.is_full;
+    bool wanted = !connection->has_input_ended && !is_held_up &&
+                  !uv_stream_get_write_queue_size(stream_of(connection));
+    if (wanted == connection->is_reading)
+        return true;
+    connection->is_reading = wanted;
+    return !(wanted ? uv_read_start(stream_of(connection), lend_buffer, on_read)
+                    : uv_read_stop(stream_of(connection)));
 }
 
-static void on_response_sent(uv_write_t *write, int failure)
+static void on_written(uv_write_t *write, int failure)
 {
     struct connection *connection = write->handle->data;
-    end_exchange(connection);
-    if (failure || connection->state == CLOSED || connection->all->stopping)
+    buf_deinit(&connection->writing);
+    connection->due_ns = INT64_MAX;
+    if (failure)
         close_connection(connection);
-    else if (connection->keep_alive)
-        await_request(connection);
-    else
-        drain(connection);
+    if (connection->state != CLOSED)
+        mark_active(connection);
+    advance(connection);
 }
 
-static void send_response(struct connection *connection)
+static bool queue_output(struct connection *connection)
 {
-    struct connections *all = connection->all;
-    struct http_request *request = &connection->exchange.request;
-    const struct http_response *response = &connection->exchange.response;
-    buf_deinit(&request->body);
-    set_buffered_bytes(connection, 0);
-    uv_read_stop(stream_of(connection));
-    mark_active(connection);
-    enter(connection, SENDING, all->stopping ? CLOSE_TIMEOUT_NS : all->limits.transfer_timeout_ns);
-
-    http1_write_head(response, connection->keep_alive && !all->stopping, &connection->head);
-    uv_buf_t parts[] = {{.base = (char *)connection->head.data, .len = connection->head.len},
-                        {.base = (char *)response->body.data, .len = response->body.len}};
-    bool head_only = !response->body.len || (request->method && !strcmp(request->method, "HEAD"));
-    if (connection->head.failed || uv_write(&connection->write_response, stream_of(connection),
-                                            parts, head_only ? 1 : 2, on_response_sent))
-        close_connection(connection);
+    AUTO(buf_deinit) struct buf plain = {0};
+    http_session_produce(&connection->session, &plain);
+    if (!connection->tls)
+        buf_append(&connection->queued, plain.data, plain.len);
+    else if (plain.len && !tls_link_encrypt(connection->tls, plain.data, plain.len))
+        return false;
+    if (connection->session.phase == SESSION_OVER) {
+        connection->state = ENDING;
+        if (connection->tls)
+            tls_link_close(connection->tls);
+    }
+    return !plain.failed && !connection->queued.failed;
 }
 
-static void on_answered(struct exchange *exchange)
+static bool start_writing(struct connection *connection, int64_t now_ns)
 {
-    send_response(CONTAINER_OF(exchange, struct connection, exchange));
+    connection->writing = connection->queued;
+    connection->queued = (struct buf){0};
+    connection->due_ns =
+        add_saturating(now_ns, connection->all->exchanges.limits.transfer_timeout_ns);
+    uv_buf_t bytes = {.base = (char *)connection->writing.data, .len = connection->writing.len};
+    return !uv_write(&connection->write, stream_of(connection), &bytes, 1, on_written);
 }
 
-static void await_request(struct connection *connection)
+// One write at a time, so that a reply is copied only as fast as its client reads.
+static bool continue_output(struct connection *connection, int64_t now_ns)
 {
-    const struct http_limits *limits = &connection->all->limits;
-    http1_parser_init(&connection->parser, limits->max_body_bytes, &connection->exchange.request,
-                      &connection->exchange.response);
-    connection->parser.service = &connection->all->service;
-    connection->keep_alive = false;
-    enter(connection, IDLE, limits->idle_timeout_ns);
+    if (connection->state == OPEN && !queue_output(connection))
+        return false;
+    if (connection->queued.len)
+        return start_writing(connection, now_ns);
+    if (connection->state == OPEN)
+        return true;
+    if (connection->has_input_ended || connection->skips_draining)
+        return false;
+    if (connection->state == DRAINING)
+        return true;
+    connection->state = DRAINING;
+    connection->due_ns = now_ns + CLOSE_TIMEOUT_NS;
+    return !uv_shutdown(&connection->shutdown, stream_of(connection), NULL);
+}
 
-    AUTO(buf_deinit) struct buf pipelined = connection->pipelined;
-    connection->pipelined = (struct buf){0};
-    if (uv_read_start(stream_of(connection), lend_buffer, on_read))
+// Every event ends here.
+static void advance(struct connection *connection)
+{
+    if (connection->state == CLOSED)
+        return;
+    struct http_session *session = &connection->session;
+    int64_t now_ns = clock_monotonic_ns();
+    http_session_expire(session, now_ns);
+    if (now_ns >= connection->due_ns ||
+        (!connection->writing.len && !continue_output(connection, now_ns)) ||
+        session->phase == SESSION_BROKEN || !update_reading(connection)) {
         close_connection(connection);
-    else if (pipelined.len)
-        receive(connection, (const char *)pipelined.data, pipelined.len);
+        return;
+    }
+    int64_t session_due = http_session_due_ns(session);
+    int64_t wait_ns = MAX(MIN(session_due, connection->due_ns) - now_ns, 0);
+    uv_timer_start(&connection->timer, on_timer, (uint64_t)(wait_ns / NS_PER_MS) + 1, 0);
 }
 
 // Giving up the longest silent client means that idle and slow ones cannot lock others out.
-// If workers have all the others, the one to go is the newest.
+// If workers have requests of all the others, the one to go is the newest.
 static void enforce_connection_limit(struct connections *all)
 {
-    if (all->count <= all->limits.max_connections)
+    if (all->exchanges.service.counters->connections <= all->exchanges.limits.max_connections)
         return;
     struct connection *connection = TAILQ_FIRST(&all->open);
-    while (connection->state == HANDLING)
+    while (http_session_is_handling(&connection->session))
         connection = TAILQ_NEXT(connection, link);
     close_connection(connection);
 }
 
 void connections_init(struct connections *all, const struct http_limits *limits,
-                      struct dispatcher *dispatcher)
+                      const struct http_service *service, struct dispatcher *dispatcher,
+                      struct tls_server *tls)
 {
-    *all = (struct connections){.limits = *limits, .dispatcher = dispatcher};
+    exchanges_init(&all->exchanges, limits, service, dispatcher);
+    all->tls = tls;
     TAILQ_INIT(&all->open);
 }
 
@@ -265,31 +248,34 @@ void connections_accept(struct connections *all, uv_stream_t *socket)
     if (!connection)
         abort(); // libuv would never offer another client, and a deaf server is worse than none
     connection->all = all;
-    connection->exchange.answered = on_answered;
+    connection->due_ns = INT64_MAX;
+    http_session_init(&connection->session, &all->exchanges, on_session_changed);
     uv_tcp_init(socket->loop, &connection->socket);
-    uv_timer_init(socket->loop, &connection->deadline);
-    connection->socket.data = connection->deadline.data = connection;
+    uv_timer_init(socket->loop, &connection->timer);
+    connection->socket.data = connection->timer.data = connection;
     TAILQ_INSERT_TAIL(&all->open, connection, link);
-    all->count++;
+    all->exchanges.service.counters->connections++;
 
     if (uv_accept(socket, stream_of(connection))) {
         close_connection(connection);
         return;
     }
     uv_tcp_nodelay(&connection->socket, true);
-    await_request(connection);
+    advance(connection);
     enforce_connection_limit(all);
 }
 
 void connections_stop(struct connections *all)
 {
-    all->stopping = true;
-    for (struct connection *connection = TAILQ_FIRST(&all->open), *next; connection;
-         connection = next) {
-        next = TAILQ_NEXT(connection, link);
-        if (connection->state == SENDING)
-            enter(connection, SENDING, CLOSE_TIMEOUT_NS);
-        else if (connection->state != HANDLING)
-            close_connection(connection);
+    struct http_limits *limits = &all->exchanges.limits;
+    all->exchanges.stopping = true;
+    limits->transfer_timeout_ns = MIN(limits->transfer_timeout_ns, CLOSE_TIMEOUT_NS);
+    int64_t due_ns = clock_monotonic_ns() + limits->transfer_timeout_ns;
+    for (struct connection *connection = TAILQ_FIRST(&all->open); connection;
+         connection = TAILQ_NEXT(connection, link)) {
+        connection->skips_draining = TAILQ_EMPTY(&connection->session.exchanges);
+        if (connection->writing.len)
+            connection->due_ns = MIN(connection->due_ns, due_ns);
+        http_session_stop(&connection->session);
     }
 }

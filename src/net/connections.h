@@ -1,22 +1,20 @@
-// A listener's clients: their sockets, deadlines and share of memory. Threads: the loop's.
+// A listener's clients: it moves bytes between their sockets and their sessions, through TLS if
+// there is any. Threads: the loop's.
 #pragma once
 
-#include "net/dispatcher.h"
-#include "net/listener.h"
+#include "net/exchange.h"
+#include "net/tls_server.h"
 
 struct connections {
-    struct http_limits limits;
-    struct dispatcher *dispatcher;
-    struct http_service service;
+    struct exchanges exchanges;
+    struct tls_server *tls;        // or NULL
     TAILQ_HEAD(, connection) open; // the longest silent first
-    size_t count;
-    size_t buffered_bytes; // of request bodies not yet answered
-    bool stopping;
-    char read_buffer[65536]; // shared, since each read is parsed at once
+    char read_buffer[65536];       // shared, since each read is parsed at once
 };
 
 void connections_init(struct connections *all, const struct http_limits *limits,
-                      struct dispatcher *dispatcher);
+                      const struct http_service *service, struct dispatcher *dispatcher,
+                      struct tls_server *tls);
 
 /** Takes the client that waits on `socket`. */
 void connections_accept(struct connections *all, uv_stream_t *socket);

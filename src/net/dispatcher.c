@@ -5,14 +5,15 @@
 // The default is as little as 128 KB with some C libraries, and JSON is parsed by recursion.
 #define WORKER_STACK_BYTES (4 << 20)
 
-STAILQ_HEAD(exchanges, exchange);
+TAILQ_HEAD(tasks, task);
 
 struct lane {
     struct dispatcher *dispatcher;
     VEC(pthread_t) threads;
     pthread_cond_t has_work;
-    struct exchanges waiting;
-    size_t waiting_count, max_waiting;
+    struct tasks waiting;
+    atomic_size_t *waiting_count; // among the service's counters
+    size_t max_waiting;
 };
 
 struct dispatcher {
@@ -22,34 +23,47 @@ struct dispatcher {
 
     pthread_mutex_t lock; // guards what follows, and the lanes' queues
     struct lane lanes[HTTP_LANE_COUNT];
-    struct exchanges finished;
-    bool closing;
+    struct tasks finished;
+    atomic_bool closing;
 };
 
-// The lock is held, so the loop cannot answer the last exchange and close the handle meanwhile.
-static void finish(struct dispatcher *dispatcher, struct exchange *exchange)
+// The lock is held, so the loop cannot answer the last task and close the handle meanwhile.
+static void finish(struct dispatcher *dispatcher, struct task *task)
 {
-    STAILQ_INSERT_TAIL(&dispatcher->finished, exchange, link);
+    TAILQ_INSERT_TAIL(&dispatcher->finished, task, link);
     uv_async_send(&dispatcher->wake_loop);
 }
 
-static struct exchange *take_waiting(struct lane *lane)
+static void refuse(struct dispatcher *dispatcher, struct task *task)
 {
-    struct exchange *exchange = STAILQ_FIRST(&lane->waiting);
-    if (exchange) {
-        STAILQ_REMOVE_HEAD(&lane->waiting, link);
-        lane->waiting_count--;
-    }
-    return exchange;
+    dispatcher->service.counters->refused++;
+    http_encode(&task->request, &task->response);
+    finish(dispatcher, task);
 }
 
-static void handle(const struct http_service *service, struct exchange *exchange)
+static void stop_waiting(struct task *task)
 {
-    struct http_response *response = &exchange->response;
+    struct lane *lane = TAKE(task->waits_in);
+    TAILQ_REMOVE(&lane->waiting, task, link);
+    --*lane->waiting_count;
+}
+
+static struct task *take_waiting(struct lane *lane)
+{
+    struct task *task = TAILQ_FIRST(&lane->waiting);
+    if (task)
+        stop_waiting(task);
+    return task;
+}
+
+static void handle(struct dispatcher *dispatcher, struct task *task)
+{
+    struct http_response *response = &task->response;
     response->status = 200;
-    service->handle(service->context, &exchange->request, response);
-    http_compress(&exchange->request, response);
-    http_fail_with(response, buf_error(&response->body));
+    dispatcher->service.handle(dispatcher->service.context, &task->request, response);
+    if (response->status == 499 && dispatcher->closing) // it was we who gave up, not the client
+        http_fail(response, 503, STOPPING_MESSAGE);
+    http_encode(&task->request, response);
 }
 
 static void *work(void *argument)
@@ -58,15 +72,15 @@ static void *work(void *argument)
     struct dispatcher *dispatcher = lane->dispatcher;
     pthread_mutex_lock(&dispatcher->lock);
     while (!dispatcher->closing) {
-        struct exchange *exchange = take_waiting(lane);
-        if (!exchange) {
+        struct task *task = take_waiting(lane);
+        if (!task) {
             pthread_cond_wait(&lane->has_work, &dispatcher->lock);
             continue;
         }
         pthread_mutex_unlock(&dispatcher->lock);
-        handle(&dispatcher->service, exchange);
+        handle(dispatcher, task);
         pthread_mutex_lock(&dispatcher->lock);
-        finish(dispatcher, exchange);
+        finish(dispatcher, task);
     }
     pthread_mutex_unlock(&dispatcher->lock);
     return NULL;
@@ -75,15 +89,15 @@ static void *work(void *argument)
 static void deliver_finished(uv_async_t *wake_loop)
 {
     struct dispatcher *dispatcher = CONTAINER_OF(wake_loop, struct dispatcher, wake_loop);
-    struct exchanges finished = STAILQ_HEAD_INITIALIZER(finished);
+    struct tasks finished = TAILQ_HEAD_INITIALIZER(finished);
     pthread_mutex_lock(&dispatcher->lock);
-    STAILQ_CONCAT(&finished, &dispatcher->finished);
+    TAILQ_CONCAT(&finished, &dispatcher->finished, link);
     pthread_mutex_unlock(&dispatcher->lock);
 
-    for (struct exchange *exchange; (exchange = STAILQ_FIRST(&finished));) {
-        STAILQ_REMOVE_HEAD(&finished, link);
+    for (struct task *task; (task = TAILQ_FIRST(&finished));) {
+        TAILQ_REMOVE(&finished, task, link);
         dispatcher->unanswered--;
-        exchange->answered(exchange);
+        task->answered(task);
     }
     if (dispatcher->closing && !dispatcher->unanswered)
         uv_close((uv_handle_t *)wake_loop, NULL);
@@ -117,12 +131,14 @@ struct pyro_error *dispatcher_create(uv_loop_t *loop, const struct http_service 
         return error_errno(-result, "starting the event loop");
     dispatcher->service = *service;
     pthread_mutex_init(&dispatcher->lock, NULL);
-    STAILQ_INIT(&dispatcher->finished);
+    TAILQ_INIT(&dispatcher->finished);
     for (size_t i = 0; i < HTTP_LANE_COUNT; i++) {
         struct lane *lane = &dispatcher->lanes[i];
-        *lane = (struct lane){.dispatcher = dispatcher, .max_waiting = sizes[i].max_waiting};
+        *lane = (struct lane){.dispatcher = dispatcher,
+                              .waiting_count = &service->counters->waiting[i],
+                              .max_waiting = sizes[i].max_waiting};
         pthread_cond_init(&lane->has_work, NULL);
-        STAILQ_INIT(&lane->waiting);
+        TAILQ_INIT(&lane->waiting);
     }
     *out = TAKE(dispatcher);
     for (size_t i = 0; i < HTTP_LANE_COUNT; i++)
@@ -130,21 +146,35 @@ struct pyro_error *dispatcher_create(uv_loop_t *loop, const struct http_service 
     return NULL;
 }
 
-void dispatcher_submit(struct dispatcher *dispatcher, struct exchange *exchange)
+void dispatcher_submit(struct dispatcher *dispatcher, struct task *task)
 {
-    struct lane *lane = &dispatcher->lanes[dispatcher->service.lane_of(&exchange->request)];
+    struct lane *lane = &dispatcher->lanes[dispatcher->service.lane_of(&task->request)];
     dispatcher->unanswered++;
     pthread_mutex_lock(&dispatcher->lock);
-    if (lane->waiting_count < lane->max_waiting) {
-        STAILQ_INSERT_TAIL(&lane->waiting, exchange, link);
-        lane->waiting_count++;
+    if (*lane->waiting_count < lane->max_waiting) {
+        TAILQ_INSERT_TAIL(&lane->waiting, task, link);
+        task->waits_in = lane;
+        ++*lane->waiting_count;
         pthread_cond_signal(&lane->has_work);
     } else {
-        http_fail(&exchange->response, 429, "%zu such requests are waiting; try again later",
-                  lane->waiting_count);
-        finish(dispatcher, exchange);
+        http_fail(&task->response, 429,
+                  "%zu such requests are waiting, which is all that --max-connections allows; try "
+                  "again later",
+                  lane->max_waiting);
+        refuse(dispatcher, task);
     }
     pthread_mutex_unlock(&dispatcher->lock);
+}
+
+bool dispatcher_withdraw(struct dispatcher *dispatcher, struct task *task)
+{
+    pthread_mutex_lock(&dispatcher->lock);
+    bool is_waiting = task->waits_in;
+    if (is_waiting)
+        stop_waiting(task);
+    pthread_mutex_unlock(&dispatcher->lock);
+    dispatcher->unanswered -= is_waiting;
+    return is_waiting;
 }
 
 void dispatcher_close(struct dispatcher *dispatcher)
@@ -153,9 +183,9 @@ void dispatcher_close(struct dispatcher *dispatcher)
     dispatcher->closing = true;
     for (size_t i = 0; i < HTTP_LANE_COUNT; i++) {
         struct lane *lane = &dispatcher->lanes[i];
-        for (struct exchange *exchange; (exchange = take_waiting(lane));) {
-            http_fail(&exchange->response, 503, "the server is stopping; try again later");
-            finish(dispatcher, exchange);
+        for (struct task *task; (task = take_waiting(lane));) {
+            http_fail(&task->response, 503, STOPPING_MESSAGE);
+            refuse(dispatcher, task);
         }
         pthread_cond_broadcast(&lane->has_work);
     }

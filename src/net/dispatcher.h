@@ -7,11 +7,15 @@
 
 #include "net/service.h"
 
-struct exchange {
+#define STOPPING_MESSAGE "the server is stopping; try again later"
+
+struct task {
     struct http_request request;
     struct http_response response;
-    void (*answered)(struct exchange *exchange); // called on the loop, never within a submit
-    STAILQ_ENTRY(exchange) link;
+    void (*answered)(struct task *task); // called on the loop, never within a submit
+
+    struct lane *waits_in; // NULL once a worker has it
+    TAILQ_ENTRY(task) link;
 };
 
 struct lane_size {
@@ -21,13 +25,16 @@ struct lane_size {
 
 struct dispatcher;
 
-/** On error too, a non-NULL *out must be closed and destroyed. */
+/** The service must have counters. On error too, a non-NULL *out must be closed and destroyed. */
 struct pyro_error *dispatcher_create(uv_loop_t *loop, const struct http_service *service,
                                      const struct lane_size sizes[HTTP_LANE_COUNT],
                                      struct dispatcher **out);
 
-/** Leave the exchange alone until it is answered. */
-void dispatcher_submit(struct dispatcher *dispatcher, struct exchange *exchange);
+/** Leave the task alone until it is answered, with a response that is ready for the wire. */
+void dispatcher_submit(struct dispatcher *dispatcher, struct task *task);
+
+/** Takes a task back, unanswered. False if it is too late for that. */
+bool dispatcher_withdraw(struct dispatcher *dispatcher, struct task *task);
 
 /** Takes no more work. What has begun is finished, what waits gets a 503, then the loop is let go.
  */

@@ -6,6 +6,10 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/vec.h"
+#include "net/http_status.h"
+
+// Below this, a reply fits in one packet either way.
+#define HTTP_MIN_COMPRESSED_BYTES 1024
 
 struct http_field {
     const char *name, *value;
@@ -16,6 +20,7 @@ typedef VEC(struct http_field) http_fields;
 struct http_request {
     const char *method;
     const char *path;   // as sent, without the query
+    const char *query;  // as sent, without the "?"; "" if there is none
     http_fields params; // of the query, decoded, in order
     http_fields headers;
     struct buf body; // whole, and still in its Content-Encoding
@@ -32,6 +37,11 @@ struct http_response {
     int status;
     http_fields headers; // the strings must outlive the response
     struct buf body;
+    struct arena strings;
+
+    const char *failure;  // the message, after http_fail()
+    bool is_absence;      // a 404 for what the request names, and not for its path
+    http_fields trailers; // gRPC's
 };
 
 /** Sets the path and the parameters from a target such as "/ingest?name=app". */
@@ -40,6 +50,8 @@ void http_request_deinit(struct http_request *request);
 
 /** Returns the first header of this name, in any case, or NULL. */
 const char *http_header(const struct http_request *request, const char *name);
+
+bool http_is_head(const struct http_request *request);
 
 /** Returns the first parameter of this name, or `fallback` if it is absent or empty. */
 const char *http_param(const struct http_request *request, const char *name, const char *fallback);
@@ -50,16 +62,22 @@ bool http_has_type(const struct http_request *request, const char *media_type);
 /** Finds NAME in a header's value such as `form-data; NAME="text"`. Escapes are left in place. */
 bool http_attribute(const char *value, const char *name, const char **text, size_t *len);
 
+/** Whether a header such as Accept-Encoding, which may be NULL, allows gzip. */
+bool http_accepts_gzip(const char *accepted);
+
 /**
- * Replaces the body by what its Content-Encoding stands for. More than `limit` bytes is
- * PYRO_ERROR_LIMIT, and an encoding other than gzip PYRO_ERROR_UNSUPPORTED.
+ * Replaces the body by what its Content-Encoding, or its gRPC frame, stands for. More than `limit`
+ * bytes is PYRO_ERROR_LIMIT, and an encoding other than gzip PYRO_ERROR_UNSUPPORTED.
  */
 struct pyro_error *http_decode_body(struct http_request *request, size_t limit);
 
 /** Running out of memory marks the response's body as failed. */
 void http_add_header(struct http_response *response, const char *name, const char *value);
 
-/** Replaces the response by {"code": ..., "message": ...}, with the Connect code for `status`. */
+/**
+ * Replaces the response by {"code": ..., "message": ...}, with the Connect code for `status`.
+ * A gRPC client will get the same as grpc-status and grpc-message.
+ */
 PRINTF_LIKE(3, 4)
 void http_fail(struct http_response *response, int status, const char *format, ...);
 
@@ -72,7 +90,10 @@ void http_fail_as(struct http_response *response, int status, struct pyro_error 
 /** As http_fail_as(), with the status that fits. Does nothing with NULL. */
 void http_fail_with(struct http_response *response, struct pyro_error *error);
 
-/** Gzips the body if the client accepts that and it is worth the time. */
-void http_compress(const struct http_request *request, struct http_response *response);
+/** Adds those that every response has, such as Date. */
+void http_add_common_headers(struct http_response *response);
+
+/** Readies a response for the wire: gzips it or frames it for gRPC, and adds the common headers. */
+void http_encode(const struct http_request *request, struct http_response *response);
 
 void http_response_deinit(struct http_response *response);

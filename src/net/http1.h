@@ -3,39 +3,36 @@
 
 #include <llhttp.h>
 
-#include "net/service.h"
-
-#define HTTP1_MAX_HEAD_BYTES 65536
-#define HTTP1_MAX_HEADERS 128
+#include "net/intake.h"
 
 enum http1_progress {
     HTTP1_INCOMPLETE,
     HTTP1_COMPLETE,
-    HTTP1_REFUSED, // the response says why, and the connection cannot go on
+    HTTP1_REFUSED, // the intake's refusal says why
 };
 
 /** Reads one request. */
 struct http1_parser {
     bool expects_continue; // the client waits for "100 Continue"; clear this once it is sent
-    bool keep_alive;       // known when the request is complete
-    const struct http_service *service; // whose `admit` is asked; or NULL
+    bool keep_alive;       // the request was read to its end, and another may follow
+    bool knows_chunks;     // unlike HTTP/1.0
 
     llhttp_t llhttp;
-    struct http_request *request;
-    struct http_response *refusal;
-    size_t max_body_bytes, head_bytes;
+    struct intake *intake;
     struct buf token;        // the target, name or value being read
     const char *header_name; // whose value is being read
     bool in_body;
 };
 
-void http1_parser_init(struct http1_parser *parser, size_t max_body_bytes,
-                       struct http_request *request, struct http_response *refusal);
+void http1_parser_init(struct http1_parser *parser, struct intake *intake);
 void http1_parser_deinit(struct http1_parser *parser);
 
 /** Reads more bytes. Those after the first *used belong to the next request. */
 enum http1_progress http1_parse(struct http1_parser *parser, const char *data, size_t len,
                                 size_t *used);
 
-/** Appends the status line and the headers. */
-void http1_write_head(const struct http_response *response, bool keep_alive, struct buf *out);
+/** Append what goes before, and what goes after, the body of the reply to the parser's request. */
+void http1_write_head(const struct http1_parser *parser, const struct http_response *response,
+                      struct buf *out);
+void http1_write_tail(const struct http1_parser *parser, const struct http_response *response,
+                      struct buf *out);

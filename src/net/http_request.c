@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "format/gzip.h"
-#include "net/http.h"
+#include "net/grpc.h"
 
 // Decodes in place. A stray "%" stands for itself, since old clients send labels unescaped.
 static struct pyro_error *decode_param(char *text)
@@ -37,6 +37,8 @@ struct pyro_error *http_request_set_target(struct http_request *request, const c
         return error_no_memory();
     const char *path = strsep(&rest, "?");
     request->path = *path ? path : "/";
+    if (!(request->query = arena_strdup(&request->strings, rest ? rest : "")))
+        return error_no_memory();
     for (char *value; (value = strsep(&rest, "&"));) {
         char *name = strsep(&value, "=");
         if (!value)
@@ -64,6 +66,11 @@ const char *http_header(const struct http_request *request, const char *name)
         if (!strcasecmp(header->name, name))
             return header->value;
     return NULL;
+}
+
+bool http_is_head(const struct http_request *request)
+{
+    return request->method && !strcmp(request->method, "HEAD");
 }
 
 const char *http_param(const struct http_request *request, const char *name, const char *fallback)
@@ -111,8 +118,22 @@ bool http_attribute(const char *value, const char *name, const char **text, size
     return false;
 }
 
+bool http_accepts_gzip(const char *accepted)
+{
+    const char *gzip = accepted ? strcasestr(accepted, "gzip") : NULL;
+    if (!gzip)
+        return false;
+    const char *weight;
+    size_t len;
+    if (!http_attribute(gzip, "q", &weight, &len) || weight > strchrnul(gzip, ','))
+        return true;
+    return strtod(weight, NULL) > 0;
+}
+
 struct pyro_error *http_decode_body(struct http_request *request, size_t limit)
 {
+    if (grpc_is_call(request))
+        return grpc_unwrap(request, limit);
     const char *encoding = http_header(request, "content-encoding");
     if (!encoding || !*encoding || !strcasecmp(encoding, "identity") || !request->body.len) {
         if (request->body.len > limit)

@@ -1,51 +1,14 @@
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
+#include <time.h>
 
 #include "format/escape.h"
 #include "format/gzip.h"
-#include "net/http.h"
-
-// Below this, a reply fits in one packet either way.
-#define MIN_COMPRESSED_BYTES 1024
+#include "net/grpc.h"
 
 void http_add_header(struct http_response *response, const char *name, const char *value)
 {
     response->body.failed |= !vec_push(&response->headers, (struct http_field){name, value});
-}
-
-static const char *connect_code(int status)
-{
-    switch (status) {
-    case 400:
-    case 413:
-    case 415:
-    case 431:
-        return "invalid_argument";
-    case 401:
-        return "unauthenticated";
-    case 403:
-        return "permission_denied";
-    case 404:
-        return "not_found";
-    case 405:
-    case 501:
-        return "unimplemented";
-    case 409:
-        return "already_exists";
-    case 499:
-        return "canceled";
-    case 504:
-        return "deadline_exceeded";
-    case 429:
-        return "resource_exhausted";
-    case 500:
-        return "internal";
-    case 503:
-        return "unavailable";
-    default:
-        return "unknown";
-    }
 }
 
 void http_fail(struct http_response *response, int status, const char *format, ...)
@@ -58,8 +21,10 @@ void http_fail(struct http_response *response, int status, const char *format, .
 
     http_response_deinit(response);
     response->status = status;
+    response->failure = arena_strdup(&response->strings, message);
     http_add_header(response, "Content-Type", "application/json");
-    buf_printf(&response->body, "{\"code\":\"%s\",\"message\":", connect_code(status));
+    buf_printf(&response->body,
+               "{\"code\":\"%s\",\"message\":", http_status_names(status).connect_code);
     escape_json(&response->body, message);
     buf_puts(&response->body, "}\n");
 }
@@ -94,6 +59,7 @@ int http_status_of(const struct pyro_error *error)
 void http_fail_as(struct http_response *response, int status, struct pyro_error *error)
 {
     http_fail(response, status, "%s", pyro_error_message(error));
+    response->is_absence = status == 404 && pyro_error_code(error) == ERROR_ABSENT;
     pyro_error_destroy(error);
 }
 
@@ -103,25 +69,12 @@ void http_fail_with(struct http_response *response, struct pyro_error *error)
         http_fail_as(response, http_status_of(error), error);
 }
 
-static bool accepts_gzip(const struct http_request *request)
+static void compress(const struct http_request *request, struct http_response *response)
 {
-    const char *accepted = http_header(request, "accept-encoding");
-    const char *gzip = accepted ? strcasestr(accepted, "gzip") : NULL;
-    if (!gzip)
-        return false;
-    const char *weight;
-    size_t len;
-    if (!http_attribute(gzip, "q", &weight, &len) || weight > strchrnul(gzip, ','))
-        return true;
-    return strtod(weight, NULL) > 0;
-}
-
-void http_compress(const struct http_request *request, struct http_response *response)
-{
-    if (response->body.len < MIN_COMPRESSED_BYTES)
+    if (response->body.len < HTTP_MIN_COMPRESSED_BYTES)
         return;
     http_add_header(response, "Vary", "Accept-Encoding");
-    if (response->body.failed || !accepts_gzip(request))
+    if (response->body.failed || !http_accepts_gzip(http_header(request, "accept-encoding")))
         return;
     AUTO(buf_deinit) struct buf plain = response->body;
     response->body = (struct buf){0};
@@ -129,9 +82,32 @@ void http_compress(const struct http_request *request, struct http_response *res
     http_fail_with(response, gzip_compress(plain.data, plain.len, &response->body));
 }
 
+void http_add_common_headers(struct http_response *response)
+{
+    char text[40];
+    struct tm now;
+    strftime(text, sizeof text, "%a, %d %b %Y %T GMT", gmtime_r(&(time_t){time(NULL)}, &now));
+    const char *date = arena_strdup(&response->strings, text);
+    if (date)
+        http_add_header(response, "Date", date);
+    http_add_header(response, "X-Content-Type-Options", "nosniff");
+}
+
+void http_encode(const struct http_request *request, struct http_response *response)
+{
+    http_fail_with(response, buf_error(&response->body));
+    if (grpc_is_call(request))
+        grpc_wrap(request, response);
+    else
+        compress(request, response);
+    http_add_common_headers(response);
+}
+
 void http_response_deinit(struct http_response *response)
 {
     vec_deinit(&response->headers);
+    vec_deinit(&response->trailers);
     buf_deinit(&response->body);
-    response->status = 0;
+    arena_deinit(&response->strings);
+    *response = (struct http_response){0};
 }

@@ -13,6 +13,8 @@ struct listener {
     uv_tcp_t sockets[ARRAY_LEN(((struct port *)0)->sockets)];
     size_t socket_count;
     struct dispatcher *dispatcher;
+    struct tls_server *tls;
+    struct http_counters counters; // unless the service has its own
     struct connections connections;
     pthread_t thread;
     bool has_thread;
@@ -31,9 +33,9 @@ static void on_stop(uv_async_t *stop)
     struct listener *listener = CONTAINER_OF(stop, struct listener, stop);
     for (size_t i = 0; i < listener->socket_count; i++)
         uv_close((uv_handle_t *)&listener->sockets[i], NULL);
-    connections_stop(&listener->connections);
     if (listener->dispatcher)
         dispatcher_close(listener->dispatcher);
+    connections_stop(&listener->connections);
     uv_close((uv_handle_t *)stop, NULL);
 }
 
@@ -68,7 +70,6 @@ struct pyro_error *listener_start(struct port *port, const struct http_limits *l
                                   struct tls_files tls, const struct http_service *service,
                                   struct listener **out)
 {
-    (void)tls;
     // Waiting queries cannot be given up for new clients, so they get only part of the connections.
     size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 2);
     const struct lane_size lanes[HTTP_LANE_COUNT] = {
@@ -82,9 +83,12 @@ struct pyro_error *listener_start(struct port *port, const struct http_limits *l
         return error_no_memory();
     TRY(init_loop(memory));
     AUTO(listener_release) struct listener *listener = TAKE(memory);
-    TRY(dispatcher_create(&listener->loop, service, lanes, &listener->dispatcher));
-    connections_init(&listener->connections, limits, listener->dispatcher);
-    listener->connections.service = *service;
+    struct http_service counted = *service;
+    counted.counters = service->counters ?: &listener->counters;
+    if (tls.certificate || tls.key)
+        TRY(tls_server_create(tls, service->log, &listener->tls));
+    TRY(dispatcher_create(&listener->loop, &counted, lanes, &listener->dispatcher));
+    connections_init(&listener->connections, limits, &counted, listener->dispatcher, listener->tls);
     for (size_t i = 0; i < port->socket_count; i++)
         TRY(adopt_socket(listener, &port->sockets[i]));
 
@@ -106,6 +110,7 @@ void listener_destroy(struct listener *listener)
     else
         run_loop(listener);
     dispatcher_destroy(listener->dispatcher);
+    tls_server_destroy(listener->tls);
     uv_loop_close(&listener->loop);
     free(listener);
 }

@@ -1,5 +1,5 @@
-// The HTTP server. One thread moves bytes for all clients, and handlers get only whole requests, so
-// a slow client never holds a worker. The process must ignore SIGPIPE.
+// The server of HTTP/1.1 and HTTP/2. One thread moves bytes for all clients, and handlers get only
+// whole requests, so a slow client never holds a worker. The process must ignore SIGPIPE.
 #pragma once
 
 #include "net/port.h"
@@ -7,13 +7,13 @@
 
 struct http_limits {
     size_t max_body_bytes;
-    size_t max_buffered_bytes;   // of all the bodies in progress
+    size_t max_buffered_bytes;   // of all requests in progress, and again of all replies
     size_t max_connections;      // one more closes the longest silent
     int64_t idle_timeout_ns;     // between requests
     int64_t transfer_timeout_ns; // for a request to arrive, and for its reply to be taken
 };
 
-/** PEM files. With neither, the port speaks in the clear. */
+/** PEM files, whose paths must outlive the listener. With neither, the port speaks in the clear. */
 struct tls_files {
     const char *certificate, *key;
 };

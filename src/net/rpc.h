@@ -1,4 +1,4 @@
-// Unary calls by the Connect protocol, in protobuf or JSON. A method sees neither.
+// Unary calls by Connect, gRPC or gRPC-Web, in protobuf or JSON. A method sees none of that.
 #pragma once
 
 #include "net/http.h"

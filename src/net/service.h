@@ -1,6 +1,7 @@
 // What a listener serves.
 #pragma once
 
+#include "base/log.h"
 #include "net/http.h"
 
 /** Each lane has threads of its own, so that a crowd in one never delays the others. */
@@ -14,7 +15,7 @@ enum http_lane {
 /** The listener writes these, and any thread may read them. */
 struct http_counters {
     atomic_size_t connections;              // open now
-    atomic_size_t buffered_bytes;           // of requests in progress
+    atomic_size_t buffered_bytes;           // of requests and replies in progress
     atomic_size_t waiting[HTTP_LANE_COUNT]; // requests that no worker has taken yet
     atomic_size_t refused; // requests so far that the listener failed, so `handle` never saw them
 };
@@ -33,4 +34,5 @@ struct http_service {
     void (*handle)(void *context, struct http_request *request, struct http_response *response);
     void *context;
     struct http_counters *counters; // zeroed, and kept until the listener is gone; or NULL
+    const struct log *log;          // for what happens to the certificate; or NULL
 };

@@ -1,60 +1,29 @@
 #include "net/tls.h"
 
 #include <arpa/inet.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
 #include <poll.h>
-#include <pthread.h>
 
 #include "net/fork_gate.h"
-
-// clang-format off
-#define FUNCTIONS(X)                                                                               \
-    X(OPENSSL_init_ssl) X(TLS_client_method) X(SSL_CTX_new) X(SSL_CTX_free) X(SSL_CTX_ctrl)        \
-    X(SSL_CTX_set_verify) X(SSL_CTX_load_verify_locations) X(SSL_CTX_set_default_verify_paths)     \
-    X(SSL_new) X(SSL_free) X(SSL_set_fd) X(SSL_ctrl) X(SSL_set1_host) X(SSL_connect) X(SSL_read)   \
-    X(SSL_write) X(SSL_get_error) X(SSL_get_verify_result) X(X509_verify_cert_error_string)        \
-    X(ERR_clear_error) X(ERR_get_error) X(ERR_reason_error_string)
-// clang-format on
-
-#define MEMBER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
-static struct {
-    FUNCTIONS(MEMBER)
-} openssl;
-static bool is_loaded;
+#include "net/openssl_library.h"
 
 struct tls {
     SSL *ssl;
 };
 
-static void load(void)
-{
-#ifndef PYRO_STATIC
-    void *library = dlopen("libssl.so.3", RTLD_LAZY);
-#define FIND(name) &&(openssl.name = dlsym(library, #name))
-    // Without the flag OpenSSL would take itself apart at exit(), perhaps before the last upload.
-    is_loaded = library FUNCTIONS(FIND) && openssl.OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
-    dlerror();
-#endif
-}
-
 bool tls_is_available(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (fork_gate_was_broken())
-        return false;
-    INSIDE_FORK_GATE;
-    pthread_once(&once, load);
-    return is_loaded;
+#ifdef PYRO_STATIC
+    return false;
+#else
+    return openssl_library_load();
+#endif
 }
 
 static struct pyro_error *failure(const char *otherwise)
 {
-    const char *reason = openssl.ERR_reason_error_string(openssl.ERR_get_error());
-    return error_new(PYRO_ERROR_UNAVAILABLE, "TLS: %s", reason ? reason : otherwise);
+    return error_new(PYRO_ERROR_UNAVAILABLE, "TLS: %s", openssl_reason(otherwise));
 }
 
 // A folder of hashed names is read one certificate at a time, and a bundle all at once, which takes

@@ -6,7 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
     AUTO(http_request_deinit) struct http_request request = {0};
     AUTO(http_response_deinit) struct http_response response = {0};
     AUTO(http1_parser_deinit) struct http1_parser parser = {0};
-    http1_parser_init(&parser, 1024, &request, &response);
+    struct intake intake = {&request, &response, .max_body_bytes = 1024};
+    http1_parser_init(&parser, &intake);
     enum http1_progress progress = HTTP1_INCOMPLETE;
     for (size_t at = 1, used; at < len && progress == HTTP1_INCOMPLETE; at += used)
         progress =
@@ -17,6 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
         abort();
     pyro_error_destroy(http_decode_body(&request, 4096));
     buf_printf(&response.body, "%2000s", request.path);
-    http_compress(&request, &response);
+    response.status = 200;
+    http_encode(&request, &response);
     return 0;
 }

@@ -6,6 +6,7 @@
 
 struct parsed {
     struct http1_parser parser;
+    struct intake intake;
     struct http_request request;
     struct http_response refusal;
     size_t used;
@@ -21,7 +22,8 @@ static void parsed_deinit(struct parsed *parsed)
 // Feeds the text `piece` bytes at a time, with bodies limited to 16 bytes.
 static enum http1_progress parse(struct parsed *out, const char *text, size_t piece)
 {
-    http1_parser_init(&out->parser, 16, &out->request, &out->refusal);
+    out->intake = (struct intake){&out->request, &out->refusal, .max_body_bytes = 16};
+    http1_parser_init(&out->parser, &out->intake);
     enum http1_progress progress = HTTP1_INCOMPLETE;
     for (size_t used; progress == HTTP1_INCOMPLETE && text[out->used]; out->used += used)
         progress =
@@ -84,10 +86,10 @@ TEST(too_many_or_too_long_headers_are_refused)
 {
     AUTO(buf_deinit) struct buf many = {0}, one = {0};
     buf_puts(&many, "GET / HTTP/1.1\r\n");
-    for (int i = 0; i <= HTTP1_MAX_HEADERS; i++)
+    for (int i = 0; i <= INTAKE_MAX_HEADERS; i++)
         buf_puts(&many, "A: b\r\n");
     buf_puts(&many, "\r\n");
-    buf_printf(&one, "GET / HTTP/1.1\r\nA: %0*d", HTTP1_MAX_HEAD_BYTES, 0);
+    buf_printf(&one, "GET / HTTP/1.1\r\nA: %0*d", INTAKE_MAX_HEAD_BYTES, 0);
     assert_int_equal(refusal_of(buf_str(&many)), 431);
     assert_int_equal(refusal_of(buf_str(&one)), 431);
 }

@@ -45,7 +45,7 @@ static void rig_start(struct rig *rig)
     assert_ok(port_open("127.0.0.1:0", &port));
     getsockname(port.sockets[0], (struct sockaddr *)&rig->address,
                 &(socklen_t){sizeof rig->address});
-    struct http_limits limits = {100, 100, MAX_CONNECTIONS, 600 * NS_PER_SEC, 600 * NS_PER_SEC};
+    struct http_limits limits = {100, 1 << 20, MAX_CONNECTIONS, 600 * NS_PER_SEC, 600 * NS_PER_SEC};
     assert_ok(listener_start(&port, &limits, (struct tls_files){0},
                              &(struct http_service){NULL, lane_of, handle, rig}, &rig->listener));
 }
