@@ -67,3 +67,28 @@ struct pyro_error *curl_library_load(void)
     pthread_mutex_unlock(&loading);
     return error;
 }
+
+// A static binary meets distributions that keep their certificates in other places than ours.
+static void find_certificates(CURL *easy)
+{
+    const char *named = getenv("SSL_CERT_FILE");
+    const char *bundles[] = {named, "/etc/ssl/certs/ca-certificates.crt",
+                             "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+                             "/etc/ssl/cert.pem"};
+    for (size_t i = 0; i < ARRAY_LEN(bundles); i++) {
+        if (bundles[i] && !access(bundles[i], R_OK)) {
+            curl.easy_setopt(easy, CURLOPT_CAINFO, bundles[i]);
+            return;
+        }
+    }
+}
+
+void curl_trust(CURL *easy, const char *ca_file)
+{
+    if (ca_file) {
+        curl.easy_setopt(easy, CURLOPT_CAINFO, ca_file);
+        curl.easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    } else {
+        find_certificates(easy);
+    }
+}

@@ -74,21 +74,6 @@ static bool add_header(struct transfer *transfer, const char *line)
     return longer != NULL;
 }
 
-// A static binary meets distributions that keep their certificates in other places than ours.
-static void find_certificates(CURL *easy)
-{
-    const char *named = getenv("SSL_CERT_FILE");
-    const char *bundles[] = {named, "/etc/ssl/certs/ca-certificates.crt",
-                             "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
-                             "/etc/ssl/cert.pem"};
-    for (size_t i = 0; i < ARRAY_LEN(bundles); i++) {
-        if (bundles[i] && !access(bundles[i], R_OK)) {
-            curl.easy_setopt(easy, CURLOPT_CAINFO, bundles[i]);
-            return;
-        }
-    }
-}
-
 static struct pyro_error *prepare(CURLM *multi, struct transfer *transfer)
 {
     INSIDE_FORK_GATE;
@@ -110,12 +95,7 @@ static struct pyro_error *prepare(CURLM *multi, struct transfer *transfer)
 #if LIBCURL_VERSION_NUM >= 0x075700
     curl.easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); // or giving up would wait for a name's lookup
 #endif
-    if (call->ca_file) {
-        curl.easy_setopt(easy, CURLOPT_CAINFO, call->ca_file);
-        curl.easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    } else {
-        find_certificates(easy);
-    }
+    curl_trust(easy, call->ca_file);
     if (call->body) {
         curl.easy_setopt(easy, CURLOPT_POSTFIELDS, call->body);
         curl.easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body_len);

@@ -34,7 +34,7 @@ struct pyro_error *regex_create(const char *pattern, struct regex **out)
                                 &status, &offset, NULL);
     if (!regex->code)
         return error_of(PYRO_ERROR_INVALID, status);
-    regex->match = pcre2_match_data_create(1, NULL);
+    regex->match = pcre2_match_data_create_from_pattern(regex->code, NULL);
     regex->limits = pcre2_match_context_create(NULL);
     if (!regex->match || !regex->limits)
         return error_no_memory();
@@ -64,4 +64,19 @@ struct pyro_error *regex_matches(struct regex *regex, const char *text, bool *ou
     return status == PCRE2_ERROR_NOMEMORY
                ? error_no_memory()
                : error_advise(error_of(PYRO_ERROR_LIMIT, status), "simplify it");
+}
+
+size_t regex_group(const struct regex *regex, const char *name, size_t *start)
+{
+    char *end;
+    long number = strtol(name, &end, 10);
+    if (*end || end == name)
+        number = pcre2_substring_number_from_name(regex->code, (PCRE2_SPTR)name);
+    PCRE2_SIZE len;
+    *start = 0;
+    if (number < 0 || number > UINT16_MAX ||
+        pcre2_substring_length_bynumber(regex->match, (uint32_t)number, &len))
+        return 0;
+    *start = pcre2_get_ovector_pointer(regex->match)[2 * number];
+    return len;
 }

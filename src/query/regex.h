@@ -15,3 +15,6 @@ DEFINE_RELEASE(regex_release, struct regex, regex_destroy)
 
 /** Too much backtracking is PYRO_ERROR_LIMIT. */
 struct pyro_error *regex_matches(struct regex *regex, const char *text, bool *out);
+
+/** After a match: the length and the place of what a group, by number or name, took. 0 if none. */
+size_t regex_group(const struct regex *regex, const char *name, size_t *start);

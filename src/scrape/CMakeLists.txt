@@ -1,1 +1,1 @@
-pyro_folder(scrape USES base profile format net store query PACKAGES jansson libxxhash)
+pyro_folder(scrape USES base profile format net store query PACKAGES jansson)
