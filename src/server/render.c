@@ -1,26 +1,44 @@
-// GET /pyroscope/render: a flame graph and its timeline, as "flamebearer" JSON.
-#include <inttypes.h>
+// Today's plain HTTP queries: /pyroscope/render, /pyroscope/render-diff and their label values.
 #include <string.h>
 
-#include "base/clock.h"
-#include "format/escape.h"
 #include "profile/profile_type.h"
-#include "server/querier.h"
-#include "server/time_param.h"
+#include "server/render_request.h"
 
-#define WANTED_POINTS 1500
-#define MAX_POINTS 10000000 // in all groups; gaps are spelled out, so data does not bound them
+#define WANTED_SLOTS 1500
 
-struct render {
+/** A `query` parameter with its range. It points into itself. */
+struct selection {
     struct query query;
     const char *selector;
     struct profile_type type;
-    const char *group_by; // or NULL
-    int64_t max_nodes;
-
-    // The timeline's slots, in seconds.
-    int64_t step, first_slot, slot_count;
 };
+
+static struct pyro_error *read_selection(const struct server *server, struct http_request *request,
+                                         const struct render_side *side, struct selection *out)
+{
+    const char *text = http_param(request, side->query, NULL);
+    if (!text)
+        return error_new(PYRO_ERROR_INVALID, "%s is missing; write %s=TYPE_ID{label=\"x\"}",
+                         side->query, side->query);
+    text += strspn(text, " ");
+    size_t id_len = strcspn(text, "{");
+    out->selector = text + id_len;
+    while (id_len && text[id_len - 1] == ' ')
+        id_len--;
+    const char *id = arena_copy(&request->strings, text, id_len);
+    if (!id)
+        return error_no_memory();
+    TRY(profile_type_parse(id, &request->strings, &out->type));
+
+    out->query = query_for(server, request);
+    out->query.selectors = &out->selector;
+    out->query.selector_count = 1;
+    out->query.profile_type = profile_type_id(&out->type, &request->strings);
+    if (!out->query.profile_type)
+        return error_no_memory();
+    TRY(render_read_range(request, side, &out->query));
+    return check_range(out->query.start_ms, out->query.end_ms);
+}
 
 static int64_t step_for(int64_t range_seconds)
 {
@@ -28,167 +46,157 @@ static int64_t step_for(int64_t range_seconds)
                                     1200, 1800, 3600, 7200, 10800, 21600, 43200, 86400};
     size_t nearest = 0;
     while (nearest + 1 < ARRAY_LEN(steps) &&
-           range_seconds > WANTED_POINTS * (steps[nearest] + steps[nearest + 1]) / 2)
+           range_seconds > WANTED_SLOTS * (steps[nearest] + steps[nearest + 1]) / 2)
         nearest++;
     return steps[nearest];
 }
 
-static struct pyro_error *read_range(const struct http_request *request, struct render *out)
+static struct pyro_error *read_aggregation(const struct http_request *request, bool *averages)
 {
-    int64_t now_ns = clock_wall_ns();
-    out->query.start_ms = time_param_parse(http_param(request, "from", ""), now_ns) / NS_PER_MS;
-    out->query.end_ms = time_param_parse(http_param(request, "until", ""), now_ns) / NS_PER_MS;
-    TRY(check_range(out->query.start_ms, out->query.end_ms));
-    int64_t start = out->query.start_ms / 1000, end = out->query.end_ms / 1000;
-    out->step = step_for(end - start);
-    out->first_slot = start / out->step;
-    out->slot_count = end / out->step - out->first_slot;
+    const char *name = http_param(request, "aggregation", "sum");
+    *averages = !strcmp(name, "avg") || !strcmp(name, "average");
+    if (*averages || !strcmp(name, "sum"))
+        return NULL;
+    return error_new(PYRO_ERROR_INVALID, "aggregation must be sum or avg");
+}
+
+static void average_points(struct timeline_list timelines)
+{
+    for (size_t i = 0; i < timelines.len; i++) {
+        struct timeline_point *points = timelines.items[i].points;
+        for (size_t at = 0; at < timelines.items[i].point_count; at++)
+            points[at].value /= MAX(points[at].profile_count, 1);
+    }
+}
+
+// Only the first groupBy names the groups. Heeding the others would split them under one name.
+static struct pyro_error *find_timelines(struct store *store, const struct http_request *request,
+                                         const struct query *query, struct arena *arena,
+                                         struct flamebearer_timelines *out)
+{
+    int64_t start = query->start_ms / 1000, end = query->end_ms / 1000;
+    int64_t step = step_for(end - start);
+    const char *group_by = http_param(request, "groupBy", NULL);
+    *out = (struct flamebearer_timelines){.start_seconds = start - start % step,
+                                          .step_seconds = step,
+                                          .slot_count = end / step - start / step,
+                                          .has_groups = group_by != NULL,
+                                          .group_by = group_by};
+    bool averages;
+    TRY(read_aggregation(request, &averages));
+    struct timeline_options options = {step * 1000, &group_by, out->has_groups};
+    TRY(query_timelines(store, query, &options, arena, &out->groups));
+    if (averages)
+        average_points(out->groups);
+    if (out->groups.len == 1)
+        out->main = out->groups.items[0];
     return NULL;
 }
 
-static struct pyro_error *read_query(struct http_request *request, struct render *out)
+static struct pyro_error *reply_flamebearer(const struct server *server,
+                                            const struct http_request *request,
+                                            const struct selection *selection,
+                                            struct http_response *response)
 {
-    const char *text = http_param(request, "query", NULL);
-    if (!text)
-        return error_new(PYRO_ERROR_INVALID, "query is missing; write query=TYPE_ID{label=\"x\"}");
-    text += strspn(text, " ");
-    size_t id_len = strcspn(text, "{");
-    out->selector = text + id_len;
-    while (id_len && text[id_len - 1] == ' ')
-        id_len--;
-    out->query.tenant = request->tenant;
-    out->query.selectors = &out->selector;
-    out->query.selector_count = 1;
-    out->query.profile_type = arena_copy(&request->strings, text, id_len);
-    return out->query.profile_type ? NULL : error_no_memory();
+    AUTO(arena_deinit) struct arena results = {0};
+    struct flamebearer_timelines timelines;
+    struct flamebearer reply = {
+        .metadata =
+            flamebearer_metadata_of(selection->type.sample_type, selection->type.sample_unit),
+        .timelines = &timelines,
+    };
+    int64_t max_nodes;
+    TRY(render_read_max_nodes(request, render_default_max_nodes(server), &max_nodes));
+    TRY(find_timelines(server->store, request, &selection->query, &results, &timelines));
+    TRY(query_flame_graph(server->store, &selection->query, max_nodes, &results, &reply.graph));
+    return render_reply_json(&reply, response);
 }
 
-static struct pyro_error *read_options(const struct http_request *request, struct render *out)
+static struct pyro_error *render(const struct server *server, struct http_request *request,
+                                 struct http_response *response)
 {
-    if (!strcmp(http_param(request, "format", ""), "dot"))
-        return unimplemented("format=dot");
-    if (strcmp(http_param(request, "aggregation", "sum"), "sum") != 0)
-        return unimplemented("an aggregation other than sum");
-    out->group_by = http_param(request, "groupBy", NULL);
-    char *end;
-    out->max_nodes =
-        strtoll(http_param(request, "maxNodes", http_param(request, "max-nodes", "0")), &end, 10);
-    return *end ? error_new(PYRO_ERROR_INVALID, "maxNodes must be a whole number") : NULL;
+    struct selection selection = {0};
+    TRY(read_selection(server, request, &render_only_side, &selection));
+    const char *format = http_param(request, "format", "json");
+    if (!strcmp(format, "pprof"))
+        return render_reply_profile(server->store, &selection.query, PROFILE_FORMAT_PPROF, NULL,
+                                    response);
+    if (strcmp(format, "dot") != 0)
+        return reply_flamebearer(server, request, &selection, response);
+    int64_t max_nodes;
+    TRY(render_read_max_nodes(request, 0, &max_nodes));
+    http_add_header(response, "Content-Type", "text/plain; charset=utf-8");
+    return merge_to_dot(server->store, &selection.query, max_nodes, &response->body);
 }
 
-static void write_graph(const struct flame_graph *graph, struct buf *out)
+static struct pyro_error *render_diff(const struct server *server, struct http_request *request,
+                                      struct http_response *response)
 {
-    buf_puts(out, "{\"names\":[");
-    for (size_t i = 0; i < graph->names.len; i++) {
-        buf_puts(out, i ? "," : "");
-        escape_json(out, graph->names.items[i]);
-    }
-    buf_puts(out, "],\"levels\":[");
-    for (size_t depth = 0; depth < graph->level_count; depth++) {
-        const struct flame_level *level = &graph->levels[depth];
-        buf_puts(out, depth ? ",[" : "[");
-        for (size_t i = 0; i < level->len; i++)
-            buf_printf(out, "%s%" PRId64, i ? "," : "", level->values[i]);
-        buf_u8(out, ']');
-    }
-    buf_printf(out, "],\"numTicks\":%" PRId64 ",\"maxSelf\":%" PRId64 "}", graph->total,
-               graph->max_self);
-}
-
-static const char *units_of(const struct profile_type *type)
-{
-    static const char *const counted[] = {"inuse_objects", "alloc_objects", "goroutine", "samples"};
-    for (size_t i = 0; i < ARRAY_LEN(counted); i++)
-        if (!strcmp(type->sample_type, counted[i]))
-            return "objects";
-    return strcmp(type->sample_type, "cpu") ? type->sample_unit : "samples";
-}
-
-static void write_metadata(const struct profile_type *type, struct buf *out)
-{
-    buf_printf(out, "{\"format\":\"single\",\"spyName\":\"\",\"sampleRate\":%d,\"units\":",
-               strcmp(type->sample_type, "cpu") ? 100 : 1000000000);
-    escape_json(out, units_of(type));
-    buf_puts(out, ",\"name\":");
-    escape_json(out, type->sample_type);
-    buf_u8(out, '}');
-}
-
-static void write_timeline(const struct render *render, const struct timeline *timeline,
-                           struct buf *out)
-{
-    buf_printf(out, "{\"startTime\":%" PRId64 ",\"samples\":[", render->first_slot * render->step);
-    size_t next = 0;
-    for (int64_t i = 0; i < render->slot_count; i++) {
-        bool has_point =
-            next < timeline->point_count &&
-            timeline->points[next].time_ms / 1000 / render->step == render->first_slot + i;
-        buf_printf(out, "%s%" PRId64, i ? "," : "", has_point ? timeline->points[next++].value : 0);
-    }
-    buf_printf(out, "],\"durationDelta\":%" PRId64 ",\"watermarks\":null}", render->step);
-}
-
-static void write_groups(const struct render *render, struct timeline_list groups, struct buf *out)
-{
-    buf_u8(out, '{');
-    for (size_t i = 0; i < groups.len; i++) {
-        const char *value = series_labels_get(groups.items[i].labels, render->group_by);
-        buf_puts(out, i ? "," : "");
-        escape_json(out, *value ? value : "*");
-        buf_u8(out, ':');
-        write_timeline(render, &groups.items[i], out);
-    }
-    buf_u8(out, '}');
-}
-
-static void write_reply(const struct render *render, const struct flame_graph *graph,
-                        struct timeline_list timelines, struct buf *out)
-{
-    buf_puts(out, "{\"version\":1,\"flamebearer\":");
-    write_graph(graph, out);
-    buf_puts(out, ",\"metadata\":");
-    write_metadata(&render->type, out);
-    buf_puts(out, ",\"timeline\":");
-    write_timeline(render, timelines.len == 1 ? timelines.items : &(struct timeline){0}, out);
-    buf_puts(out, ",\"groups\":");
-    if (render->group_by)
-        write_groups(render, timelines, out);
-    else
-        buf_puts(out, "null");
-    buf_puts(out, ",\"heatmap\":null}\n");
-}
-
-static struct pyro_error *answer(struct store *store, struct http_request *request, struct buf *out)
-{
-    struct render render = {0};
-    TRY(read_query(request, &render));
-    TRY(profile_type_parse(render.query.profile_type, &request->strings, &render.type));
-    TRY(read_range(request, &render));
-    TRY(read_options(request, &render));
+    struct selection left = {0}, right = {0};
+    TRY(error_wrap(read_selection(server, request, &render_left_side, &left), "the left side"));
+    TRY(error_wrap(read_selection(server, request, &render_right_side, &right), "the right side"));
+    if (strcmp(left.query.profile_type, right.query.profile_type) != 0)
+        return error_new(PYRO_ERROR_INVALID, "both sides must have the same profile type");
+    int64_t max_nodes;
+    TRY(render_read_max_nodes(request, render_default_max_nodes(server), &max_nodes));
 
     AUTO(arena_deinit) struct arena results = {0};
-    struct flame_graph graph;
-    struct timeline_list timelines;
-    struct timeline_options options = {.step_ms = render.step * 1000,
-                                       .group_by = &render.group_by,
-                                       .group_by_count = render.group_by != NULL};
-    TRY(query_flame_graph(store, &render.query, render.max_nodes, &results, &graph));
-    TRY(query_timelines(store, &render.query, &options, &results, &timelines));
-    if (timelines.len * (size_t)render.slot_count > MAX_POINTS)
-        return error_new(PYRO_ERROR_LIMIT, "the groups have over %d points; select fewer series",
-                         MAX_POINTS);
-    write_reply(&render, &graph, timelines, out);
-    return NULL;
+    struct flamebearer reply = {
+        .is_diff = true,
+        .metadata = flamebearer_metadata_of(left.type.sample_type, left.type.sample_unit),
+    };
+    TRY(query_flame_diff(server->store, &left.query, &right.query, max_nodes, &results,
+                         &reply.graph));
+    return render_reply_json(&reply, response);
+}
+
+static struct pyro_error *list_values(const struct server *server, struct http_request *request,
+                                      struct http_response *response)
+{
+    const char *label = http_param(request, "label", NULL);
+    if (!label)
+        return error_new(PYRO_ERROR_INVALID, "label is missing; write label=NAME");
+    struct query query = query_for(server, request);
+    TRY(render_read_list_range(request, &query));
+    struct string_list values;
+    TRY(query_label_values(server->store, &query,
+                           strcmp(label, LABEL_NAME) ? label : LABEL_PROFILE_TYPE,
+                           &request->strings, &values));
+    return render_reply_list(values, response);
 }
 
 static void serve_render(struct server *server, struct http_request *request,
                          struct http_response *response)
 {
-    http_add_header(response, "Content-Type", "application/json");
-    http_fail_with(response, answer(server->store, request, &response->body));
+    http_fail_with(response, render(server, request, response));
+}
+
+static void serve_diff(struct server *server, struct http_request *request,
+                       struct http_response *response)
+{
+    http_fail_with(response, render_diff(server, request, response));
+}
+
+static void serve_values(struct server *server, struct http_request *request,
+                         struct http_response *response)
+{
+    http_fail_with(response, list_values(server, request, response));
+}
+
+// With -symbolize=force, "go tool pprof" asks beside a profile's URL for the names of addresses,
+// and gives up on any failure. Every name that we know is in the profile already.
+static void serve_no_symbols(struct server *server, struct http_request *request,
+                             struct http_response *response)
+{
+    (void)server, (void)request;
+    http_add_header(response, "Content-Type", "text/plain; charset=utf-8");
 }
 
 const struct route render_routes[] = {
     {"GET", "/pyroscope/render", HTTP_LANE_READ, serve_render},
+    {"GET", "/pyroscope/render-diff", HTTP_LANE_READ, serve_diff},
+    {"GET", "/pyroscope/label-values", HTTP_LANE_READ, serve_values},
+    {"POST", "/pyroscope/symbolz", HTTP_LANE_READ, serve_no_symbols},
+    {"POST", "/symbolz", HTTP_LANE_READ, serve_no_symbols},
     {0},
 };
