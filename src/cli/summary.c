@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/terminal.h"
 #include "profile/frames.h"
 #include "profile/function_table.h"
 #include "profile/value_text.h"
@@ -46,15 +47,6 @@ static struct pyro_error *count_defects(const struct pyro_profile *profile, stru
     return NULL;
 }
 
-// Names come from the profiled program, and must not steer the terminal.
-static void print_name(const char *name, FILE *to)
-{
-    size_t at = 0;
-    for (; name[at] && (at < LONGEST_NAME || (name[at] & 0xc0) == 0x80); at++)
-        fputc((unsigned char)name[at] < ' ' || name[at] == 0x7f ? '?' : name[at], to);
-    fputs(name[at] ? "...\n" : "\n", to);
-}
-
 static struct pyro_error *print_top(const struct pyro_profile *profile, FILE *to)
 {
     AUTO(call_tree_deinit) struct call_tree tree = {0};
@@ -66,7 +58,8 @@ static struct pyro_error *print_top(const struct pyro_profile *profile, FILE *to
         const struct function_row *row = &table.rows.items[i];
         fprintf(to, "%7.1f%% %7.1f%%  ", percent(row->self, table.total),
                 percent(row->total, table.total));
-        print_name(row->name, to);
+        terminal_print(row->name, LONGEST_NAME, to);
+        fputc('\n', to);
     }
     fputc('\n', to);
     return NULL;

@@ -1,0 +1,57 @@
+// The calls by which "pyrometer query" asks a server.
+//
+// Ownership: results live as long as the client, unless it says otherwise.
+#pragma once
+
+#include "agent/remote.h"
+#include "profile/profile.h"
+#include "pyrometer/v1/profile_service.pb-c.h"
+
+/** A zeroed one may be deinitialised. */
+struct query_client {
+    struct remote remote;
+    struct remote_link link;
+    struct arena results;
+};
+
+/** Which profiles a call is about. */
+struct query_scope {
+    const char *selector;
+    const char *type_id;       // for merges; lists ignore it
+    int64_t from_ms, until_ms; // holds the first and not the second
+};
+
+struct name_list {
+    char **items;
+    size_t len;
+};
+
+struct service_types {
+    char *service;
+    struct name_list type_ids;
+};
+
+struct service_list {
+    struct service_types *items;
+    size_t len;
+};
+
+void query_client_deinit(struct query_client *client);
+
+// Lists are sorted.
+struct pyro_error *fetch_services(struct query_client *client, const struct query_scope *scope,
+                                  struct service_list *out);
+struct pyro_error *fetch_label_names(struct query_client *client, const struct query_scope *scope,
+                                     struct name_list *out);
+struct pyro_error *fetch_label_values(struct query_client *client, const struct query_scope *scope,
+                                      const char *label, struct name_list *out);
+
+typedef Pyrometer__V1__SelectTopFunctionsResponse top_reply;
+
+/** A `limit` of 0 gives every function. */
+struct pyro_error *fetch_top(struct query_client *client, const struct query_scope *scope,
+                             int64_t limit, top_reply **out);
+
+/** Free the profile with profile_destroy(). It is NULL if there are no samples. */
+struct pyro_error *fetch_profile(struct query_client *client, const struct query_scope *scope,
+                                 struct pyro_profile **out);
