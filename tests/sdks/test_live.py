@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -16,14 +17,16 @@ from sdks.reading import functions_in
 # The first run compiles the Rust SDK.
 pytestmark = pytest.mark.timeout(3600)
 
-CHECKOUT_MILLIS = 4500
+CHECKOUT_MILLIS = 6000
+# Java's and Rust's SDKs take no samples while they prepare an upload.
+PAUSE_NS = 500_000_000
 PATIENCE_SECONDS = 300
 MIB = 1 << 20
 
 
 @dataclass
 class Sdk:
-    install: object
+    install: Callable
     cpu_type: str = CPU
     # Python's samples a thread that is ready to run, so on a busy machine it counts waiting too.
     counts_waiting: bool = False
@@ -70,7 +73,7 @@ class Run:
     def spent(self, route):
         """Returns the least and the most that a sampler can find of a route, in nanoseconds."""
         cpu, wall = map(int, re.search(rf"spent {route} (\d+) (\d+)", self.output).groups())
-        return 0.6 * cpu, 1.4 * (wall if self.sdk.counts_waiting else cpu)
+        return 0.7 * cpu - PAUSE_NS, 1.4 * (wall if self.sdk.counts_waiting else cpu)
 
     def found(self, function, profile_type=None, **tags):
         tags = {"service_name": "shop", "region": "eu-west", **tags}
@@ -106,7 +109,8 @@ def run_shop(shop, run):
 @pytest.fixture(scope="module")
 def runs(request, tmp_path_factory):
     """Builds the selected shops side by side, and then runs them so, each with its own server."""
-    names = {item.callspec.params["run"] for item in request.session.items}
+    selected = [item for item in request.session.items if "run" in item.fixturenames]
+    names = {item.callspec.params["run"] for item in selected}
     with ExitStack() as servers, ThreadPoolExecutor(len(names)) as pool:
         installs = {name: pool.submit(install, name) for name in names}
         wait(installs.values())
@@ -135,7 +139,7 @@ def run(request, runs):
 def test_the_hot_function_has_the_cpu_time_that_the_program_measured(run):
     for route in "checkout", "browse":
         least, most = run.spent(route)
-        print(route, run.found(route) / least * 0.6)
+        print(route, run.found(route) / ((least + PAUSE_NS) / 0.7))
         assert least <= run.found(route) <= most
 
 
@@ -154,5 +158,7 @@ def test_memory_and_locks_arrive_too(run):
         assert run.found(function, profile_type) >= least, profile_type
 
 
-def test_the_sdk_reports_no_failed_upload(run):
-    assert not re.search(r"ERROR|rejected|Error sending", run.output), run.output
+def test_every_upload_is_accepted(run):
+    metrics = run.server.request("GET", "/metrics").body.decode()
+    statuses = re.findall(r'requests_total\{.*(?:/ingest|/Push)",status="(\w+)"', metrics)
+    assert statuses == ["200"], run.output

@@ -81,6 +81,9 @@ final class Work {
     /** Serves each route under its tag, prints the time that it took, and waits for input. */
     static void serve(String[] args, BiConsumer<String, Runnable> tag) throws Exception {
         long budget = Long.parseLong(args[1]) * 1_000_000;
+        // These come twice, as the SDK misses what happens while it prepares an upload.
+        restock();
+        queue();
         tag.accept("checkout", () -> measure("checkout", Work::checkout, budget));
         restock();
         queue();

@@ -1,6 +1,7 @@
 // The shop under the SDK from 0.4 on.
 
 const Pyroscope = require("@pyroscope/nodejs");
+const timers = require("node:timers/promises");
 const { serve } = require("./work.js");
 
 async function main() {
@@ -9,12 +10,13 @@ async function main() {
     appName: "shop",
     tags: { region: "eu-west" },
     wall: { collectCpuTime: true },
-    flushIntervalMs: 1000,
+    flushIntervalMs: Number(process.argv[3]),
   });
   Pyroscope.start();
   serve(Pyroscope.wrapWithLabels);
-  // stop() does not upload the heap. The SDK's timer, which is due before this one, does.
-  await new Promise((resolve) => setTimeout(resolve, 1200));
+  // stop() does not upload the heap. The SDK's timer, which is now overdue, does.
+  await timers.setTimeout(1);
+  await timers.setImmediate();
   await Pyroscope.stop();
 }
 
