@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "scrape/config_reader.h"
 #include "scrape/target_groups.h"
-#include "store/limits.h"
+#include "store/tenant_name.h"
 
 typedef struct pyro_error *item_reader(const struct config_reader *reader,
                                        const struct yaml_node *map, struct scrape_job *job);
@@ -47,10 +47,10 @@ static struct pyro_error *check_job(const struct yaml_node *map, const struct sc
         return yaml_fault(map, "a job needs a job-name");
     if (strcmp(job->scheme, "http") != 0 && strcmp(job->scheme, "https") != 0)
         return yaml_fault(place_of_key(map, "scheme"), "scheme must be http or https");
-    if (job->tenant && (!*job->tenant || strlen(job->tenant) > LIMIT_TENANT_BYTES))
-        return yaml_fault(place_of_key(map, "tenant"), "a tenant's name must be 1 to %d bytes",
-                          LIMIT_TENANT_BYTES);
-    return NULL;
+    if (!job->tenant)
+        return NULL;
+    return error_wrap(tenant_name_check(job->tenant), "line %zu: tenant",
+                      place_of_key(map, "tenant")->line);
 }
 
 static struct pyro_error *read_job(const struct config_reader *reader, const struct yaml_node *map,

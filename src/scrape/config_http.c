@@ -100,6 +100,8 @@ struct pyro_error *read_with_http(const struct config_reader *reader, const stru
                                  {0}};
     TRY(read_leniently(reader, map, what, fields, more));
     bool has_bearer = http->secret.text || http->secret.file;
+    if (!has_bearer && place_of_key(map, "bearer-token") != map) // as an unset variable leaves it
+        return yaml_fault(place_of_key(map, "bearer-token"), "bearer-token is empty");
     if (has_bearer + !!basic + !!authorization > 1)
         return yaml_fault(map, "give only one of basic-auth, authorization and bearer-token");
     if (has_bearer) {
