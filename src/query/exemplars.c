@@ -4,16 +4,12 @@
 
 #include "query/ids.h"
 
-enum {
-    BYTES_PER_EXEMPLAR = 2048 // with its labels, in the result, in the message and as JSON
-};
-
 struct upload_share upload_share_at(const struct selection *selection, size_t index)
 {
     const struct chosen *first = &selection->profiles.items[index];
     struct upload_share share = {first};
     while (index + share.count < selection->profiles.len &&
-           first[share.count].group == first->group && is_same_upload(&first[share.count], first))
+           !compare_uploads(&first[share.count], first))
         share.total = add_saturating(share.total, first[share.count++].profile.total);
     return share;
 }
@@ -33,6 +29,16 @@ static struct pyro_error *intersect(const struct intern *series, uint32_t id,
     return NULL;
 }
 
+static void drop_group_labels(const struct label_groups *groups, struct series_labels *labels)
+{
+    struct series_label *items = (struct series_label *)labels->items;
+    size_t kept = 0;
+    for (size_t i = 0; i < labels->len; i++)
+        if (!label_groups_keeps(groups, items[i].name))
+            items[kept++] = items[i];
+    labels->len = kept;
+}
+
 struct pyro_error *exemplar_of(const struct selection *selection, struct upload_share share,
                                struct arena *arena, struct exemplar *out)
 {
@@ -40,6 +46,7 @@ struct pyro_error *exemplar_of(const struct selection *selection, struct upload_
     *out = (struct exemplar){profile_id_text(profile_id_of(profile), arena), profile->time_ms,
                              share.total};
     TRY(label_groups_copy(&selection->series, share.profiles->series, arena, &out->labels));
+    drop_group_labels(&selection->groups, &out->labels);
     for (size_t i = 1; i < share.count; i++)
         TRY(intersect(&selection->series.packed, share.profiles[i].series, &out->labels));
     return out->profile_id ? NULL : error_no_memory();

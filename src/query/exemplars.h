@@ -4,6 +4,10 @@
 #include "query/points.h"
 #include "query/selection.h"
 
+enum {
+    BYTES_PER_EXEMPLAR = 2048 // with its labels, in the result, in the message and as JSON
+};
+
 /** Some profiles of one upload and one group, side by side in a selection. */
 struct upload_share {
     const struct chosen *profiles;

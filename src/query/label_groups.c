@@ -8,7 +8,7 @@ void label_groups_deinit(struct label_groups *groups)
     buf_deinit(&groups->scratch);
 }
 
-static bool is_kept(const struct label_groups *groups, const char *name)
+bool label_groups_keeps(const struct label_groups *groups, const char *name)
 {
     for (size_t i = 0; i < groups->name_count; i++)
         if (!strcmp(groups->names[i], name))
@@ -21,7 +21,7 @@ struct pyro_error *label_groups_add(struct label_groups *groups, struct series_l
 {
     groups->scratch.len = 0;
     for (size_t i = 0; i < labels.len; i++)
-        if (is_kept(groups, labels.items[i].name))
+        if (label_groups_keeps(groups, labels.items[i].name))
             labels_pack((struct series_labels){&labels.items[i], 1}, &groups->scratch);
     *id = intern_add(&groups->packed, groups->scratch.data, groups->scratch.len);
     return *id == INTERN_NONE ? error_no_memory() : buf_error(&groups->scratch);

@@ -15,6 +15,8 @@ struct label_groups {
 
 void label_groups_deinit(struct label_groups *groups);
 
+bool label_groups_keeps(const struct label_groups *groups, const char *name);
+
 /** Gives the id of the group that sorted labels belong to, adding it if it is new. */
 struct pyro_error *label_groups_add(struct label_groups *groups, struct series_labels labels,
                                     uint32_t *id);

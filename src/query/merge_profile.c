@@ -91,6 +91,7 @@ static struct pyro_error *describe(struct pyro_profile *profile, const struct qu
     struct profile_type type;
     TRY(profile_type_parse(query->profile_type, &scratch, &type));
     profile_add_type(profile, type.sample_type, type.sample_unit);
+    profile->default_type = profile_add_string(profile, type.sample_type);
     profile->period_type.type = profile_add_string(profile, type.period_type);
     profile->period_type.unit = profile_add_string(profile, type.period_unit);
     profile->period = nominal_period(&type);
@@ -115,7 +116,7 @@ struct pyro_error *query_shaped_profile(struct store *store, const struct query 
     TRY(merge_run(&merge, store, query, &builder.meter, &rounding));
     vec_each (value, &builder.profile->values)
         *value = round_next(&rounding, *value);
-    if (shape->max_nodes || rounding.scale > 1)
+    if (shape->max_nodes || shape->ignores_leaf_line || rounding.scale > 1)
         TRY(trim_profile(builder.profile, (size_t)shape->max_nodes, &builder.meter));
     *out = TAKE(builder.profile);
     return NULL;

@@ -132,7 +132,8 @@ struct timeline_options {
 struct exemplar {
     const char *profile_id; // a UUID, for sample_filter
     int64_t time_ms, value;
-    struct series_labels labels; // those that all its series in the group have
+    struct series_labels labels;    // that all its series in the group have, but for group_by
+    const char *span_id, *trace_id; // in a heatmap; else NULL
 };
 
 struct timeline_point {

@@ -69,12 +69,16 @@ void selection_sort_for_reading(struct selection *selection)
     vec_sort(&selection->profiles, compare_places);
 }
 
-static int compare_times(const void *left, const void *right)
+int compare_uploads(const struct chosen *a, const struct chosen *b)
 {
-    const struct chosen *a = left, *b = right;
     return COMPARE(a->group, b->group)
                ?: COMPARE(a->profile.time_ms, b->profile.time_ms)
                ?: COMPARE(a->profile.source, b->profile.source);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return compare_uploads(left, right);
 }
 
 void selection_sort_by_time(struct selection *selection)

@@ -27,10 +27,8 @@ bool selection_allows_id(const struct selection *selection, const struct catalog
 /** Sorts by dictionary, then by group, then as the profiles lie on disk. */
 void selection_sort_for_reading(struct selection *selection);
 
-/** Sorts by group, then by time, with the profiles of an upload side by side. */
-void selection_sort_by_time(struct selection *selection);
+/** Orders by group, then by time. Gives 0 for profiles of one group and one upload. */
+int compare_uploads(const struct chosen *a, const struct chosen *b);
 
-static inline bool is_same_upload(const struct chosen *a, const struct chosen *b)
-{
-    return a->profile.time_ms == b->profile.time_ms && a->profile.source == b->profile.source;
-}
+/** Sorts by compare_uploads(). */
+void selection_sort_by_time(struct selection *selection);

@@ -113,7 +113,8 @@ static struct pyro_error *stacks_query(const struct select_call *call,
     out->filter.span_ids = STRING_LIST(request, span_selector);
     out->filter.trace_ids = STRING_LIST(request, trace_id_selector);
     out->filter.profile_ids = STRING_LIST(request, profile_id_selector);
-    return request->async ? unimplemented("async") : NULL;
+    bool is_async = request->async && (request->async->type || *request->async->request_id);
+    return is_async ? unimplemented("async") : NULL;
 }
 
 struct pyro_error *select_stacks(const struct select_call *call, const stacks_request *request)

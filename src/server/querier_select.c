@@ -63,6 +63,7 @@ DEFINE_METHOD(querier_spans, select_spans, false)
 DEFINE_METHOD(querier_profile, select_profile, false)
 DEFINE_METHOD(querier_diff, select_diff, false)
 DEFINE_METHOD(querier_series, select_series, false)
+DEFINE_METHOD(querier_heatmap, select_heatmap, false)
 DEFINE_METHOD(our_stacks, select_stacks, true)
 DEFINE_METHOD(our_profile, select_profile, true)
 DEFINE_METHOD(our_series, select_series, true)
@@ -79,6 +80,7 @@ const struct route select_routes[] = {
     QUERIER_ROUTE("SelectMergeProfile", querier__v1__select_merge_profile_request, querier_profile),
     QUERIER_ROUTE("Diff", querier__v1__diff_request, querier_diff),
     QUERIER_ROUTE("SelectSeries", querier__v1__select_series_request, querier_series),
+    QUERIER_ROUTE("SelectHeatmap", querier__v1__select_heatmap_request, querier_heatmap),
     OUR_ROUTE("SelectMergeStacktraces", querier__v1__select_merge_stacktraces_request, our_stacks),
     OUR_ROUTE("SelectMergeProfile", querier__v1__select_merge_profile_request, our_profile),
     OUR_ROUTE("SelectSeries", querier__v1__select_series_request, our_series),

@@ -42,3 +42,5 @@ struct pyro_error *select_diff(const struct select_call *call,
 // querier_series.c
 struct pyro_error *select_series(const struct select_call *call,
                                  const Querier__V1__SelectSeriesRequest *request);
+struct pyro_error *select_heatmap(const struct select_call *call,
+                                  const Querier__V1__SelectHeatmapRequest *request);

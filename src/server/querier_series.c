@@ -1,6 +1,7 @@
 // The calls that give values over time.
 #include <math.h>
 
+#include "query/heatmap.h"
 #include "server/querier_select.h"
 
 #define MAX_STEP_SECONDS 1e12
@@ -21,27 +22,31 @@ static struct pyro_error *check_series_request(const Querier__V1__SelectSeriesRe
         return error_new(PYRO_ERROR_INVALID, "aggregation %d is unknown; give SUM or AVERAGE",
                          (int)request->aggregation);
     if (request->exemplar_type == TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_SPAN)
-        return unimplemented("EXEMPLAR_TYPE_SPAN in SelectSeries");
+        return error_advise(unimplemented("EXEMPLAR_TYPE_SPAN in SelectSeries"),
+                            "SelectHeatmap has it");
     if ((unsigned)request->exemplar_type > TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_SPAN)
         return error_new(PYRO_ERROR_INVALID, "exemplar_type %d is unknown; give NONE or INDIVIDUAL",
                          (int)request->exemplar_type);
     return NULL;
 }
 
-static struct pyro_error *describe_exemplar(const struct exemplar *exemplar, struct arena *arena,
-                                            size_t *count, Types__V1__Exemplar ***out)
+static struct pyro_error *describe_exemplars(const struct exemplar *exemplars, size_t count,
+                                             struct arena *arena, Types__V1__Exemplar ***out)
 {
-    if (!exemplar)
-        return NULL;
-    *out = message_list(&types__v1__exemplar__descriptor, 1, arena);
+    *out = message_list(&types__v1__exemplar__descriptor, count, arena);
     if (!*out)
         return error_no_memory();
-    *count = 1;
-    Types__V1__Exemplar *message = **out;
-    message->timestamp = exemplar->time_ms;
-    message->profile_id = (char *)exemplar->profile_id;
-    message->value = exemplar->value;
-    return label_pairs_of(exemplar->labels, arena, &message->n_labels, &message->labels);
+    for (size_t i = 0; i < count; i++) {
+        const struct exemplar *exemplar = &exemplars[i];
+        Types__V1__Exemplar *message = (*out)[i];
+        message->timestamp = exemplar->time_ms;
+        message->profile_id = (char *)exemplar->profile_id;
+        message->span_id = (char *)(exemplar->span_id ?: "");
+        message->trace_id = (char *)(exemplar->trace_id ?: "");
+        message->value = exemplar->value;
+        TRY(label_pairs_of(exemplar->labels, arena, &message->n_labels, &message->labels));
+    }
+    return NULL;
 }
 
 static struct pyro_error *describe_timeline(const struct timeline *timeline, bool is_per_profile,
@@ -56,7 +61,9 @@ static struct pyro_error *describe_timeline(const struct timeline *timeline, boo
         Types__V1__Point *message = out->points[i];
         message->value = is_per_profile ? point_mean(point) : (double)point->value;
         message->timestamp = point->time_ms;
-        TRY(describe_exemplar(point->exemplar, arena, &message->n_exemplars, &message->exemplars));
+        message->n_exemplars = point->exemplar != NULL;
+        if (point->exemplar)
+            TRY(describe_exemplars(point->exemplar, 1, arena, &message->exemplars));
     }
     return label_pairs_of(timeline->labels, arena, &out->n_labels, &out->labels);
 }
@@ -88,5 +95,68 @@ struct pyro_error *select_series(const struct select_call *call,
     for (size_t i = 0; i < found.len; i++)
         TRY(describe_timeline(&found.items[i], options.divides_by_profiles, arena,
                               reply.series[i]));
+    return rpc_reply(call->rpc, &reply.base);
+}
+
+static struct pyro_error *check_heatmap_request(const Querier__V1__SelectHeatmapRequest *request,
+                                                bool of_spans, bool with_exemplars)
+{
+    if (!of_spans &&
+        request->query_type != QUERIER__V1__HEATMAP_QUERY_TYPE__HEATMAP_QUERY_TYPE_INDIVIDUAL)
+        return error_new(PYRO_ERROR_INVALID, "query_type must be INDIVIDUAL or SPAN");
+    Types__V1__ExemplarType fitting = of_spans ? TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_SPAN
+                                               : TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_INDIVIDUAL;
+    if (with_exemplars && request->exemplar_type != fitting)
+        return error_new(PYRO_ERROR_INVALID,
+                         "exemplar_type must be NONE or the same as query_type");
+    return NULL;
+}
+
+static struct pyro_error *describe_heatmap(const struct heatmap *heatmap, double *floors,
+                                           struct arena *arena, Types__V1__HeatmapSeries *out)
+{
+    out->n_slots = heatmap->slot_count;
+    out->slots = message_list(&types__v1__heatmap_slot__descriptor, out->n_slots, arena);
+    if (!out->slots)
+        return error_no_memory();
+    for (size_t i = 0; i < out->n_slots; i++) {
+        struct heat_slot *slot = &heatmap->slots[i];
+        Types__V1__HeatmapSlot *message = out->slots[i];
+        message->timestamp = slot->time_ms;
+        message->n_y_min = message->n_counts = HEATMAP_BUCKETS;
+        message->y_min = floors;
+        message->counts = slot->counts;
+        message->n_exemplars = slot->exemplar_count;
+        TRY(describe_exemplars(slot->exemplars, slot->exemplar_count, arena, &message->exemplars));
+    }
+    return label_pairs_of(heatmap->labels, arena, &out->n_labels, &out->labels);
+}
+
+struct pyro_error *select_heatmap(const struct select_call *call,
+                                  const Querier__V1__SelectHeatmapRequest *request)
+{
+    struct arena *arena = &call->rpc->arena;
+    struct query query;
+    TRY(select_query(call, SELECT_FIELDS(request), NULL, &query));
+    struct timeline_options options = {
+        .group_by = (const char *const *)request->group_by,
+        .group_by_count = request->n_group_by,
+        .limit = MAX(request->limit, 0),
+        .with_exemplars =
+            (unsigned)request->exemplar_type > TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_NONE,
+    };
+    bool of_spans = request->query_type == QUERIER__V1__HEATMAP_QUERY_TYPE__HEATMAP_QUERY_TYPE_SPAN;
+    TRY(check_heatmap_request(request, of_spans, options.with_exemplars));
+    TRY(read_step(request->step, &options.step_ms));
+    struct heatmap_list found;
+    TRY(query_heatmaps(call->server->store, &query, &options, of_spans, arena, &found));
+
+    Querier__V1__SelectHeatmapResponse reply = QUERIER__V1__SELECT_HEATMAP_RESPONSE__INIT;
+    reply.n_series = found.len;
+    reply.series = message_list(&types__v1__heatmap_series__descriptor, found.len, arena);
+    if (!reply.series)
+        return error_no_memory();
+    for (size_t i = 0; i < found.len; i++)
+        TRY(describe_heatmap(&found.items[i], found.floors, arena, reply.series[i]));
     return rpc_reply(call->rpc, &reply.base);
 }
