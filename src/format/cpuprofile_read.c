@@ -224,6 +224,8 @@ struct pyro_error *cpuprofile_read(const void *data, size_t len, struct pyro_pro
     TRY(profile_error(reader.stack.profile));
     TRY(read_nodes(&reader, root));
     const json_t *samples = json_object_get(root, "samples");
+    if (samples && !json_is_null(samples))
+        TRY(json_array_at(root, "samples", &samples));
     if (json_array_size(samples))
         TRY(read_samples(&reader, root, samples));
     else

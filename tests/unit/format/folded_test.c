@@ -42,6 +42,23 @@ TEST(folded_text_reads_the_same_however_it_was_saved)
     assert_reads_as("\0a\0 \0002\0\n", "a 2\n");
 }
 
+TEST(fractional_counts_are_kept_to_six_places_and_lose_no_weight)
+{
+    assert_reads_as("a 3\nb 0.25\nb 1.5e-1\n#c 1.5\n", "#c 1.500000\na 3\nb 0.400000\n");
+    assert_reads_as("a 0.3333333333\nb 0.3333333333\nc 0.3333333333\n",
+                    "a 0.333333\nb 0.333334\nc 0.333333\n");
+    assert_reads_as("a 1.125\nb 2.000\n", "a 1.125000\nb 2\n");
+    assert_reads_as("a 1.125\nb 2\nc 0.5\n", "a 1.125000\nb 2\nc 0.500000\n");
+}
+
+TEST(each_of_the_lines_format_is_one_sample)
+{
+    const char text[] = "\ufeff# run 2\r\na;b\r\n\r\n a; b \r\n#note\r\n#c;worker 7";
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    assert_ok(lines_read(text, sizeof text - 1, &profile));
+    assert_string_equal(folded_text(profile, 0), "#c;worker 7 1\na;b 2\n");
+}
+
 TEST(empty_frames_and_stacks_keep_their_counts)
 {
     assert_reads_as("a;;b 2\n 3\n", "[unknown] 3\na;[unknown];b 2\n");
@@ -70,8 +87,11 @@ TEST(a_folded_line_that_cannot_be_read_exactly_is_named)
         fault_in("a namespace::with_a_name_longer_than_any_number_could_be::and_no_count\n"),
         "is not a count");
     assert_error(fault_in("a nan\n"), "is not a count");
-    assert_error(fault_in("a 0.25\n"), "line 1: \"0.25\" is a fractional count");
-    assert_error(fault_in("a 2.000\n"), "may or may not be thousands");
+    assert_error(fault_in("a 1e-9\n"), "line 1: \"1e-9\" is too small a count");
+    assert_error(fault_in("a 56\nb 2.000\n"), "line 2: \"2.000\" may or may not be thousands");
+    assert_error(fault_in("a 1e13\nb 0.5\n"), "line 2: \"0.5\" has a fraction, for which");
+    assert_error(fault_in("a 0.5\nb 1e13\n"), "line 2: \"1e13\" is too large");
+    assert_error(fault_in("#private;f 1,5\n"), "is not a count");
     assert_error(fault_in("a -1\n"), "negative");
     assert_error(fault_in("a 9223372036854775808\n"), "too large");
     assert_error(fault_in("a 1\ncaf\xe9 1\n"), "line 2 is not valid UTF-8");

@@ -35,9 +35,9 @@ TEST(folded_text_is_recognised_gzipped_and_when_it_opens_with_a_bracket)
 
 TEST(other_formats_are_named_even_when_their_lines_end_with_numbers)
 {
-    assert_error(fault_in("# header\napp 42 [001] 12.345678: irq: vector 5\n"), "perf script");
+    assert_error(fault_in("{\"traceEvents\": 1"), "a browser's trace");
     assert_error(fault_in("{\"nodes\":[{\"functionName\": 1"), ".cpuprofile");
-    assert_error(fault_in("[ {\"ts\": 1"), "JSON that is not a speedscope file");
+    assert_error(fault_in("[ {\"ts\": 1"), "JSON of an unknown kind");
     assert_error(fault_in("<?xml version 1"), "a picture or a web page");
     assert_error(fault_in("PERFILE2 1"), "perf.data");
     assert_error(fault_in("// run 2\n{\"profiles\": 1"), "speedscope JSON: line 1");

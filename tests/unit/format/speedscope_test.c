@@ -52,7 +52,7 @@ TEST(fractions_are_not_lost_to_rounding)
     assert_ok(read_profiles(SAMPLED("none", "[[0],[1]]", "[0.1,2]") ","
                             SAMPLED("nanoseconds", "[[0],[0],[0],[0]]", "[0.25,0.25,0.25,0.25]"), &p));
     // clang-format on
-    assert_column(p, 0, "samples", "millionths", "a 100000\nb 2000000\n");
+    assert_column(p, 0, "samples", "millionths", "a 0.100000\nb 2\n");
     assert_column(p, 1, "time", "nanoseconds", "a 1\n");
 }
 
@@ -107,5 +107,29 @@ TEST(our_speedscope_file_keeps_its_type_and_its_fractions)
     assert_ok(format_write(original, PROFILE_FORMAT_SPEEDSCOPE, NULL, &json));
     AUTO(profile_release) struct pyro_profile *p = NULL;
     assert_ok(format_read(json.data, json.len, &p));
-    assert_column(p, 0, "score", "millionths", "[unknown] 2\na;\"b\\ 1500000\nc 1\n");
+    assert_column(p, 0, "score", "millionths", "[unknown] 0.000002\na;\"b\\ 1.500000\nc 0.000001\n");
+}
+
+TEST(speedscope_parts_hold_one_kind_of_unit_each_and_equal_profiles_count_once)
+{
+    char json[] = "{'shared':{'frames':[{'name':'a'}]},'profiles':[" SAMPLED(
+        "seconds", "[[0]]",
+        "[1]") "," SAMPLED("bytes", "[[0]]", "[64]") "," SAMPLED("seconds", "[[0]]", "[0.5]") "]}";
+    for (char *c = json; (c = strchr(c, '\''));)
+        *c = '"';
+    AUTO(speedscope_parts_deinit) struct speedscope_parts parts = {0};
+    assert_ok(speedscope_read_parts(json, strlen(json), &parts));
+    assert_null(parts.counts);
+    assert_column(parts.space, 0, "space", "bytes", "a 64\n");
+    assert_column(parts.time, 0, "time", "nanoseconds", "a 1500000000\n");
+    assert_int_equal(parts.distinct, 2);
+}
+
+TEST(json_of_little_but_brackets_is_refused_before_it_fills_memory)
+{
+    AUTO(buf_deinit) struct buf profiles = {0};
+    for (int i = 0; i < 1000000; i++)
+        buf_puts(&profiles, "{},");
+    AUTO(profile_release) struct pyro_profile *p = NULL;
+    assert_error(read_profiles(buf_str(&profiles), &p), "far more objects and arrays");
 }
