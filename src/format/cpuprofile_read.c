@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/clock.h"
@@ -88,9 +89,14 @@ static struct pyro_error *find_node(const struct cpuprofile_reader *r, const jso
                                     size_t *index)
 {
     uint64_t id;
-    const struct map_entry *entry = read_id(number, &id) ? map_find(&r->node_of_id, id) : NULL;
-    *index = entry ? entry->number - 1 : 0;
-    return entry ? NULL : corrupt("no node has the id %.20Lg", json_exact_number(number));
+    *index = 0;
+    if (!read_id(number, &id))
+        return corrupt("a node's id is not a whole number");
+    const struct map_entry *entry = map_find(&r->node_of_id, id);
+    if (!entry)
+        return corrupt("no node has the id %" PRIu64, id);
+    *index = entry->number - 1;
+    return NULL;
 }
 
 static struct pyro_error *adopt(struct cpuprofile_reader *r, size_t parent, size_t child)

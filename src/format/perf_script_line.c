@@ -41,12 +41,36 @@ static bool is_thread_id(struct text word)
     return text_is_made_of(word, DIGITS "/-");
 }
 
+// What -F +misc prints, such as U for user space.
+static bool is_mode(struct text word)
+{
+    return text_is_made_of(word, "KUHGg");
+}
+
+// A symbol can be made of hex digits too, as "add" and "f1" are.
+static bool is_address(struct text word)
+{
+    return word.len >= 4 && text_is_made_of(word, HEX_DIGITS) && !text_is_made_of(word, "abcdef");
+}
+
 static bool drop_last_word_if(struct text *text, bool (*test)(struct text word))
 {
     struct text shorter = *text;
     if (!test(text_take_last_word(&shorter)))
         return false;
     *text = text_trim(shorter);
+    return true;
+}
+
+// Leaves the name of "java 25607/25610 [003] U". False if there is neither a thread id nor a CPU.
+static bool drop_after_name(struct text *thread)
+{
+    struct text name = *thread;
+    drop_last_word_if(&name, is_mode);
+    bool has_cpu = drop_last_word_if(&name, is_cpu);
+    if (!drop_last_word_if(&name, is_thread_id) && !has_cpu)
+        return false;
+    *thread = name;
     return true;
 }
 
@@ -63,7 +87,7 @@ static void parse_period_and_event(struct perf_heading *heading)
         heading->event = (struct text){word.data, word.len - text_ends_with(word, ":")};
         heading->period = number_of(period);
         heading->rest = rest;
-    } else if (period.len && !word.len) {
+    } else if (period.len && (!word.len || is_address(word))) {
         heading->period = number_of(period);
         heading->rest = after_period;
     }
@@ -73,15 +97,13 @@ static void parse_period_and_event(struct perf_heading *heading)
 static bool parse_untimed(struct text before, struct text event, struct perf_heading *heading)
 {
     struct text shorter = before, last = text_take_last_word(&shorter), probe = text_trim(shorter);
-    if (text_is_made_of(last, DIGITS) &&
-        (drop_last_word_if(&probe, is_cpu) || drop_last_word_if(&probe, is_thread_id))) {
+    if (text_is_made_of(last, DIGITS) && drop_after_name(&probe)) {
         heading->period = number_of(last);
         before = text_trim(shorter);
     }
     heading->event = (struct text){event.data, event.len - 1};
     heading->thread = before;
-    bool has_cpu = drop_last_word_if(&heading->thread, is_cpu);
-    return drop_last_word_if(&heading->thread, is_thread_id) || has_cpu;
+    return drop_after_name(&heading->thread);
 }
 
 bool perf_parse_heading(struct text line, struct perf_heading *out)
@@ -98,8 +120,7 @@ bool perf_parse_heading(struct text line, struct perf_heading *out)
             if (!wants_time && parse_untimed(before, word, out))
                 return true;
             if (wants_time && (out->has_time = parse_time(word, &out->time_ns))) {
-                drop_last_word_if(&out->thread, is_cpu);
-                drop_last_word_if(&out->thread, is_thread_id);
+                drop_after_name(&out->thread);
                 parse_period_and_event(out);
                 return true;
             }

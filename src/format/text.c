@@ -36,8 +36,9 @@ bool text_detect(const void *data, size_t len)
     const uint8_t *bytes = data;
     if (encoding_of(bytes, len) != UTF8)
         return true;
+    // A stray NUL further on is a fault in text, for text_decode() to give the line of.
     for (size_t i = 0; i < MIN(len, 4096); i++)
-        if (bytes[i] < '\t')
+        if (bytes[i] < '\t' && (bytes[i] || i < 4))
             return false;
     return true;
 }
@@ -80,6 +81,9 @@ struct pyro_error *text_decode(const void *data, size_t len, struct buf *storage
         TRY(buf_error(storage));
     }
     size_t valid = utf8_valid_prefix(text.data, text.len);
+    if (valid < text.len && !text.data[valid] && encoding == UTF8)
+        return error_new(PYRO_ERROR_CORRUPT, "line %zu holds a NUL byte; remove it",
+                         line_of_byte(text, valid));
     if (valid < text.len)
         return error_new(PYRO_ERROR_CORRUPT, "line %zu is not valid %s; save the file as UTF-8",
                          line_of_byte(text, valid), encoding == UTF8 ? "UTF-8" : "UTF-16");

@@ -7,7 +7,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from support import assert_fails_with_one_line, pyrometer
+from support import PYROMETER, assert_fails_with_one_line, pyrometer
 
 STACKS = "main 1\nmain;parse 2\nmain;parse;读 é 4\nmain;run<T>(a, b) 8\n"
 NANOSECONDS = {"microseconds": 10**3, "seconds": 10**9}  # speedscope's times are read as these
@@ -96,12 +96,12 @@ def test_an_unknown_sample_type_lists_those_there_are(two_types):
     ("content", "words"),
     [
         (None, ["No such file", "give the path"]),
-        (b"", ["empty", "give a pprof"]),
-        (b"a 1\nb two\n", ["line 2", "whole number"]),
+        (b"", ["empty", "give a profile"]),
+        (b"a 1\nb two\n", ["line 2", "not a count"]),
         (gzip.compress(b"a 1\n")[:-3], ["gzip", "truncated", "again"]),
         (b"\x0a\x04\x08\x01", ["pprof", "byte 2", "again"]),
         (b'{"profiles":\n[}', ["speedscope", "line 2", "again"]),
-        (gzip.compress(b"FLR\0\0\2"), ["JFR", "pprof"]),
+        (gzip.compress(b"FLR\0\0\2"), ["JFR", "byte 0", "truncated"]),
     ],
     ids=["missing", "empty", "folded", "gzip", "pprof", "speedscope", "jfr"],
 )
@@ -116,6 +116,47 @@ def test_bad_input_gets_one_line_and_spares_the_output(stacks, tmp_path, content
 def test_missing_arguments_get_an_example(stacks):
     assert_fails_with_one_line(pyrometer("convert", stacks, check=False), "-o FILE", "cpu.svg")
     assert_fails_with_one_line(pyrometer("convert", "-o", "-", check=False), "one input file")
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ([], b"\0\0\1\1m\0\2\2fa\5\0\2fb\7\0"),
+        (["--format", "tree"], b"\0\0\1\1m\0\2\2fa\5\0\2fb\7\0"),
+        (["--format=trie"], b"\0\0\1\3m;f\0\2\1a\5\0\1b\7\0"),
+    ],
+    ids=["default", "tree", "trie"],
+)
+def test_as_a_filter_it_writes_a_tree_or_a_trie(tmp_path, flags, expected):
+    text = "m;fa 5\nm;fb 7\n"
+    command = [PYROMETER, "convert", *flags]
+    done = subprocess.run(command, input=text.encode(), capture_output=True, check=True)
+    assert done.stdout == expected
+    (tmp_path / "binary").write_bytes(expected)
+    assert folded(tmp_path / "binary") == text
+
+
+def test_the_java_agents_format_variable_is_not_taken_for_ours(stacks, monkeypatch):
+    monkeypatch.setenv("PYROSCOPE_FORMAT", "jfr")
+    assert folded(stacks) == STACKS
+    done = pyrometer("convert", stacks, "--format", "pprof", check=False)
+    assert_fails_with_one_line(done, "tree or trie", "--input-format")
+
+
+def test_a_format_that_the_content_cannot_tell_is_named_by_a_flag(tmp_path):
+    path = tmp_path / "in"
+    path.write_text("a;b\na;b\n")
+    assert_fails_with_one_line(pyrometer("convert", path, "-o", "-", check=False), '"lines"')
+    assert folded(path, "--input-format", "lines") == "a;b 2\n"
+    path.write_bytes(b"\0\0\1\1f\0\2\1a\5\0\1b\7\0")
+    assert "--input-format trie" in pyrometer("convert", path, "-o", "-").stderr
+    assert folded(path, "--input-format", "trie") == "fa 5\nfb 7\n"
+
+
+def test_fractional_counts_survive_every_format_that_can_be_read_back(tmp_path):
+    for ending in (".pb.gz", ".folded", ".speedscope.json"):
+        pyrometer("convert", "-", "-o", tmp_path / f"out{ending}", input="a 0.25\nb 3\n")
+        assert folded(tmp_path / f"out{ending}") == "a 0.250000\nb 3\n"
 
 
 def test_public_pprof_and_folded_files_give_their_listed_totals(corpus, tmp_path):
@@ -142,14 +183,28 @@ def test_public_speedscope_files_give_their_listed_totals(corpus):
         assert sum(self_values(folded(path)).values()) == expected["total"] * scale, path
 
 
-@pytest.mark.parametrize(
-    ("folder", "word"), [("jfr", "JFR"), ("perf", "perf script"), ("v8", ".cpuprofile cannot")]
-)
-def test_public_files_of_other_formats_are_named_and_refused(corpus, folder, word):
-    paths = {path for path, *_ in listed_totals(corpus, folder)}
-    assert paths
-    for path in paths:
-        assert_fails_with_one_line(pyrometer("convert", path, "-o", "-", check=False), word)
+def test_public_perf_v8_and_otlp_files_give_their_listed_totals(corpus):
+    cases = list(listed_totals(corpus, "perf", "v8", "otlp"))
+    assert cases
+    for path, sample_type, _, expected in cases:
+        values = self_values(folded(path, "--sample-type", sample_type))
+        assert sum(values.values()) == expected["total"], path
+
+
+def test_public_jfr_files_give_their_listed_totals(corpus):
+    cases = list(listed_totals(corpus, "jfr"))
+    assert cases
+    for path, type_id, _, expected in cases:
+        name, sample_type = type_id.split(":")
+        column = f"{name}_{sample_type}" if name in ("mutex", "block") else sample_type
+        values = self_values(folded(path, "--sample-type", column))
+        # Delays are listed as the file has them, in ticks. Each event's is rounded to a nanosecond.
+        ticks_per_second = int.from_bytes(gzip.decompress(path.read_bytes())[56:64], "big")
+        scale, slack = (10**9 / ticks_per_second, 1000) if sample_type == "delay" else (1, 0)
+        assert abs(sum(values.values()) - expected["total"] * scale) <= slack, (path, type_id)
+        top, value = expected["top_self"]
+        assert values[top] == max(values.values()), (path, type_id)
+        assert abs(values[top] - value * scale) <= slack, (path, type_id)
 
 
 def test_go_tool_pprof_reads_our_file_without_looking_for_a_binary(stacks, tmp_path, go_pprof):

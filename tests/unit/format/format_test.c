@@ -44,6 +44,12 @@ TEST(other_formats_are_named_even_when_their_lines_end_with_numbers)
     assert_error(fault_in(" \n"), "it is empty");
 }
 
+TEST(text_with_a_stray_nul_is_still_text)
+{
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    assert_error(format_read("a 1\nb\0c 2\n", 10, &profile), "line 2 holds a NUL");
+}
+
 TEST(the_column_is_the_named_one_then_the_declared_one_then_the_last_with_data)
 {
     AUTO(profile_release) struct pyro_profile *p = folded("");

@@ -38,6 +38,7 @@ TEST(a_perf_heading_may_lack_any_field)
         "GC Thread 2  7/8  [003] 12.000100:  5 cycles:u:",
         "GC Thread 2  7  12.000100123: cycles:",
         "GC Thread 2  7  12.000100:",
+        "GC Thread 2  7/8 U  12.000100: 5",
         "GC Thread 2  7  [003] cycles:",
         "GC Thread 2  7  [003] 5 cycles:",
         "GC Thread 2  -1 [003] 12.000100: irq:softirq_entry: vec=1 [action=TIMER]",
@@ -55,6 +56,12 @@ TEST(perf_samples_without_call_graphs_have_their_frame_in_the_heading)
         "              dd  7 1.000001:  9 cycles:  ffffffff8100 clear_user+0x2 (/vmlinux)\n"
         "         worker:  8 1.000002:  4 cycles:          11a9 work (/bin/app)\n",
         "cycles", "dd;clear_user 9\nworker:;work 4\n");
+}
+
+TEST(a_perf_period_without_its_event_is_not_taken_for_an_address)
+{
+    assert_reads_as("app 7 1.000001: 2000 55e181cfe17d spin\napp 7 1.000002: 401136 add\n", NULL,
+                    "app;add 1\napp;spin 1\n");
 }
 
 TEST(perf_symbols_may_hold_spaces_and_parentheses_or_be_missing)

@@ -107,14 +107,18 @@ TEST(our_speedscope_file_keeps_its_type_and_its_fractions)
     assert_ok(format_write(original, PROFILE_FORMAT_SPEEDSCOPE, NULL, &json));
     AUTO(profile_release) struct pyro_profile *p = NULL;
     assert_ok(format_read(json.data, json.len, &p));
-    assert_column(p, 0, "score", "millionths", "[unknown] 0.000002\na;\"b\\ 1.500000\nc 0.000001\n");
+    assert_column(p, 0, "score", "millionths",
+                  "[unknown] 0.000002\na;\"b\\ 1.500000\nc 0.000001\n");
 }
 
 TEST(speedscope_parts_hold_one_kind_of_unit_each_and_equal_profiles_count_once)
 {
-    char json[] = "{'shared':{'frames':[{'name':'a'}]},'profiles':[" SAMPLED(
-        "seconds", "[[0]]",
-        "[1]") "," SAMPLED("bytes", "[[0]]", "[64]") "," SAMPLED("seconds", "[[0]]", "[0.5]") "]}";
+    // clang-format off
+    char json[] = "{'shared':{'frames':[{'name':'a'}]},'profiles':["
+                  SAMPLED("seconds", "[[0]]", "[1]") ","
+                  SAMPLED("bytes", "[[0]]", "[64]") ","
+                  SAMPLED("seconds", "[[0]]", "[0.5]") "]}";
+    // clang-format on
     for (char *c = json; (c = strchr(c, '\''));)
         *c = '"';
     AUTO(speedscope_parts_deinit) struct speedscope_parts parts = {0};
