@@ -34,30 +34,40 @@ static uint32_t plain_string(struct pyro_profile *profile, uint32_t id)
     return text ? profile_add_string(profile, text) : 0;
 }
 
-static struct pyro_error *make_cpu_time(struct pyro_profile *profile, size_t column, int64_t period)
+static struct pyro_error *make_cpu_time(struct pyro_profile *profile, size_t column,
+                                        int64_t ns_per_value)
 {
     profile->period_type = value_type_of(profile, "cpu", "nanoseconds");
-    profile->period = period;
-    return counts_scale(profile, column, period, "cpu", "nanoseconds");
+    if (ns_per_value > 1)
+        profile->period = ns_per_value;
+    return counts_scale(profile, column, ns_per_value, "cpu", "nanoseconds");
 }
 
-// pprof's values stay as they are, as they do when an SDK sends them.
+// Returns the CPU time that a value stands for, or 0 to leave the column as it is. pprof's counts
+// stay counts, as they do when an SDK sends them.
+static int64_t cpu_ns_per_value(const struct pyro_profile *profile, size_t column,
+                                enum profile_format format, int64_t sample_rate)
+{
+    const char *type = type_of(profile, column), *unit = unit_of(profile, column);
+    const char *sampled = profile_string(profile, profile->period_type.type);
+    if (!strcmp(unit, "nanoseconds"))
+        return !*sampled && (!strcmp(type, "cpu") || !strcmp(type, "time"));
+    if (strcmp(type, "samples") != 0 || !strcmp(unit, "bytes") || format == PROFILE_FORMAT_PPROF)
+        return 0;
+    if (format == PROFILE_FORMAT_OTLP)
+        return strcmp(sampled, "cpu") != 0 ? 0 : MAX(profile->period, 0);
+    return profile->types.len == 1 ? NS_PER_SEC / sample_rate : 0;
+}
+
 static struct pyro_error *standardise(struct pyro_profile *profile, size_t column,
                                       enum profile_format format, int64_t sample_rate)
 {
-    const char *type = type_of(profile, column), *unit = unit_of(profile, column);
-    bool counts_samples = !strcmp(type, "samples") && !unit_nanoseconds(unit);
-    if (format == PROFILE_FORMAT_OTLP && counts_samples && profile->period > 0 &&
-        !strcmp(profile_string(profile, profile->period_type.type), "cpu"))
-        return make_cpu_time(profile, column, profile->period);
-    if (format == PROFILE_FORMAT_SPEEDSCOPE && (!strcmp(type, "time") || !strcmp(type, "cpu")))
-        return make_cpu_time(profile, column, 1);
-    bool says_what_it_counts = format == PROFILE_FORMAT_PPROF || format == PROFILE_FORMAT_OTLP ||
-                               (format != PROFILE_FORMAT_SPEEDSCOPE && profile->types.len > 1);
-    if (counts_samples && !says_what_it_counts && strcmp(unit, "bytes") != 0)
-        return make_cpu_time(profile, column, NS_PER_SEC / sample_rate);
-    if (!strcmp(unit, UNIT_MILLIONTHS))
-        return counts_scale(profile, column, 1, type, "count");
+    int64_t ns_per_value = cpu_ns_per_value(profile, column, format, sample_rate);
+    if (ns_per_value)
+        return make_cpu_time(profile, column, ns_per_value);
+    if (!strcmp(unit_of(profile, column), UNIT_MILLIONTHS))
+        TRY(counts_scale(profile, column, 1, type_of(profile, column), "count"));
+    profile->types.items[column].type = plain_string(profile, profile->types.items[column].type);
     return NULL;
 }
 
@@ -159,11 +169,8 @@ struct pyro_error *file_types_assign(const struct named_profile *item, enum prof
     bool is_whole_id = name && strchr(name, ':');
     if (is_whole_id)
         TRY(apply_id(profile, name, &name));
-    for (size_t column = 0; column < profile->types.len && !is_whole_id; column++) {
+    for (size_t column = 0; column < profile->types.len && !is_whole_id; column++)
         TRY(standardise(profile, column, format, choice->sample_rate));
-        profile->types.items[column].type =
-            plain_string(profile, profile->types.items[column].type);
-    }
     TRY(profile_error(profile));
     AUTO_FREE const char **names = calloc(profile->types.len + 1, sizeof *names);
     if (!names)

@@ -71,13 +71,16 @@ def test_a_recording_by_the_jdk_gives_the_events_that_its_own_tool_lists(tmp_pat
     )
     samples, parks = Counter(), []
     for event in listed["recording"]["events"]:
+        if not (trace := event["values"]["stackTrace"]):
+            continue
         if event["type"] == "jdk.ThreadPark":
-            parks.append(float(event["values"]["duration"].strip("PTS")) * 1e9)
+            parts = re.findall(r"([\d.]+)([MS])", event["values"]["duration"])
+            parks.append(sum(float(n) * {"M": 60e9, "S": 1e9}[unit] for n, unit in parts))
         else:
-            samples[event["values"]["stackTrace"]["frames"][0]["method"]["name"]] += 20_000_000
+            samples[(trace["frames"][0]["method"] or {}).get("name", "[unknown]")] += 20_000_000
     ours = Counter()
     for name, nanoseconds in self_values(path, "cpu").items():
-        ours[name.rsplit(".", 1)[1]] += nanoseconds
+        ours[name.rpartition(".")[2]] += nanoseconds
     assert ours == samples != {}
     assert sum(self_values(path, "block_contentions").values()) == len(parks)
     assert sum(self_values(path, "block_delay").values()) == pytest.approx(sum(parks), rel=1e-3)
