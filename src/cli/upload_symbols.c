@@ -16,7 +16,8 @@ static struct pyro_error *open_module(const char *path, struct module **out)
 {
     AUTO_FREE char *real_path = realpath(path, NULL);
     int fd = real_path ? open(real_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    return fd < 0 ? error_errno(errno, "opening %s", path) : module_open(fd, real_path, -1, out);
+    return fd < 0 ? error_errno(errno, "opening %s", path)
+                  : module_open_for_names(fd, real_path, out);
 }
 
 struct pyro_error *upload_symbols(const struct remote *remote, const char *path,

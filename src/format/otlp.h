@@ -38,7 +38,7 @@ void otlp_request_deinit(struct otlp_request *request);
 /** Appends the protobuf form of a JSON message. Ids may be in hex or in base64. */
 struct pyro_error *otlp_json_to_protobuf(const void *data, size_t len, struct buf *out);
 
-/** Whether bytes that are not gzipped look like either encoding. */
+/** Whether bytes that are not gzipped look like the protobuf encoding. */
 bool otlp_detect(const void *data, size_t len);
 
 /** Reads either encoding into one profile, with a column for each sample type, unscaled. */

@@ -9,7 +9,7 @@ enum {
 };
 
 // pprof's fields 1 and 2 are messages too, but it has many more, and a dictionary holds strings.
-static bool is_protobuf(const void *data, size_t len)
+bool otlp_detect(const void *data, size_t len)
 {
     struct reader bytes = reader_of(data, len);
     struct otlp_message request, dictionary;
@@ -22,27 +22,6 @@ static bool is_protobuf(const void *data, size_t len)
         return false;
     error = otlp_message_read(request.parts[REQUEST_DICTIONARY], DICTIONARY_SHAPE, &dictionary);
     return !error && dictionary.counts[DICTIONARY_STRING];
-}
-
-static bool has_key(struct text text, const char *quoted_key)
-{
-    return memmem(text.data, text.len, quoted_key, strlen(quoted_key));
-}
-
-static bool is_json(const void *data, size_t len)
-{
-    if (!text_detect(data, len))
-        return false;
-    AUTO(buf_deinit) struct buf storage = {0};
-    struct text text;
-    AUTO(error_release) struct pyro_error *error = text_decode(data, len, &storage, &text);
-    return !error && text_starts_with(text_trim(text), "{") &&
-           (has_key(text, "\"resourceProfiles\"") || has_key(text, "\"resource_profiles\""));
-}
-
-bool otlp_detect(const void *data, size_t len)
-{
-    return is_protobuf(data, len) || is_json(data, len);
 }
 
 static size_t column_of(const struct pyro_profile *profile, struct value_type type)
@@ -102,7 +81,7 @@ static struct pyro_error *add_samples(struct pyro_profile *whole,
 struct pyro_error *otlp_read(const void *data, size_t len, struct pyro_profile **out)
 {
     AUTO(buf_deinit) struct buf converted = {0};
-    if (!is_protobuf(data, len) && text_detect(data, len)) {
+    if (!otlp_detect(data, len) && text_detect(data, len)) {
         TRY(otlp_json_to_protobuf(data, len, &converted));
         data = converted.data;
         len = converted.len;

@@ -11,7 +11,6 @@
 #include "base/utf8.h"
 #include "format/format.h"
 #include "format/gzip.h"
-#include "query/flame_levels.h"
 #include "server/flamebearer.h"
 #include "server/grafana.h"
 #include "store/shelf.h"
@@ -65,10 +64,8 @@ static struct pyro_error *write_graph(const struct pyro_profile *profile, size_t
     struct flamebearer reply = {.metadata =
                                     flamebearer_metadata_of(profile_string(profile, type.type),
                                                             profile_string(profile, type.unit))};
-    TRY(query_check_max_nodes(max_nodes));
     TRY(call_tree_of_profile(&tree, profile, column));
-    TRY(call_tree_trim(&tree, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES));
-    TRY(flame_lay_out(&tree, NULL, &arena, &reply.graph));
+    TRY(flame_graph_of_tree(&tree, max_nodes, &arena, &reply.graph));
     return flamebearer_write(&reply, out);
 }
 

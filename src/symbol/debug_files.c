@@ -53,7 +53,7 @@ static struct elf_file *open_regular(int root_fd, const char *path)
         fd = open_in_root(root_fd, path, flags);
     struct elf_file *elf = NULL;
     if (fd >= 0)
-        pyro_error_destroy(elf_file_open(fd, &elf));
+        pyro_error_destroy(elf_file_open_any(fd, &elf));
     return elf;
 }
 

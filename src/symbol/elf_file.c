@@ -201,14 +201,18 @@ static void read_sections(struct elf_file *elf)
     elf->section_names_len = elf->section_names ? len : 0;
 }
 
+static struct pyro_error *of_another_architecture(void)
+{
+    return error_new(PYRO_ERROR_UNSUPPORTED, "an ELF file of another architecture");
+}
+
 static struct pyro_error *read_headers(struct elf_file *elf)
 {
     Elf64_Ehdr *header = &elf->header;
     if (!elf_read(elf, 0, header, sizeof *header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return error_new(PYRO_ERROR_CORRUPT, "not an ELF file");
-    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-        header->e_machine != ARCH_ELF_MACHINE)
-        return error_new(PYRO_ERROR_UNSUPPORTED, "an ELF file of another architecture");
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
+        return of_another_architecture();
     if (header->e_phnum) {
         if (header->e_phentsize == sizeof(Elf64_Phdr))
             elf->segments = elf_load(elf, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
@@ -221,7 +225,7 @@ static struct pyro_error *read_headers(struct elf_file *elf)
     return NULL;
 }
 
-struct pyro_error *elf_file_open(int fd, struct elf_file **out)
+struct pyro_error *elf_file_open_any(int fd, struct elf_file **out)
 {
     AUTO_CLOSE int owned = fd;
     struct stat status;
@@ -235,6 +239,21 @@ struct pyro_error *elf_file_open(int fd, struct elf_file **out)
     *elf =
         (struct elf_file){take_fd(&owned), status.st_dev, status.st_ino, (uint64_t)status.st_size};
     TRY(read_headers(elf));
+    *out = TAKE(elf);
+    return NULL;
+}
+
+bool elf_is_native(const struct elf_file *elf)
+{
+    return elf->header.e_machine == ARCH_ELF_MACHINE;
+}
+
+struct pyro_error *elf_file_open(int fd, struct elf_file **out)
+{
+    AUTO(elf_file_release) struct elf_file *elf = NULL;
+    TRY(elf_file_open_any(fd, &elf));
+    if (!elf_is_native(elf))
+        return of_another_architecture();
     *out = TAKE(elf);
     return NULL;
 }

@@ -32,6 +32,11 @@ struct elf_file {
 
 /** Reads the headers of a file of this architecture. Takes ownership of `fd`, also on error. */
 struct pyro_error *elf_file_open(int fd, struct elf_file **out);
+
+/** The same for any 64-bit little-endian architecture. */
+struct pyro_error *elf_file_open_any(int fd, struct elf_file **out);
+bool elf_is_native(const struct elf_file *elf);
+
 void elf_file_close(struct elf_file *elf);
 DEFINE_RELEASE(elf_file_release, struct elf_file, elf_file_close)
 

@@ -77,6 +77,13 @@ struct pyro_error *module_open(int fd, const char *path, int root_fd, struct mod
     return error_wrap(error ? error : module_of_elf(elf, path, root_fd, out), "reading %s", path);
 }
 
+struct pyro_error *module_open_for_names(int fd, const char *path, struct module **out)
+{
+    struct elf_file *elf;
+    struct pyro_error *error = elf_file_open_any(fd, &elf);
+    return error_wrap(error ? error : module_of_elf(elf, path, -1, out), "reading %s", path);
+}
+
 struct pyro_error *module_open_vdso(struct module **out)
 {
     const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);

@@ -27,6 +27,9 @@ struct module_segment {
  */
 struct pyro_error *module_open(int fd, const char *path, int root_fd, struct module **out);
 
+/** Opens a file only for its names, so that it may be of another architecture. */
+struct pyro_error *module_open_for_names(int fd, const char *path, struct module **out);
+
 /** Returns our own vdso, which is that of every native process on this kernel, named "[vdso]". */
 struct pyro_error *module_open_vdso(struct module **out);
 

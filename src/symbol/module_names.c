@@ -15,7 +15,7 @@ struct sweep {
     struct debug_files files;
     struct namer namer;
     const struct go_table *go;
-    bool has_code; // and so unwind tables and stubs, unlike a debug file
+    bool has_native_code; // and so unwind tables and stubs that we can read
     name_segments segments;
     struct name_table_writer writer;
 };
@@ -33,13 +33,15 @@ static struct pyro_error *open_sources(struct sweep *sweep)
     const struct elf_file *elf = module_elf(sweep->module);
     debug_files_search(&sweep->files, sweep->module, NULL, INT64_MAX);
     sweep->go = module_go_table(sweep->module);
-    sweep->has_code = !elf_is_debug_file(elf);
-    if (sweep->has_code) {
-        namer_load_symbols(&sweep->namer, elf, sweep->files.debug, false);
-    } else {
+    if (elf_is_debug_file(elf)) {
         symbol_table_add_full(&sweep->namer.symbols, elf);
         symbol_table_sort(&sweep->namer.symbols);
+    } else {
+        namer_load_symbols(&sweep->namer, elf, sweep->files.debug, false);
+        sweep->has_native_code = elf_is_native(elf);
     }
+    if (!sweep->has_native_code)
+        sweep->namer.binary = NULL;
     if (!debug_files_have_dwarf(&sweep->files, sweep->module))
         return NULL;
     sweep->namer.dwarf = dwarf_open(sweep->files.debug ?: elf, sweep->files.alt, MAX_DWARF_BYTES);
@@ -54,7 +56,7 @@ static uint64_t describe(struct sweep *sweep, uint64_t elf_vaddr, struct arena *
     if (go_table_describe(sweep->go, elf_vaddr, frames))
         return end;
     uint64_t function_start, function_end;
-    if (sweep->has_code &&
+    if (sweep->has_native_code &&
         module_find_cfi_function(sweep->module, elf_vaddr, &function_start, &function_end))
         end = MIN(end, function_end);
     else
