@@ -25,10 +25,18 @@ pytestmark = pytest.mark.skipif(not URL, reason="no Pyroscope; set PYRO_TEST_PYR
 RUN = uuid.uuid4().hex[:8]  # the other server keeps the data of earlier runs
 T = int(time.time()) // 60 * 60 - 1200
 SPAN = {"start": (T - 60) * 1000, "end": (T + 600) * 1000}
-FLEET = f'{{run="{RUN}",case="fleet"}}'
+SERVICES = ["shop", "shop.cpu", "web", "my.app", "unknown_service"]
 HEAP = "memory:inuse_space:bytes:space:bytes"
 PROTO = {"Content-Type": "application/proto"}
 SPAN_IDS = ["00000000000000a1", "00000000000000b2"]
+
+
+def selector_of(case, service="shop"):
+    """Pyroscope finds its newest uploads only if the selector names their service."""
+    return f'{{service_name="{service}",run="{RUN}",case="{case}"}}'
+
+
+FLEET = selector_of("fleet")
 
 
 def labels(case, **more):
@@ -198,7 +206,7 @@ def upload_fleet(server):
 def wait_for_uploads(server, case):
     """A new Pyroscope shows its first uploads a minute late."""
     push(SMALL)(server, case)
-    while not server.total(f'{{run="{RUN}",case="{case}"}}', **SPAN):
+    while not server.total(selector_of(case), **SPAN):
         time.sleep(0.2)
 
 
@@ -224,7 +232,10 @@ def assert_alike(case, servers, ask):
 def compare_upload(case, servers, send):
     def ask(server):
         reply = answer(send(server, case))
-        return reply, differential.stored(server, f'{{run="{RUN}",case="{case}"}}', SPAN)
+        series = {}
+        for service in SERVICES:
+            series |= differential.stored(server, selector_of(case, service), SPAN)
+        return reply, series
 
     assert_alike(case, servers, ask)
 
@@ -239,7 +250,7 @@ def test_a_public_file_makes_the_same_series(servers, corpus, name):
     path, kind, spy = corpus / name, name.split("/")[0], CORPUS[name]
     data, stem = path.read_bytes(), path.name.split(".")[0]
     if kind == "pprof":
-        data = gzip.decompress(data) if name.endswith(".gz") else data
+        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
         parts = {"profile": data + encode({9: T * 10**9})}
         beside = {"sample_type_config": path.with_name(f"{stem}.sample-types.json")}
     else:
