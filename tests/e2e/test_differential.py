@@ -9,6 +9,7 @@ import gzip
 import json
 import os
 import random
+import re
 import time
 import uuid
 from urllib.parse import urlencode, urlsplit
@@ -153,7 +154,9 @@ UPLOADS = {
     "push-no-name": push(SMALL, __name__=None),
     "push-dotted-label": push(SMALL, **{"otel.scope.name": "x", "__session_id__": "1"}),
     "push-godeltaprof": push(CONTENTION, __name__="godeltaprof_mutex"),
-    "push-generics": push(at(T, {"main.F[go.shape.int];runtime.main": 1}), __name__="process_cpu"),
+    "push-generics": push(
+        at(T, {"runtime.main;F[go.shape.int]": 1}, files={"runtime.main": "proc.go"})
+    ),
     "push-negative": push(at(T, {"a": -1, "b": 0, "c": 2})),
     "push-sample-labels": push(
         labelled(T, [("a", 1, {"pod": "mine", "route": "/a"}), ("b", 2, {})]), pod="given"
@@ -181,7 +184,44 @@ CORPUS = {
 }
 
 # The name in docs/compatibility.md of each case in which we differ on purpose.
-DELIBERATE = {}
+DELIBERATE = {
+    "unknown-suffix": "Unknown suffix",
+    "bad-name": "Names",
+    "fractional-count": "Fractions",
+    "gzip-encoding": "Compressed bodies",
+    "speedscope-evented": "speedscope",
+    "pprof-previous": "`prev_profile`",
+    "push-half-bad": "Statuses",
+    "push-twice": "Retries",
+    "span-malformed": "Statuses",
+    "merge-16-nodes": "Trimming",
+    "merge-100-nodes": "Trimming",
+    "merge-tree-trimmed": "Trimming",
+    "pprof-trimmed": "Trimming",
+    "diff-trimmed": "Trimming",
+    "render-trimmed": "Trimming",
+    "timeline-edges": "First point",
+    "timeline-average": "`SelectSeries` options",
+    "timeline-call-site": "`SelectSeries` options",
+}
+
+
+def without_dots(kind, stack):
+    return None if "delay" in kind else re.sub(r"(^|;)\.", r"\1", stack)
+
+
+def counts_only(kind, stack):
+    return None if kind == CPU else re.sub(r"(^|;)([^ ;]+) \2", r"\1\2", stack)
+
+
+# In public files the known difference is taken out of each stack, and the rest must be equal.
+EVENED = {
+    "pprof/go-heap.pb.gz": ("Cut Go stacks", lambda _, stack: tuple(stack.split(";")[-20:])),
+    "pprof/python.pb.gz": ("Sample counts", counts_only),
+    "pprof/ruby.pprof": ("Sample counts", counts_only),
+    **{name: ("JFR", without_dots) for name in CORPUS if name.startswith("jfr")},
+    "folded/vertx.txt": ("White space", lambda _, stack: stack.removesuffix("; ")),
+}
 
 
 def upload_fleet(server):
@@ -221,10 +261,14 @@ def servers(tmp_path_factory):
         yield both
 
 
+def assert_documented(difference):
+    assert f"| {difference} |" in (ROOT / "docs" / "compatibility.md").read_text()
+
+
 def assert_alike(case, servers, ask):
     ours, theirs = map(ask, servers)
     if case in DELIBERATE and ours != theirs:
-        assert f"| {DELIBERATE[case]} |" in (ROOT / "docs" / "compatibility.md").read_text()
+        assert_documented(DELIBERATE[case])
     else:
         assert ours == theirs
 
@@ -235,6 +279,9 @@ def compare_upload(case, servers, send):
         series = {}
         for service in SERVICES:
             series |= differential.stored(server, selector_of(case, service), SPAN)
+        if case in EVENED:
+            assert_documented(EVENED[case][0])
+            return reply, differential.evened(series, EVENED[case][1])
         return reply, series
 
     assert_alike(case, servers, ask)

@@ -98,3 +98,13 @@ def stored(server, selector, span):
         graph = server.rpc("SelectMergeStacktraces", {**request, **span, "maxNodes": 1 << 20})
         series[tuple(sorted(labels.items()))] = stacks_of(graph["flamegraph"])
     return series
+
+
+def evened(series, rewrite):
+    """Rewrites each stack that stored() found. `rewrite(type, stack)` may drop it with None."""
+    values = Counter()
+    for labels, stacks in series.items():
+        for stack, value in stacks.items():
+            if kept := rewrite(dict(labels)["__profile_type__"], stack):
+                values[labels, kept] += value
+    return dict(values)
