@@ -1,5 +1,5 @@
-// What the queries ask of the store. Nothing here holds a lock when it returns, so no query,
-// however slow, makes an upload wait.
+// What the queries ask of the store. Nothing here holds a lock when it returns, so an upload
+// waits at most for a snapshot to be taken, however slow the query.
 //
 // Threads: any, but one at a time for each reader.
 #pragma once

@@ -9,12 +9,13 @@ static struct pyro_error *decode_vector(const struct dictionary *dictionary, str
 {
     size_t count = dictionary_stack_count(dictionary);
     AUTO_FREE int64_t *sums = calloc(count, sizeof *sums);
-    AUTO(vec_deinit) vector_entries spans = {0};
+    AUTO(vec_deinit) vector_entries entries = {0};
     TRY(vector_add(payload, sums, count, &sums[DICTIONARY_DAMAGED]));
     for (size_t stack = 0; stack < count; stack++)
         if (sums[stack] < 0)
             abort();
-    return vector_spans(payload, &spans);
+    TRY(vector_values(payload, &entries));
+    return vector_spans(payload, &entries);
 }
 
 static struct pyro_error *decode(struct dictionary_loader *loader, uint8_t choice,
