@@ -150,7 +150,6 @@ static void on_written(uv_write_t *write, int failure)
 {
     struct connection *connection = write->handle->data;
     buf_deinit(&connection->writing);
-    connection->due_ns = INT64_MAX;
     if (failure)
         close_connection(connection);
     if (connection->state != CLOSED)
@@ -202,6 +201,14 @@ static bool continue_output(struct connection *connection, int64_t now_ns)
     return !uv_shutdown(&connection->shutdown, stream_of(connection), NULL);
 }
 
+// A write that the kernel has taken whole is not late, however late its callback comes.
+static int64_t own_due_ns(struct connection *connection)
+{
+    bool awaits_client =
+        connection->state == DRAINING || uv_stream_get_write_queue_size(stream_of(connection));
+    return awaits_client ? connection->due_ns : INT64_MAX;
+}
+
 // Every event ends here.
 static void advance(struct connection *connection)
 {
@@ -210,14 +217,14 @@ static void advance(struct connection *connection)
     struct http_session *session = &connection->session;
     int64_t now_ns = clock_monotonic_ns();
     http_session_expire(session, now_ns);
-    if (now_ns >= connection->due_ns ||
+    if (now_ns >= own_due_ns(connection) ||
         (!connection->writing.len && !continue_output(connection, now_ns)) ||
         session->phase == SESSION_BROKEN || !update_reading(connection)) {
         close_connection(connection);
         return;
     }
-    int64_t session_due = http_session_due_ns(session);
-    int64_t wait_ns = MAX(MIN(session_due, connection->due_ns) - now_ns, 0);
+    int64_t own_ns = own_due_ns(connection), session_ns = http_session_due_ns(session);
+    int64_t wait_ns = MAX(MIN(own_ns, session_ns) - now_ns, 0);
     uv_timer_start(&connection->timer, on_timer, (uint64_t)(wait_ns / NS_PER_MS) + 1, 0);
 }
 
@@ -248,7 +255,6 @@ void connections_accept(struct connections *all, uv_stream_t *socket)
     if (!connection)
         abort(); // libuv would never offer another client, and a deaf server is worse than none
     connection->all = all;
-    connection->due_ns = INT64_MAX;
     http_session_init(&connection->session, &all->exchanges, on_session_changed);
     uv_tcp_init(socket->loop, &connection->socket);
     uv_timer_init(socket->loop, &connection->timer);
@@ -274,8 +280,7 @@ void connections_stop(struct connections *all)
     for (struct connection *connection = TAILQ_FIRST(&all->open); connection;
          connection = TAILQ_NEXT(connection, link)) {
         connection->skips_draining = TAILQ_EMPTY(&connection->session.exchanges);
-        if (connection->writing.len)
-            connection->due_ns = MIN(connection->due_ns, due_ns);
+        connection->due_ns = MIN(connection->due_ns, due_ns);
         http_session_stop(&connection->session);
     }
 }

@@ -131,16 +131,6 @@ static int on_frame(nghttp2_session *http2, const nghttp2_frame *frame, void *se
     return 0;
 }
 
-// A client that is still sending when it has its reply is told to save itself the trouble.
-static int on_frame_sent(nghttp2_session *http2, const nghttp2_frame *frame, void *context)
-{
-    (void)context;
-    int32_t stream_id = frame->hd.stream_id;
-    if (!ends_stream(frame) || nghttp2_session_get_stream_remote_close(http2, stream_id))
-        return 0;
-    return nghttp2_submit_rst_stream(http2, 0, stream_id, NGHTTP2_NO_ERROR);
-}
-
 static int on_stream_closed(nghttp2_session *http2, int32_t stream_id, uint32_t cause,
                             void *context)
 {
@@ -197,11 +187,15 @@ static void reply(struct http_session *session, struct exchange *exchange)
                                            fields.len, exchange->unsent.len ? &body : NULL));
 }
 
+// A client that was refused early may go on sending until this. A reset straight after the reply
+// would be within the rules, but curl 7 then loses the reply.
 static void drop(struct http_session *session, struct exchange *exchange)
 {
-    nghttp2_session_set_stream_user_data(session->state, exchange->stream_id, NULL);
-    check(session,
-          nghttp2_submit_rst_stream(session->state, 0, exchange->stream_id, NGHTTP2_CANCEL));
+    nghttp2_session *http2 = session->state;
+    bool is_answered = nghttp2_session_get_stream_local_close(http2, exchange->stream_id) == 1;
+    nghttp2_session_set_stream_user_data(http2, exchange->stream_id, NULL);
+    check(session, nghttp2_submit_rst_stream(http2, 0, exchange->stream_id,
+                                             is_answered ? NGHTTP2_NO_ERROR : NGHTTP2_CANCEL));
     exchange_end(exchange);
 }
 
@@ -215,7 +209,6 @@ static nghttp2_session *open_http2(struct http_session *session)
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
-    nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, on_frame_sent);
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_closed);
     nghttp2_option_set_no_closed_streams(options, true);
     nghttp2_session *http2;

@@ -1,65 +1,15 @@
-// The listener over real sockets, with a service whose queries block until they are let go.
-#include "net/listener.h"
-
-#include <arpa/inet.h>
-#include <pthread.h>
-#include <semaphore.h>
-#include <signal.h>
+// The listener over real sockets, in HTTP/1.1.
 #include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "rig.h"
 #include "support/test.h"
-
-// With this limit, one query runs and one may wait.
-#define MAX_CONNECTIONS 7
-
-struct rig {
-    struct listener *listener;
-    struct sockaddr_in address;
-    sem_t query_began, query_may_end;
-};
-
-static enum http_lane lane_of(const struct http_request *request)
-{
-    return strcmp(request->path, "/query") ? HTTP_LANE_WRITE : HTTP_LANE_READ;
-}
-
-static void handle(void *context, struct http_request *request, struct http_response *response)
-{
-    (void)response;
-    struct rig *rig = context;
-    if (lane_of(request) == HTTP_LANE_READ) {
-        sem_post(&rig->query_began);
-        sem_wait(&rig->query_may_end);
-    }
-}
-
-static void rig_start(struct rig *rig)
-{
-    signal(SIGPIPE, SIG_IGN);
-    sem_init(&rig->query_began, 0, 0);
-    sem_init(&rig->query_may_end, 0, 0);
-    AUTO(port_close) struct port port = {0};
-    assert_ok(port_open("127.0.0.1:0", &port));
-    getsockname(port.sockets[0], (struct sockaddr *)&rig->address,
-                &(socklen_t){sizeof rig->address});
-    struct http_limits limits = {100, 1 << 20, MAX_CONNECTIONS, 600 * NS_PER_SEC, 600 * NS_PER_SEC};
-    assert_ok(listener_start(&port, &limits, (struct tls_files){0},
-                             &(struct http_service){NULL, lane_of, handle, rig}, &rig->listener));
-}
-
-static int connect_to(const struct rig *rig)
-{
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    assert_int_equal(connect(fd, (const struct sockaddr *)&rig->address, sizeof rig->address), 0);
-    return fd;
-}
 
 static int ask(const struct rig *rig, const char *path)
 {
-    int fd = connect_to(rig);
+    int fd = rig_connect(rig);
     dprintf(fd, "GET %s HTTP/1.0\r\n\r\n", path);
     return fd;
 }
@@ -73,18 +23,11 @@ static int status_of(int fd)
     return reply.len ? atoi(buf_str(&reply) + strlen("HTTP/1.1 ")) : 0;
 }
 
-// The loop reads a request that was sent earlier before it accepts, and so answers, a later one.
 static int ask_and_wait_until_queued(const struct rig *rig, const char *path)
 {
     int fd = ask(rig, path);
-    assert_int_equal(status_of(ask(rig, "/write")), 200);
+    rig_await_waiting(rig, 1);
     return fd;
-}
-
-static void *destroy_listener(void *listener)
-{
-    listener_destroy(listener);
-    return NULL;
 }
 
 TEST(stuck_queries_delay_no_write_and_further_ones_are_turned_away)
@@ -97,6 +40,7 @@ TEST(stuck_queries_delay_no_write_and_further_ones_are_turned_away)
 
     assert_int_equal(status_of(ask(&rig, "/query")), 429);
     assert_int_equal(status_of(ask(&rig, "/write")), 200);
+    assert_int_equal(rig.counters.refused, 1);
 
     sem_post(&rig.query_may_end);
     sem_post(&rig.query_may_end);
@@ -109,10 +53,10 @@ TEST(a_client_past_the_limit_displaces_an_idle_one_and_never_a_busy_one)
 {
     struct rig rig = {0};
     rig_start(&rig);
-    int running = ask(&rig, "/query"), idle[MAX_CONNECTIONS - 1];
+    int running = ask(&rig, "/query"), idle[RIG_MAX_CONNECTIONS - 1];
     sem_wait(&rig.query_began);
     for (size_t i = 0; i < ARRAY_LEN(idle); i++)
-        idle[i] = connect_to(&rig);
+        idle[i] = rig_connect(&rig);
 
     assert_int_equal(status_of(ask(&rig, "/write")), 200);
     assert_int_equal(status_of(idle[0]), 0);
@@ -127,15 +71,103 @@ TEST(stopping_completes_what_has_begun_and_refuses_what_waits)
 {
     struct rig rig = {0};
     rig_start(&rig);
-    int running = ask(&rig, "/query"), idle = connect_to(&rig);
+    int idle = rig_connect(&rig), running = ask(&rig, "/query");
     sem_wait(&rig.query_began);
     int waiting = ask_and_wait_until_queued(&rig, "/query");
 
-    pthread_t stopper;
-    pthread_create(&stopper, NULL, destroy_listener, rig.listener);
+    rig_begin_stop(&rig);
     assert_int_equal(status_of(idle), 0);
     assert_int_equal(status_of(waiting), 503);
     sem_post(&rig.query_may_end);
     assert_int_equal(status_of(running), 200);
-    pthread_join(stopper, NULL);
+    rig_await_stop(&rig);
+}
+
+TEST(a_request_that_is_not_admitted_is_refused_before_its_body_is_asked_for)
+{
+    struct rig rig = {0};
+    rig_start(&rig);
+    int fd = rig_connect(&rig);
+    dprintf(fd, "POST /forbidden HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 999\r\n\r\n");
+    assert_int_equal(status_of(fd), 403);
+    assert_int_equal(rig.counters.refused, 0);
+    listener_destroy(rig.listener);
+}
+
+TEST(a_refusal_with_no_body_to_skip_keeps_the_connection)
+{
+    struct rig rig = {0};
+    rig_start(&rig);
+    AUTO_CLOSE int fd = rig_connect(&rig);
+    dprintf(fd, "GET /forbidden HTTP/1.1\r\n\r\nGET /write HTTP/1.0\r\n\r\n");
+    AUTO(buf_deinit) struct buf replies = {0};
+    assert_ok(fd_read_all(fd, 4096, &replies));
+    assert_non_null(strstr(buf_str(&replies), "not for you\"}\nHTTP/1.1 200"));
+    listener_destroy(rig.listener);
+}
+
+TEST(the_path_that_admission_leaves_picks_the_lane)
+{
+    struct rig rig = {0};
+    rig_start(&rig);
+    int running = ask(&rig, "/query");
+    sem_wait(&rig.query_began);
+    int waiting = ask_and_wait_until_queued(&rig, "/alias");
+    sem_post(&rig.query_may_end);
+    sem_post(&rig.query_may_end);
+    assert_int_equal(status_of(running), 200);
+    assert_int_equal(status_of(waiting), 200);
+    listener_destroy(rig.listener);
+}
+
+TEST(a_query_is_abandoned_when_its_client_leaves_or_the_server_stops)
+{
+    struct rig rig = {0};
+    rig_start(&rig);
+    int leaving = ask(&rig, "/watch");
+    sem_wait(&rig.query_began);
+    close(leaving);
+    sem_wait(&rig.watch_ended);
+
+    int staying = ask(&rig, "/watch");
+    sem_wait(&rig.query_began);
+    rig_begin_stop(&rig);
+    assert_int_equal(status_of(staying), 503);
+    rig_await_stop(&rig);
+}
+
+TEST(a_client_that_closes_only_its_sending_side_is_answered)
+{
+    struct rig rig = {0};
+    rig_start(&rig);
+    int fd = rig_connect(&rig);
+    dprintf(fd, "POST /write HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi");
+    shutdown(fd, SHUT_WR);
+    assert_int_equal(status_of(fd), 200);
+    listener_destroy(rig.listener);
+}
+
+static int ask_within(const struct rig *rig, const char *path, const char *timeout_ms)
+{
+    int fd = rig_connect(rig);
+    dprintf(fd, "GET %s HTTP/1.0\r\nConnect-Timeout-Ms: %s\r\n\r\n", path, timeout_ms);
+    return fd;
+}
+
+TEST(a_clients_deadline_reaches_the_handler_and_ends_the_wait_for_one)
+{
+    struct rig rig = {0};
+    rig_start(&rig);
+    int64_t before_ns = clock_monotonic_ns(), hour_ns = 3600 * NS_PER_SEC;
+    int running = ask_within(&rig, "/query", "3600000");
+    sem_wait(&rig.query_began);
+    assert_in_range(rig.last_deadline_ns, before_ns + hour_ns, clock_monotonic_ns() + hour_ns);
+
+    assert_int_equal(status_of(ask_within(&rig, "/query", "20")), 504);
+    assert_int_equal(rig.counters.waiting[HTTP_LANE_READ], 0);
+    assert_int_equal(status_of(ask_within(&rig, "/write", "soon")), 400);
+    sem_post(&rig.query_may_end);
+    assert_int_equal(status_of(running), 200);
+    listener_destroy(rig.listener);
+    assert_int_equal(rig.queries, 1);
 }
