@@ -27,17 +27,13 @@ static struct pyro_error *refuse(const struct intake *intake, const struct sende
     return why;
 }
 
-static struct pyro_error *start_batch(struct intake *intake)
+static struct pyro_error *check_new_batch(const struct intake *intake)
 {
-    if (intake->batch)
-        return NULL;
     size_t len = strlen(intake->tenant);
     if (!len || len > LIMIT_TENANT_BYTES || !utf8_valid(intake->tenant, len))
         return error_new(PYRO_ERROR_INVALID, "a tenant's name must be 1 to %d bytes of UTF-8",
                          LIMIT_TENANT_BYTES);
-    TRY(writer_check_room(intake->store->writer));
-    intake->batch = batch_create();
-    return intake->batch ? NULL : error_no_memory();
+    return writer_check_room(intake->store->writer);
 }
 
 // An old time may be history that is being imported. One in the future can only be wrong.
@@ -63,8 +59,13 @@ static struct pyro_error *check_time(int64_t time_ns, int64_t now_ms, struct rem
 static struct pyro_error *add_to_batch(struct intake *intake, const struct store_upload *upload,
                                        struct split *split)
 {
-    TRY(start_batch(intake));
+    if (!intake->batch) {
+        TRY(check_new_batch(intake));
+        intake->batch = batch_create();
+    }
     struct batch *batch = intake->batch;
+    if (!batch)
+        return error_no_memory();
     split->usage = &batch->usage;
     split->arena = &batch->arena;
     TRY(split_upload(split, upload));
