@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import ssl
 import subprocess
 
 import pytest
+from support.agent import certificate
+from support.http2 import Http2
 from support.profiling import Stacks, refusal
 from support.server import Server
 
@@ -21,8 +24,8 @@ class Root:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def server(self, **options):
-        server = Server("/data", **options)
+    def server(self, *flags, **options):
+        server = Server("/data", *flags, **options)
         server.command[:1] = [*self.enter, "/pyrometer"]
         return server
 
@@ -56,6 +59,15 @@ def test_it_serves_the_page_and_keeps_an_upload(root):
         server.ingest("shop", "main;work 3\n")
         server.stop()
         assert server.start().stacks() == {"main;work": 30_000_000}
+
+
+def test_it_serves_http2_under_tls(root):
+    (root.path / "tls.pem").write_text("".join(path.read_text() for path in certificate()))
+    trust = ssl.create_default_context(cafile=certificate()[0])
+    trust.set_alpn_protocols(["h2"])
+    flags = "--tls-certificate-file", "/tls.pem", "--tls-key-file", "/tls.pem"
+    with root.server(*flags) as server, Http2(server, tls=trust) as client:
+        assert client.request("GET", "/ready").body == b"ready\n"
 
 
 def test_it_records_by_perf_events(root):
