@@ -92,10 +92,11 @@ static struct pyro_error *decompress(struct http_request *request, struct reader
     if (strcasecmp(encoding, "gzip") != 0)
         return error_new(PYRO_ERROR_UNSUPPORTED,
                          "grpc-encoding \"%s\" is not supported; use gzip or none", encoding);
-    AUTO(buf_deinit) struct buf framed = request->body;
-    request->body = (struct buf){0};
-    return error_wrap(gzip_decompress(message.data, message.len, limit, &request->body),
-                      "decoding the message");
+    struct buf plain = {0};
+    struct pyro_error *error = gzip_decompress(message.data, message.len, limit, &plain);
+    buf_deinit(&request->body);
+    request->body = plain;
+    return error_wrap(error, "decoding the message");
 }
 
 struct pyro_error *grpc_unwrap(struct http_request *request, size_t limit)
