@@ -43,7 +43,8 @@ TEST(every_query_names_the_limit_that_stopped_it)
     assert_all_refuse(&t, (struct query_limits){past_ns, NS_PER_SEC}, "1 s (--query-timeout)");
     assert_all_refuse(&t, (struct query_limits){.client_deadline_ns = 1}, "its client set");
     assert_all_refuse(&t, (struct query_limits){.memory_bytes = 100}, "(--max-query-mib)");
-    assert_all_refuse(&t, (struct query_limits){.is_abandoned = &(atomic_bool){true}}, "cancelled");
+    atomic_bool is_abandoned = true;
+    assert_all_refuse(&t, (struct query_limits){.is_abandoned = &is_abandoned}, "cancelled");
 }
 
 TEST(the_memory_limit_counts_the_answer_as_it_grows)
