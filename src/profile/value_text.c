@@ -27,6 +27,7 @@ int64_t unit_nanoseconds(const char *unit)
         const char *name;
         int64_t ns;
     } units[] = {{"nanoseconds", 1},
+                 {"ns", 1}, // from Java over OTLP
                  {"microseconds", NS_PER_US},
                  {"milliseconds", NS_PER_MS},
                  {"seconds", NS_PER_SEC}};

@@ -8,6 +8,14 @@ struct pyro_error *query_check_max_nodes(int64_t max_nodes)
     return NULL;
 }
 
+struct pyro_error *flame_graph_of_tree(struct call_tree *tree, int64_t max_nodes,
+                                       struct arena *arena, struct flame_graph *out)
+{
+    TRY(query_check_max_nodes(max_nodes));
+    TRY(call_tree_trim(tree, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES));
+    return flame_lay_out(tree, NULL, arena, out);
+}
+
 struct pyro_error *query_flame_graph(struct store *store, const struct query *query,
                                      int64_t max_nodes, struct arena *arena,
                                      struct flame_graph *out)
@@ -15,6 +23,5 @@ struct pyro_error *query_flame_graph(struct store *store, const struct query *qu
     TRY(query_check_max_nodes(max_nodes));
     AUTO(call_tree_deinit) struct call_tree tree = {0};
     TRY(query_call_tree(store, query, &tree));
-    TRY(call_tree_trim(&tree, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES));
-    return flame_lay_out(&tree, NULL, arena, out);
+    return flame_graph_of_tree(&tree, max_nodes, arena, out);
 }

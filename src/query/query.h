@@ -204,6 +204,10 @@ struct pyro_error *query_flame_graph(struct store *store, const struct query *qu
                                      int64_t max_nodes, struct arena *arena,
                                      struct flame_graph *out);
 
+/** As query_flame_graph(), for a finished tree, which it trims. */
+struct pyro_error *flame_graph_of_tree(struct call_tree *tree, int64_t max_nodes,
+                                       struct arena *arena, struct flame_graph *out);
+
 /** Gives the union of two merges. A node's size is that of its larger side. Types may differ. */
 struct pyro_error *query_flame_diff(struct store *store, const struct query *left,
                                     const struct query *right, int64_t max_nodes,

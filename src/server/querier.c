@@ -36,8 +36,9 @@ struct pyro_error *merge_to_dot(struct store *store, const struct query *query, 
 
 struct pyro_error *check_range(int64_t start_ms, int64_t end_ms)
 {
-    if (start_ms <= 0 || end_ms <= 0)
-        return error_new(PYRO_ERROR_INVALID, "the time range needs a start and an end after 1970");
+    if (start_ms < 0 || end_ms <= 0)
+        return error_new(PYRO_ERROR_INVALID,
+                         "the time range needs an end, and a start that is not before 1970");
     if (start_ms > end_ms)
         return error_new(PYRO_ERROR_INVALID, "the time range starts after its end");
     return NULL;

@@ -16,7 +16,7 @@ struct query query_for(const struct server *server, const struct http_request *r
 struct pyro_error *merge_to_dot(struct store *store, const struct query *query, int64_t max_nodes,
                                 struct buf *out);
 
-/** Returns an error unless both ends are set and in order. */
+/** Returns an error unless the end is set, and not before the start, which may be 0. */
 struct pyro_error *check_range(int64_t start_ms, int64_t end_ms);
 
 /** Returns the error for a field that would change the answer, but that we cannot honour. */

@@ -1,5 +1,6 @@
 // The calls that give values over time.
 #include <math.h>
+#include <string.h>
 
 #include "query/heatmap.h"
 #include "server/querier_select.h"
@@ -49,6 +50,22 @@ static struct pyro_error *describe_exemplars(const struct exemplar *exemplars, s
     return NULL;
 }
 
+// Pyroscope gives the labels in the order of group_by, so clients may read them by position.
+static void order_as_asked(Types__V1__LabelPair **labels, size_t count,
+                           const struct timeline_options *options)
+{
+    size_t placed = 0;
+    for (size_t name = 0; name < options->group_by_count; name++) {
+        for (size_t i = placed; i < count; i++) {
+            Types__V1__LabelPair *label = labels[i];
+            if (!strcmp(label->name, options->group_by[name])) {
+                labels[i] = labels[placed];
+                labels[placed++] = label;
+            }
+        }
+    }
+}
+
 static struct pyro_error *describe_timeline(const struct timeline *timeline, bool is_per_profile,
                                             struct arena *arena, Types__V1__Series *out)
 {
@@ -92,9 +109,11 @@ struct pyro_error *select_series(const struct select_call *call,
     reply.series = message_list(&types__v1__series__descriptor, found.len, arena);
     if (!reply.series)
         return error_no_memory();
-    for (size_t i = 0; i < found.len; i++)
-        TRY(describe_timeline(&found.items[i], options.divides_by_profiles, arena,
-                              reply.series[i]));
+    for (size_t i = 0; i < found.len; i++) {
+        Types__V1__Series *series = reply.series[i];
+        TRY(describe_timeline(&found.items[i], options.divides_by_profiles, arena, series));
+        order_as_asked(series->labels, series->n_labels, &options);
+    }
     return rpc_reply(call->rpc, &reply.base);
 }
 
@@ -156,7 +175,10 @@ struct pyro_error *select_heatmap(const struct select_call *call,
     reply.series = message_list(&types__v1__heatmap_series__descriptor, found.len, arena);
     if (!reply.series)
         return error_no_memory();
-    for (size_t i = 0; i < found.len; i++)
-        TRY(describe_heatmap(&found.items[i], found.floors, arena, reply.series[i]));
+    for (size_t i = 0; i < found.len; i++) {
+        Types__V1__HeatmapSeries *series = reply.series[i];
+        TRY(describe_heatmap(&found.items[i], found.floors, arena, series));
+        order_as_asked(series->labels, series->n_labels, &options);
+    }
     return rpc_reply(call->rpc, &reply.base);
 }

@@ -121,6 +121,12 @@ def test_timelines_are_grouped_ranked_and_limited(server):
     assert server.rpc("SelectSeries", {**request, "limit": 1})["series"] == [mail]
 
 
+def test_a_timelines_labels_come_in_the_order_of_group_by(server):
+    request = selection('{env="prod"}', step=60, groupBy=["service_name", "absent", "env", "env"])
+    (series,) = server.rpc("SelectSeries", request)["series"]
+    assert [pair["name"] for pair in series["labels"]] == ["service_name", "env"]
+
+
 def test_top_functions_count_recursion_once_and_tell_what_the_limit_cut(server):
     assert server.rpc(TOP_FUNCTIONS, selection(limit=2)) == {
         "functions": [
@@ -148,7 +154,8 @@ def test_what_is_not_honoured_is_never_ignored(server, method, fields, cause):
 @pytest.mark.parametrize(
     ("method", "fields", "cause"),
     [
-        ("SelectMergeStacktraces", {"start": 0}, "start"),
+        ("SelectMergeStacktraces", {"start": -1}, "start"),
+        ("SelectMergeStacktraces", {"start": 0, "end": 0}, "needs an end"),
         ("SelectMergeStacktraces", {"start": 2, "end": 1}, "after its end"),
         ("SelectMergeStacktraces", {"maxNodes": -1}, "nodes"),
         ("SelectMergeStacktraces", {"labelSelector": "{a"}, "selector"),
@@ -181,6 +188,6 @@ def test_a_bad_query_names_its_fault(server, method, fields, cause):
 
 
 def test_the_widest_range_is_answered(server):
-    everything = selection(end=str(2**63 - 1), step=1e12)
+    everything = selection(start=0, end=str(2**63 - 1), step=1e12)
     for method in "SelectMergeStacktraces", "SelectMergeProfile", "SelectSeries", "Series":
         assert server.rpc(method, everything)
