@@ -25,6 +25,10 @@ def server(tmp_path_factory):
         # On both sides of the edges of the bars from 20 s to 40 s, each with a value of its own.
         for bit, offset in enumerate([19_999, 20_000, 39_999, 40_000, 94_999, 95_000]):
             running.ingest("batch", f"at_{offset} {100 << bit}", start=NOON + offset)
+        for offset, pod, kib in [(0, "a", 1), (10_000, "a", 3), (0, "b", 4), (10_000, "b", 4)]:
+            running.ingest(
+                f"batch.inuse_space{{pod={pod}}}", f"keep {kib << 10}", start=NOON + offset
+            )
         yield running
 
 
@@ -52,6 +56,16 @@ def test_the_pickers_offer_what_exists_and_switch_units(page, server):
     expect(timeline_figures(page)).to_have_text(["1 s", "0.1 cores"])
     page.go_back()
     expect(function_names(page)).to_have_text(["retain"])
+
+
+def test_memory_in_use_is_averaged_over_time_and_summed_over_instances(page, server, graph):
+    heap = f"service=batch&type=memory:inuse_space:bytes::&from={NOON}&until={NOON + 20_000}"
+    page.goto(f"{server.url}/?{heap}")
+    expect(timeline_figures(page)).to_have_text(["6 KiB", "7 KiB"])
+    expect(page.get_by_role("region", name="Timeline")).to_contain_text("Memory in use, on average")
+    expect(button(page, "Self (avg)")).to_be_visible()
+    graph.expect_frame(0.5, 1, "keep")
+    expect(graph.tooltip).to_contain_text("Total (avg)6 KiB")
 
 
 def test_a_filter_is_picked_from_the_labels_and_removed_by_its_chip(page, server):

@@ -20,6 +20,13 @@ export function parseProfileFile(json: string): ProfileFile {
     title: text(file.title),
     sampleType: text(file.sampleType),
     durationNanos: number(file.durationNanos),
-    profile: { tree, trimmed: false, functions, functionCount: functions.length, unit },
+    profile: {
+      tree,
+      trimmed: false,
+      functions,
+      functionCount: functions.length,
+      unit,
+      averaged: false,
+    },
   };
 }

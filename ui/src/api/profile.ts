@@ -4,7 +4,7 @@ import { profileType } from "../model/profileType";
 import type { Interval } from "../model/time";
 import type { Call } from "./connect";
 import { list, number, object, text } from "./json";
-import { QUERIER, rangeFields, type Selection, selectionFields } from "./querier";
+import { PROFILES, rangeFields, type Selection, selectionFields } from "./querier";
 
 const MAX_NODES = 32768;
 const MAX_FUNCTIONS = 50000;
@@ -17,8 +17,8 @@ export async function fetchProfile(
 ): Promise<Profile> {
   const request = { ...selectionFields(selection), ...rangeFields(interval) };
   const [merge, top] = await Promise.all([
-    call(`${QUERIER}/SelectMergeStacktraces`, { ...request, maxNodes: MAX_NODES }),
-    call("pyrometer.v1.ProfileService/SelectTopFunctions", { ...request, limit: MAX_FUNCTIONS }),
+    call(`${PROFILES}/SelectMergeStacktraces`, { ...request, maxNodes: MAX_NODES }),
+    call(`${PROFILES}/SelectTopFunctions`, { ...request, limit: MAX_FUNCTIONS }),
   ]);
   const graph = object(merge.flamegraph);
   const levels = list(graph.levels, (level) => list(object(level).values, number));
@@ -33,5 +33,6 @@ export async function fetchProfile(
     })),
     functionCount: number(top.functionCount),
     unit: profileType(selection.typeId).unit,
+    averaged: top.averaged === true,
   };
 }

@@ -4,6 +4,9 @@ import type { Interval } from "../model/time";
 
 export const QUERIER = "querier.v1.QuerierService";
 
+/** Its merges and timelines are the querier's, but average what is in use over time. */
+export const PROFILES = "pyrometer.v1.ProfileService";
+
 /** Which profiles to read, apart from their time. */
 export interface Selection {
   typeId: string;

@@ -1,18 +1,16 @@
-import { profileType } from "../model/profileType";
 import { barAt, barCount, barsInterval, gridOf, lengthOf, MIN_STEP } from "../model/time";
 import type { Grid, Interval } from "../model/time";
-import type { Timeline } from "../model/timeline";
 import type { Call } from "./connect";
 import { list, number, object } from "./json";
-import { QUERIER, type Selection, selectionFields } from "./querier";
+import { PROFILES, type Selection, selectionFields } from "./querier";
 
 /**
- * The server's point at t = start + k × step sums (t − step, t]. Asking for the last millisecond
+ * The server's point at t = start + k × step covers (t − step, t]. Asking for the last millisecond
  * of each bar therefore gives exactly the bars, provided that they are of one width.
  */
 async function fetchPoints(call: Call, selection: Selection, { from, until, step }: Grid) {
   if (from === until) return [];
-  const reply = await call(`${QUERIER}/SelectSeries`, {
+  const reply = await call(`${PROFILES}/SelectSeries`, {
     ...selectionFields(selection),
     start: from + step - 1,
     end: until - 1,
@@ -21,11 +19,8 @@ async function fetchPoints(call: Call, selection: Selection, { from, until, step
   return list(list(reply.series, object)[0]?.points, object);
 }
 
-export async function fetchTimeline(
-  call: Call,
-  selection: Selection,
-  grid: Grid,
-): Promise<Timeline> {
+/** The values of a timeline. */
+export async function fetchBars(call: Call, selection: Selection, grid: Grid): Promise<number[]> {
   const rest = lengthOf(grid) % grid.step;
   const cut = grid.until - rest;
   const parts = await Promise.all([
@@ -36,14 +31,15 @@ export async function fetchTimeline(
   for (const point of parts.flat()) {
     values[barAt(grid, number(point.timestamp))] = number(point.value);
   }
-  return { type: profileType(selection.typeId), grid, values };
+  return values;
 }
 
 /** The few seconds that hold the selection's newest profile, found by ever finer timelines. */
 export async function findNewest(call: Call, selection: Selection, within: Interval) {
   let interval = within;
   do {
-    const { grid, values } = await fetchTimeline(call, selection, gridOf(interval, 0));
+    const grid = gridOf(interval, 0);
+    const values = await fetchBars(call, selection, grid);
     const last = values.map(Boolean).lastIndexOf(true);
     if (last < 0) return undefined;
     interval = barsInterval(grid, last);

@@ -12,4 +12,6 @@ export interface Profile {
   functionCount: number;
   /** As pprof spells it: nanoseconds, bytes, count. */
   unit: string;
+  /** Whether values are means over time, as for memory in use, rather than sums. */
+  averaged: boolean;
 }

@@ -1,5 +1,5 @@
 // A profile type's id is name:sample type:sample unit:period type:period unit.
-import { formatNumber, formatValue, nanosIn } from "./units";
+import { nanosIn } from "./units";
 
 export const CPU_TYPE = "process_cpu:cpu:nanoseconds:cpu:nanoseconds";
 
@@ -7,8 +7,6 @@ export interface ProfileType {
   id: string;
   title: string;
   unit: string;
-  /** Whether a profile is a snapshot, such as of memory in use, rather than a sum over time. */
-  snapshot: boolean;
   /** Whether time per time is a number of processors kept busy. */
   cpu: boolean;
 }
@@ -37,7 +35,6 @@ export function profileType(id: string): ProfileType {
     id,
     title: TITLES.get(`${name}:${sampleType}`) ?? `${name}: ${sampleType}`,
     unit,
-    snapshot: /^(inuse_|goroutine|live$)/.test(sampleType),
     cpu: sampleType === "cpu" && nanosIn(unit) !== undefined,
   };
 }
@@ -52,19 +49,4 @@ export function defaultType(ids: readonly string[]): string {
   if (ids.includes(CPU_TYPE)) return CPU_TYPE;
   // Time and bytes say more than the counts that come with them.
   return ids.find((id) => profileType(id).unit !== "count") ?? ids[0] ?? CPU_TYPE;
-}
-
-/** The height of a timeline's bar: a rate, unless the profiles are snapshots. */
-export function levelOf(type: ProfileType, value: number, millis: number): number {
-  if (type.snapshot) return value;
-  const nanos = nanosIn(type.unit);
-  return (nanos ? (value * nanos) / 1e9 : value) / (millis / 1000);
-}
-
-export function formatLevel(type: ProfileType, level: number): string {
-  if (type.snapshot) return formatValue(level, type.unit);
-  if (!nanosIn(type.unit)) return `${formatValue(level, type.unit)}/s`;
-  const number = formatNumber(level);
-  if (type.cpu) return `${number} ${number === "1" ? "core" : "cores"}`;
-  return `${number} s/s`;
 }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { CPU_TYPE, defaultType, formatLevel, levelOf, profileType } from "./profileType";
+import { CPU_TYPE, defaultType, profileType } from "./profileType";
+import { formatLevel, levelOver } from "./timeline";
 import { formatShare, formatValue } from "./units";
 
 test("values are shown in the unit that suits them", () => {
@@ -19,12 +20,15 @@ test("a share is never rounded to nothing or to everything", () => {
 });
 
 test("a timeline shows cores, rates or levels, by type", () => {
-  const overTenSeconds = (id: string, value: number) =>
-    formatLevel(profileType(id), levelOf(profileType(id), value, 10_000));
+  const overTenSeconds = (id: string, value: number, averaged = false) => {
+    const grid = { from: 0, until: 10_000, step: 10_000 };
+    const timeline = { type: profileType(id), grid, values: [value], averaged };
+    return formatLevel(timeline, levelOver(timeline, grid));
+  };
   assert.equal(overTenSeconds(CPU_TYPE, 25e9), "2.5 cores");
   assert.equal(overTenSeconds("mutex:delay:nanoseconds::", 25e9), "2.5 s/s");
   assert.equal(overTenSeconds("memory:alloc_space:bytes::", 10240), "1 KiB/s");
-  assert.equal(overTenSeconds("memory:inuse_space:bytes::", 10240), "10 KiB");
+  assert.equal(overTenSeconds("memory:inuse_space:bytes::", 10240, true), "10 KiB");
 });
 
 test("CPU time is the default type, and then one that is more than a count", () => {

@@ -14,6 +14,7 @@ const COUNT: Scale = ["", "k", "M", "G", "T", "P"].map((s, i) => [1000 ** i, s])
 
 const NANOS_IN = new Map([
   ["nanoseconds", 1],
+  ["ns", 1], // as async-profiler spells it in OTLP
   ["microseconds", 1e3],
   ["milliseconds", 1e6],
   ["seconds", 1e9],

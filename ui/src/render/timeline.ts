@@ -1,8 +1,7 @@
 // The timeline's bars and axes. What the pointer does with them is in views/Timeline.tsx.
 import uPlot from "uplot";
-import { formatLevel } from "../model/profileType";
 import { barsInterval, DAY, lengthOf, MINUTE } from "../model/time";
-import { levelsOf, type Timeline } from "../model/timeline";
+import { formatLevel, levelsOf, type Timeline } from "../model/timeline";
 import { formatClock, formatDay } from "../model/timeText";
 import { FONT_FAMILY } from "./font";
 import type { Palette } from "./palette";
@@ -44,7 +43,7 @@ export function drawTimeline(
         size: MARGINS.left,
         space: 22,
         gap: 8,
-        values: (_plot, ticks) => ticks.map((tick) => (tick ? formatLevel(type, tick) : "0")),
+        values: (_plot, ticks) => ticks.map((tick) => (tick ? formatLevel(timeline, tick) : "0")),
         ...(type.unit === "bytes" && { incrs: POWERS_OF_TWO }),
       },
     ],

@@ -3,9 +3,9 @@ import { useCallback, useEffect, useMemo, useState } from "preact/hooks";
 import type { Call } from "../api/connect";
 import { fetchProfile } from "../api/profile";
 import type { Selection } from "../api/querier";
-import { fetchTimeline } from "../api/timeline";
+import { fetchBars } from "../api/timeline";
 import type { Profile } from "../model/profile";
-import { defaultType } from "../model/profileType";
+import { defaultType, profileType } from "../model/profileType";
 import { equals, SERVICE_LABEL } from "../model/selector";
 import { MINUTE, SECOND, stepOf, type TimeRange } from "../model/time";
 import type { Timeline } from "../model/timeline";
@@ -51,7 +51,9 @@ export function useExplorer(query: Query): Explorer {
 
   const busy = catalogBusy || resultBusy;
   const waiting = catalog.state === "failed" || !catalog.value;
-  useTimer(refresh, busy ? undefined : waiting ? QUICKEST_POLL : pollInterval(query));
+  // Each try would bring the browser's password prompt back.
+  const refused = catalog.state === "failed" && catalog.refused !== undefined;
+  useTimer(refresh, busy || refused ? undefined : waiting ? QUICKEST_POLL : pollInterval(query));
 
   const outdated = busy && (result.value?.choice !== choice || result.value?.range !== range);
   return { catalog, choice, result, outdated, refresh };
@@ -67,10 +69,11 @@ function choose(query: Query, { services, followed }: Catalog): Choice {
 }
 
 async function loadResult(call: Call, choice: Choice, { range, grid }: Catalog): Promise<Result> {
-  const [profile, timeline] = await Promise.all([
+  const [profile, values] = await Promise.all([
     fetchProfile(call, choice, grid),
-    fetchTimeline(call, choice, grid),
+    fetchBars(call, choice, grid),
   ]);
+  const timeline = { type: profileType(choice.typeId), grid, values, averaged: profile.averaged };
   return { choice, range, profile, timeline };
 }
 

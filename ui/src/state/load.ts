@@ -1,11 +1,11 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import { type Call, connect } from "../api/connect";
+import { type Call, connect, Refusal } from "../api/connect";
 
 /** The outcome of the last request that finished. A failure keeps the value from before it. */
 export type Load<T> =
   | { state: "loading"; value?: undefined }
   | { state: "ready"; value: T }
-  | { state: "failed"; message: string; value?: T };
+  | { state: "failed"; message: string; refused?: Refusal["status"]; value?: T };
 
 export type Loader<T> = (call: Call) => Promise<T>;
 
@@ -31,7 +31,11 @@ export function useLoad<T>(loader: Loader<T> | undefined): [load: Load<T>, busy:
       (error: unknown) => {
         if (abort.signal.aborted) return;
         const message = messageOf(error);
-        setLast(({ load }) => ({ loader, load: { state: "failed", message, value: load.value } }));
+        const refused = error instanceof Refusal ? error.status : undefined;
+        setLast(({ load }) => ({
+          loader,
+          load: { state: "failed", message, refused, value: load.value },
+        }));
       },
     );
     return () => abort.abort();

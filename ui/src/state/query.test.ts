@@ -9,6 +9,7 @@ const throughText = (params: URLSearchParams) => new URLSearchParams(params.toSt
 test("a query survives the URL, whatever its labels hold", () => {
   for (const range of [{ last: 7 * DAY }, { from: 1000, until: 2000 }]) {
     const query: Query = {
+      tenant: "team-a",
       service: "a&b=c",
       typeId: "memory:alloc_space:bytes::",
       filters: [

@@ -4,6 +4,7 @@ import { MINUTE, type TimeRange } from "../model/time";
 import { formatDuration, parseDuration } from "../model/timeText";
 
 export interface Query {
+  tenant: string | undefined;
   /** Until the user chooses, the page follows the most recently active service. */
   service: string | undefined;
   typeId: string | undefined;
@@ -17,6 +18,7 @@ export const DEFAULT_RANGE = { last: 30 * MINUTE };
 
 export function readQuery(params: URLSearchParams): Query {
   return {
+    tenant: params.get("tenant") || undefined,
     service: params.get("service") ?? undefined,
     typeId: params.get("type") ?? undefined,
     filters: params.getAll("filter").flatMap((text) => parseMatcher(text) ?? []),
@@ -35,9 +37,22 @@ function readRange(from: string, until: string): TimeRange | undefined {
   return valid && interval.from < interval.until ? interval : undefined;
 }
 
+/** The relative address of a tenant's page, with nothing else chosen. */
+export function homeOf(tenant: string | undefined): string {
+  return tenant ? `./?${new URLSearchParams({ tenant }).toString()}` : "./";
+}
+
 /** Defaults are left out. */
-export function writeQuery({ service, typeId, filters, range, live }: Query): URLSearchParams {
+export function writeQuery({
+  tenant,
+  service,
+  typeId,
+  filters,
+  range,
+  live,
+}: Query): URLSearchParams {
   const params = new URLSearchParams();
+  if (tenant !== undefined) params.set("tenant", tenant);
   if (service !== undefined) params.set("service", service);
   if (typeId !== undefined) params.set("type", typeId);
   for (const filter of filters) params.append("filter", formatMatcher(filter));

@@ -2,7 +2,7 @@ import { useEffect, useMemo } from "preact/hooks";
 import { profileType } from "../../model/profileType";
 import { ROOT } from "../../model/tree";
 import { type Explorer, useExplorer } from "../../state/explorer";
-import { type Query, readQuery, writeQuery } from "../../state/query";
+import { homeOf, type Query, readQuery, writeQuery } from "../../state/query";
 import { useUrlParams } from "../../state/url";
 import { editsSearch, readView, type View, writeView } from "../../state/view";
 import { Header } from "../common/Header";
@@ -11,6 +11,8 @@ import { Failure, Loading, Note } from "../common/Message";
 import { ProfilePanel } from "../profile/ProfilePanel";
 import { EmptyRange } from "./EmptyRange";
 import { QueryBar } from "./QueryBar";
+import { Refused } from "./Refused";
+import { TenantPicker } from "./TenantPicker";
 import { TimelineCard } from "./TimelineCard";
 import { Welcome } from "./Welcome";
 
@@ -22,6 +24,7 @@ export function ExplorerPage() {
   const state = useMemo(() => ({ ...readQuery(params), ...readView(params) }), [params]);
   const explorer = useExplorer(state);
   const { catalog, choice, outdated, refresh } = explorer;
+  const refused = catalog.state === "failed" && catalog.refused;
 
   // Once the user acts, the page's own choices become theirs: it stops following the newest
   // service, and the URL says all that is on screen.
@@ -38,8 +41,9 @@ export function ExplorerPage() {
 
   return (
     <>
-      <Header home="./">
-        {catalog.value && choice && (
+      <Header home={homeOf(state.tenant)}>
+        {state.tenant !== undefined && <TenantPicker tenant={state.tenant} />}
+        {catalog.value && choice && !refused && (
           <QueryBar
             query={state}
             choice={choice}
@@ -50,7 +54,7 @@ export function ExplorerPage() {
         )}
       </Header>
       <main aria-busy={outdated}>
-        {catalog.state === "failed" && catalog.value && (
+        {catalog.state === "failed" && catalog.value && !refused && (
           <p class="banner" role="alert">
             <Icon name="warning" />
             {catalog.message} Showing what was last loaded, and trying again.
@@ -69,9 +73,12 @@ interface ContentProps {
 }
 
 function Content({ explorer: { catalog, result, refresh }, state, onChange }: ContentProps) {
+  if (catalog.state === "failed" && catalog.refused) {
+    return <Refused status={catalog.refused} reason={catalog.message} onRetry={refresh} />;
+  }
   if (!catalog.value) {
     if (catalog.state === "loading") return <Loading title="Looking for profiles…" />;
-    if (catalog.state === "ready") return <Welcome />;
+    if (catalog.state === "ready") return <Welcome tenant={state.tenant} />;
     return (
       <Failure title="The profiles cannot be listed" reason={catalog.message}>
         <p class="hint">This page keeps trying.</p>
@@ -102,12 +109,16 @@ function Content({ explorer: { catalog, result, refresh }, state, onChange }: Co
   }
   return (
     <>
-      <TimelineCard timeline={timeline} onSelect={(range) => onChange({ range })} />
+      <TimelineCard
+        timeline={timeline}
+        total={profile.tree.total[ROOT]!}
+        onSelect={(range) => onChange({ range })}
+      />
       <ProfilePanel profile={profile} view={state} onChange={onChange}>
-        {timeline.type.snapshot && (
+        {profile.averaged && (
           <Note>
-            Each of these profiles is a snapshot, and the amounts add up all that are in range. For
-            one moment’s amounts, choose a range that holds a single profile.
+            Each of these profiles is a snapshot, so amounts are averaged over time and summed over
+            instances.
           </Note>
         )}
       </ProfilePanel>

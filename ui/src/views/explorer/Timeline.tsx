@@ -1,7 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { formatLevel } from "../../model/profileType";
 import { barAt, barsInterval, type Interval, lengthOf } from "../../model/time";
-import { levelOver, sumOver, type Timeline as Data } from "../../model/timeline";
+import { formatLevel, levelOver, sumOver, type Timeline as Data } from "../../model/timeline";
 import { describeInterval } from "../../model/timeText";
 import { formatValue } from "../../model/units";
 import { PALETTES } from "../../render/palette";
@@ -84,9 +83,9 @@ export function Timeline({ timeline, onSelect }: Props) {
 }
 
 function describeCost(timeline: Data, interval: Interval): string {
-  const { type } = timeline;
   const sum = sumOver(timeline, interval);
   if (sum === 0) return "No samples";
-  const value = formatValue(sum, type.unit);
-  return type.snapshot ? value : `${formatLevel(type, levelOver(timeline, interval))} · ${value}`;
+  const level = formatLevel(timeline, levelOver(timeline, interval));
+  if (!timeline.averaged) return `${level} · ${formatValue(sum, timeline.type.unit)}`;
+  return lengthOf(interval) > timeline.grid.step ? `Up to ${level}` : `${level} on average`;
 }

@@ -5,9 +5,15 @@ import { IconButton } from "../common/Icon";
 const SLOW_QUERY =
   "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n LIMIT 30000000) SELECT sum(i) FROM n";
 
-/** What a server without profiles shows. */
-export function Welcome() {
-  const address = `--server-address ${serverAddress()}`;
+/** The tenant comes from a link that anyone may have written, and goes into a shell. */
+function shellWord(text: string): string {
+  return /^[\w.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** What a server shows to a tenant without profiles. */
+export function Welcome({ tenant }: { tenant: string | undefined }) {
+  const tenantFlag = tenant === undefined ? "" : ` --tenant-id ${shellWord(tenant)}`;
+  const address = `--server-address ${serverAddress()}${tenantFlag}`;
   return (
     <section class="card welcome">
       <div>
@@ -29,6 +35,11 @@ export function Welcome() {
           title="Attach to a running process"
           text={`sudo pyrometer connect ${address} --pid PID`}
         />
+        {tenant === undefined && (
+          <p class="hint">
+            If your uploads name a tenant, add ?tenant=NAME to this page’s address.
+          </p>
+        )}
       </div>
     </section>
   );

@@ -17,6 +17,7 @@ import { useGlide } from "./useGlide";
 interface Props {
   tree: Tree;
   unit: string;
+  averaged: boolean;
   zoom: number;
   matches: Matches | undefined;
   onZoom: (node: number) => void;
@@ -40,7 +41,7 @@ const MOVES: Partial<Record<string, Move>> = {
 const CONTEXT_ROWS = 3;
 
 /** A canvas as large as the window onto the graph, which stays put while an empty box scrolls. */
-export function FlameGraph({ tree, unit, zoom, matches, onZoom, onPoint }: Props) {
+export function FlameGraph({ tree, unit, averaged, zoom, matches, onZoom, onPoint }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(scroller);
@@ -134,7 +135,7 @@ export function FlameGraph({ tree, unit, zoom, matches, onZoom, onPoint }: Props
       </div>
       {active !== undefined && (
         <Tooltip at={anchorOf(active)}>
-          <FrameDetails tree={tree} node={active} zoom={zoom} unit={unit} />
+          <FrameDetails tree={tree} node={active} zoom={zoom} unit={unit} averaged={averaged} />
         </Tooltip>
       )}
       <span class="visually-hidden" aria-live="polite">

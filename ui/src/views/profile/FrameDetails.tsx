@@ -7,16 +7,17 @@ interface Props {
   node: number;
   zoom: number;
   unit: string;
+  averaged: boolean;
 }
 
 /** The content of a frame's tooltip. */
-export function FrameDetails({ tree, node, zoom, unit }: Props) {
+export function FrameDetails({ tree, node, zoom, unit, averaged }: Props) {
   const name = nameOf(tree, node);
   const meaning = explain(name);
   const insideZoom = zoom !== ROOT && tree.depth[node]! > tree.depth[zoom]!;
   const row = (title: string, value: number) => (
     <tr>
-      <th>{title}</th>
+      <th>{averaged ? `${title} (avg)` : title}</th>
       <td>{formatValue(value, unit)}</td>
       <td>{formatShare(value, tree.total[ROOT]!)} of all</td>
       {insideZoom && <td>{formatShare(value, tree.total[zoom]!)} of the zoom</td>}

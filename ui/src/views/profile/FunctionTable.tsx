@@ -49,6 +49,7 @@ export function FunctionTable({ profile, view, zoomed, pointed, onChange }: Prop
   const topRow = Math.min(Math.floor(scrollTop / ROW_HEIGHT), rows.length);
   const first = Math.max(topRow - SPARE_ROWS, 0);
   const end = Math.min(topRow + Math.ceil(height / ROW_HEIGHT) + SPARE_ROWS, rows.length);
+  const qualifier = profile.averaged ? " (avg)" : "";
   const heading = { sort, onSort: (next: Sort) => onChange({ sort: next }) };
   return (
     <div class="functions">
@@ -61,8 +62,8 @@ export function FunctionTable({ profile, view, zoomed, pointed, onChange }: Prop
           <thead>
             <tr>
               <Heading {...heading} column="name" title="Function" />
-              <Heading {...heading} column="self" title="Self" />
-              <Heading {...heading} column="total" title="Total" />
+              <Heading {...heading} column="self" title={`Self${qualifier}`} />
+              <Heading {...heading} column="total" title={`Total${qualifier}`} />
             </tr>
           </thead>
           <tbody>

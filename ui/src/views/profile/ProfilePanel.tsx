@@ -26,7 +26,7 @@ const PANE_TITLES: Record<Panes, string> = { graph: "Graph", both: "Both", table
 
 /** The flame graph and the function table of one profile, with what links them. */
 export function ProfilePanel({ profile, view, onChange, children }: Props) {
-  const { tree, unit } = profile;
+  const { tree, unit, averaged } = profile;
   const { search, picked, panes } = view;
   const [pointed, setPointed] = useState<string>();
   const zoom = useMemo(() => {
@@ -62,7 +62,13 @@ export function ProfilePanel({ profile, view, onChange, children }: Props) {
       </div>
       <div class={`panes ${panes}`}>
         {panes !== "table" && (
-          <FlameGraph {...graph} unit={unit} matches={matches} onPoint={setPointed} />
+          <FlameGraph
+            {...graph}
+            unit={unit}
+            averaged={averaged}
+            matches={matches}
+            onPoint={setPointed}
+          />
         )}
         {panes !== "graph" && (
           <FunctionTable
