@@ -29,7 +29,7 @@ static struct pyro_error *begin_summary(struct query_request *request, struct su
     type_append_short_name(&name, request->scope.type_id, ids);
     if (!request->flags.type && strcmp(out->type.sample_type, "cpu") != 0)
         log_info(request->log,
-                 "%s has no CPU time in this range, so this is %s; --type picks another",
+                 "%s has no type cpu in this range, so this is %s; --type picks another",
                  request->subject, buf_str(&name));
     out->is_average = profile_type_is_in_use(out->type.sample_type);
     out->title = arena_printf(&request->strings, "%s %s", request->subject, buf_str(&name));

@@ -77,7 +77,7 @@ void type_append_short_names(struct buf *out, struct name_list ids)
 // Times and bytes say more than the counts that come with them.
 static const char *default_type(struct name_list ids)
 {
-    static const char *const favourites[] = {"cpu", "process_cpu", "wall"};
+    static const char *const favourites[] = {"cpu", "itimer", "process_cpu", "wall"};
     const char *id = ids.items[0];
     for (size_t i = 0; i < ARRAY_LEN(favourites); i++)
         if (best_fits(favourites[i], strlen(favourites[i]), ids, &id))

@@ -188,6 +188,7 @@ struct pyro_error *legacy_select(struct store *store, struct legacy_selection *s
             return error_no_memory();
 
     selection->metadata = metadata_of(best);
+    selection->unit = best->type.sample_unit;
     query->accepts = is_of_app;
     query->accepts_context = selection;
     if (profile_type_is_in_use(best->type.sample_type))

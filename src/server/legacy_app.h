@@ -12,6 +12,7 @@ struct legacy_selection {
     struct flameql flameql;
     struct query query;
     struct flamebearer_metadata metadata; // named after the app
+    const char *unit;                     // of the values, as pprof spells it
     VEC(struct series_labels) sources;    // the services and types that make up the app
 };
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
-#include "base/clock.h"
 #include "format/escape.h"
 #include "profile/value_text.h"
 
@@ -29,12 +29,6 @@ static const char head[] =
     ".level div { position: absolute; overflow: hidden; white-space: nowrap; text-indent: 4px;\n"
     "  text-overflow: ellipsis; border-radius: 3px; box-shadow: inset -1px 0 #fff }\n"
     "</style>\n<h1>Difference</h1>\n";
-
-static const char *unit_of(const struct flamebearer_metadata *metadata)
-{
-    bool is_time = metadata->sample_rate == NS_PER_SEC || strstr(metadata->units, "nanoseconds");
-    return is_time ? "nanoseconds" : metadata->units;
-}
 
 static double percent(double part, int64_t whole)
 {
@@ -103,12 +97,10 @@ static void write_level(const struct flame_graph *diff, struct flame_level level
     buf_puts(out, "</div>\n");
 }
 
-struct pyro_error *legacy_diff_page_write(const struct flame_graph *diff,
-                                          const struct flamebearer_metadata *metadata,
+struct pyro_error *legacy_diff_page_write(const struct flame_graph *diff, const char *unit,
                                           const struct flamebearer_request sides[static 2],
                                           struct buf *out)
 {
-    const char *unit = unit_of(metadata);
     buf_puts(out, head);
     buf_puts(out, "<table>\n");
     write_side("Left", &sides[0], diff->left_total, unit, out);

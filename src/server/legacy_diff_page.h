@@ -3,8 +3,8 @@
 
 #include "server/flamebearer.h"
 
-/** Appends a page with no script, which fetches nothing. `sides` are the left and the right. */
-struct pyro_error *legacy_diff_page_write(const struct flame_graph *diff,
-                                          const struct flamebearer_metadata *metadata,
+/** Appends a page with no script, which fetches nothing. `unit` is as pprof spells it, and `sides`
+ * are the left and the right. */
+struct pyro_error *legacy_diff_page_write(const struct flame_graph *diff, const char *unit,
                                           const struct flamebearer_request sides[static 2],
                                           struct buf *out);

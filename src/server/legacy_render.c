@@ -147,20 +147,16 @@ struct pyro_error *legacy_render(const struct server *server, struct http_reques
     return error_new(PYRO_ERROR_INVALID, "format must be json, collapsed, pprof or html");
 }
 
-// An app with no profiles in range is known only by its name, so the other side tells the units.
-static struct pyro_error *common_metadata(const struct legacy_selection *left,
-                                          const struct legacy_selection *right,
-                                          struct flamebearer_metadata *out)
+static struct pyro_error *check_units(const struct legacy_selection *left,
+                                      const struct legacy_selection *right)
 {
     const struct flamebearer_metadata *a = &left->metadata, *b = &right->metadata;
-    *out = left->sources.len || !right->sources.len ? *a : *b;
     if (strcmp(a->units, b->units) != 0)
         return error_new(PYRO_ERROR_INVALID, "the left side is in %s and the right side in %s",
                          a->units, b->units);
     if (left->sources.len && right->sources.len && a->sample_rate != b->sample_rate)
-        return error_new(
-            PYRO_ERROR_INVALID,
-            "one side holds times, and the other counts of samples at an unknown rate");
+        return error_new(PYRO_ERROR_INVALID, "the left side's unit is %s and the right side's %s",
+                         left->unit, right->unit);
     return NULL;
 }
 
@@ -173,11 +169,13 @@ struct pyro_error *legacy_render_diff(const struct server *server, struct http_r
     AUTO(legacy_selection_deinit) struct legacy_selection left = {0}, right = {0};
     TRY(error_wrap(select_side(server, request, &render_left_side, &left), "the left side"));
     TRY(error_wrap(select_side(server, request, &render_right_side, &right), "the right side"));
+    TRY(check_units(&left, &right));
+    // An app with no profiles in range has only its name to tell its unit by.
+    const struct legacy_selection *known = left.sources.len ? &left : &right;
 
     AUTO(arena_deinit) struct arena results = {0};
     struct flamebearer_request sides[2];
-    struct flamebearer reply = {.is_diff = true, .legacy = &sides[0]};
-    TRY(common_metadata(&left, &right, &reply.metadata));
+    struct flamebearer reply = {.is_diff = true, .metadata = known->metadata, .legacy = &sides[0]};
     TRY(describe_request(server, request, &render_left_side, &left, &sides[0]));
     TRY(describe_request(server, request, &render_right_side, &right, &sides[1]));
     TRY(query_flame_diff(server->store, &left.query, &right.query, sides[0].max_nodes, &results,
@@ -185,5 +183,5 @@ struct pyro_error *legacy_render_diff(const struct server *server, struct http_r
     if (!strcmp(format, "json"))
         return render_reply_json(&reply, response);
     render_mark_as_page(response);
-    return legacy_diff_page_write(&reply.graph, &reply.metadata, sides, &response->body);
+    return legacy_diff_page_write(&reply.graph, known->unit, sides, &response->body);
 }

@@ -125,7 +125,7 @@ def test_a_range_leaves_out_its_end_and_is_an_hour_long_by_default(query):
 
 def test_a_service_without_cpu_time_shows_another_type_and_says_so(query):
     done = query("top", "web")
-    assert "no CPU time in this range, so this is wall" in done.stderr
+    assert "no type cpu in this range, so this is wall" in done.stderr
     assert done.stdout.endswith("red?[31m\n")
 
 
