@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "format/text.h"
+#include "store/tenant_name.h"
 
 #define MAX_SECRET_BYTES 8192
 
@@ -114,7 +115,7 @@ static struct pyro_error *read_credential(const struct entry *entry, struct auth
                                        "or admin");
     const struct yaml_node *tenant = yaml_get(entry->node, "tenant");
     if (tenant) {
-        TRY(error_wrap(auth_check_tenant_name(tenant->text), "line %zu", tenant->line));
+        TRY(error_wrap(tenant_name_check(tenant->text), "line %zu", tenant->line));
         credential.tenant = tenant->text;
     }
     vec_each (earlier, &auth->credentials)

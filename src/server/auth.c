@@ -1,34 +1,16 @@
 #include "server/auth.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/base64.h"
-#include "store/limits.h"
+#include "store/tenant_name.h"
 
 #define TENANT_HEADER "X-Scope-OrgID"
-#define TENANT_PUNCTUATION "!-_.*'()"
 
 void auth_deinit(struct auth *auth)
 {
     vec_deinit(&auth->credentials);
-}
-
-struct pyro_error *auth_check_tenant_name(const char *name)
-{
-    if (strchr(name, '|'))
-        return error_new(PYRO_ERROR_INVALID, "it names several tenants; name one");
-    if (!*name || strlen(name) > LIMIT_TENANT_BYTES)
-        return error_new(PYRO_ERROR_INVALID, "a tenant's name has 1 to %d bytes",
-                         LIMIT_TENANT_BYTES);
-    for (const char *c = name; *c; c++)
-        if (!isalnum((unsigned char)*c) && !strchr(TENANT_PUNCTUATION, *c))
-            return error_new(PYRO_ERROR_INVALID,
-                             "a tenant's name may hold only A-Z, a-z, 0-9 and " TENANT_PUNCTUATION);
-    if (!strcmp(name, ".") || !strcmp(name, ".."))
-        return error_new(PYRO_ERROR_INVALID, "\"%s\" cannot be a tenant's name", name);
-    return NULL;
 }
 
 // Its time depends on the guess's length alone, so it tells nothing of how much was right.
@@ -94,7 +76,7 @@ static struct pyro_error *named_tenant(const struct http_request *request, const
             return error_new(PYRO_ERROR_INVALID, "it is given twice, with two values");
         *out = header->value;
     }
-    return *out ? auth_check_tenant_name(*out) : NULL;
+    return *out ? tenant_name_check(*out) : NULL;
 }
 
 static bool pick_tenant(const struct auth *auth, const char *bound, struct http_request *request,

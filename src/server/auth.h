@@ -27,8 +27,6 @@ struct auth {
 
 void auth_deinit(struct auth *auth);
 
-struct pyro_error *auth_check_tenant_name(const char *name);
-
 /** Sets the request's tenant if the caller has the right. If not, fills in the refusal. */
 bool auth_admit(const struct auth *auth, enum right needed, struct http_request *request,
                 struct http_response *response);

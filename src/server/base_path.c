@@ -52,7 +52,7 @@ bool base_path_strip(const char *base, struct http_request *request, struct http
         return true;
 
     // The page's links are relative, so its address must end in a slash.
-    const char *query = "";
+    const char *query = request->query;
     const char *place = arena_printf(&request->strings, "%s/%s%s", base, *query ? "?" : "", query);
     if (place) {
         response->status = 308;

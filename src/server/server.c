@@ -17,9 +17,8 @@ static void account_for(struct server *server, const struct route *route,
     int status = response->status;
     request_counts_add(server->requests, route, status, duration_ns);
     bool is_our_fault = status == 500 || status == 503;
-    int shown = status >= 400 && response->body.len ? (int)response->body.len - 1 : 0;
-    log_at(server->log, is_our_fault ? LOG_LEVEL_ERROR : LOG_LEVEL_DEBUG, "%s %s: %d %.*s",
-           request->method, request->path, status, shown, shown ? (char *)response->body.data : "");
+    log_at(server->log, is_our_fault ? LOG_LEVEL_ERROR : LOG_LEVEL_DEBUG, "%s %s: %d %s",
+           request->method, request->path, status, response->failure ? response->failure : "");
 }
 
 // 0 means that anyone may call it.
@@ -114,7 +113,8 @@ struct pyro_error *server_init(struct server *server, struct http_service *out)
                                  .lane_of = lane_of,
                                  .handle = handle,
                                  .context = server,
-                                 .counters = &server->listener};
+                                 .counters = &server->listener,
+                                 .log = server->log};
     return NULL;
 }
 
