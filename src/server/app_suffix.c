@@ -8,7 +8,7 @@
 // clang-format off
 static const struct app_suffix suffixes[] = {
     {"cpu", "process_cpu", "cpu", "nanoseconds", "samples",
-     {":cpu", "process_cpu:samples", "wall:samples", "wall:sample"}},
+     {":cpu", ":itimer", ":ctimer", "process_cpu:samples", "wall:samples", "wall:sample"}},
     {"itimer", "process_cpu", "cpu", "nanoseconds", "samples", {"process_cpu:samples"}},
     {"wall", "wall", "wall", "nanoseconds", "samples", {":wall", "wall:samples"}},
     {"seconds", "wall", "wall", "nanoseconds", "samples", {"wall:samples"}},

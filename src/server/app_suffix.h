@@ -10,7 +10,7 @@ struct app_suffix {
     const char *legacy_units;              // as 0.37 calls them; "samples" are a timer's ticks
 
     /** Other types that it stands for, as "name:sample_type" or ":sample_type", the best first. */
-    const char *also[4];
+    const char *also[6];
 };
 
 /** Returns the suffix that is spelled so, without its dot, or NULL. */

@@ -36,6 +36,13 @@ static bool is_scripting(const char *spy)
     return !strcmp(spy, "pyspy") || !strcmp(spy, "rbspy") || !strcmp(spy, "scripting");
 }
 
+static bool needs_file(const char *spy, const char *file, const char *name)
+{
+    size_t len = strlen(file);
+    bool has_it = !strncmp(name, file, len) && name[len] == ':'; // never what a prefix gives
+    return len && !has_it && (*file != '/' || strcmp(spy, "pyspy") != 0);
+}
+
 // Functions that differed still do, so adding them again in order gives each its old id.
 static struct pyro_error *prefix_functions_with_files(const struct upload *upload,
                                                       struct pyro_profile *profile)
@@ -47,7 +54,7 @@ static struct pyro_error *prefix_functions_with_files(const struct upload *uploa
     for (uint32_t id = 0; id < intern_count(&functions); id++) {
         struct function function = *(const struct function *)intern_data(&functions, id);
         const char *file = profile_string(profile, function.file);
-        if (*file && (*file != '/' || strcmp(upload->spy, "pyspy") != 0)) {
+        if (needs_file(upload->spy, file, profile_string(profile, function.name))) {
             name.len = 0;
             buf_printf(&name, "%s %s", file, profile_string(profile, function.name));
             TRY(buf_error(&name));

@@ -23,13 +23,27 @@ static size_t bytes_of(struct series_labels labels)
     return bytes;
 }
 
+// Some profilers list every type that they know. But that nothing is in use counts in an average.
+static bool makes_series(const struct split *split, const struct pyro_profile *profile,
+                         size_t column)
+{
+    vec_each (sample, &split->samples)
+        if (profile_values(profile, sample->index)[column])
+            return true;
+    return profile_type_is_in_use(profile_string(profile, profile->types.items[column].type));
+}
+
 static struct pyro_error *read_types(struct groups *groups, const struct pyro_profile *profile)
 {
     if (profile->types.len > LIMIT_SAMPLE_TYPES)
         return error_new(PYRO_ERROR_LIMIT, "the profile has %zu sample types; the limit is %d",
                          profile->types.len, LIMIT_SAMPLE_TYPES);
     const struct split *split = groups->split;
-    vec_each (column, &profile->types) {
+    for (size_t i = 0; i < profile->types.len; i++) {
+        if (!makes_series(split, profile, i))
+            continue;
+        const struct value_type *column = &profile->types.items[i];
+        groups->columns[groups->type_count] = i;
         struct profile_type type = {
             .name = series_labels_get(label_list_view(&split->labels), LABEL_NAME),
             .sample_type = profile_string(profile, column->type),
@@ -83,8 +97,8 @@ static struct pyro_error *add_series(struct groups *groups, uint32_t group,
                                      struct series_labels of_sample)
 {
     struct split *split = groups->split;
-    for (size_t column = 0; column < groups->type_count; column++) {
-        struct series_labels of_type = groups->of_types[column];
+    for (size_t i = 0; i < groups->type_count; i++) {
+        struct series_labels of_type = groups->of_types[i];
         TRY(labels_of_series(of_type, label_list_view(&groups->of_upload), of_sample,
                              &groups->of_series));
         TRY(pack(groups, &groups->of_series));
@@ -92,7 +106,7 @@ static struct pyro_error *add_series(struct groups *groups, uint32_t group,
             .type = arena_strdup(split->arena, of_type.items[0].value),
             .labels = arena_copy(split->arena, groups->packed.data, groups->packed.len),
             .labels_len = groups->packed.len,
-            .column = column,
+            .column = groups->columns[i],
             .group = group,
         };
         if (!series.type || !series.labels || !vec_push(&split->series, series))

@@ -11,7 +11,10 @@ struct groups {
     struct split *split;
     struct label_rules rules;
     label_list of_upload; // capped
+
+    // The sample types that make series.
     size_t type_count;
+    size_t columns[LIMIT_SAMPLE_TYPES];
     struct series_labels of_types[LIMIT_SAMPLE_TYPES];
     uint64_t plain_hashes[LIMIT_SAMPLE_TYPES]; // of the series that GROUP_PLAIN makes
 
@@ -22,7 +25,10 @@ struct groups {
     struct buf packed;
 };
 
-/** `groups` must be zeroed, and the split must have its labels. Checks the profile's types. */
+/**
+ * `groups` must be zeroed, and the split must have its labels and samples.
+ * Checks the profile's types.
+ */
 struct pyro_error *groups_init(struct groups *groups, struct split *split,
                                const struct label_rules *rules, const struct pyro_profile *profile);
 void groups_deinit(struct groups *groups);

@@ -69,7 +69,7 @@ def test_the_dotnet_form_gives_its_total(server, corpus, listed):
     profile = (corpus / "pprof/dotnet.pb.gz").read_bytes()
     config = (corpus / "pprof/dotnet.sample-types.json").read_bytes()
     server.ingest("app", **form(profile=profile, sample_type_config=config))
-    assert "process_cpu:alloc_size:bytes::nanoseconds" in server.profile_types()
+    assert server.profile_types() == ["process_cpu:cpu:nanoseconds::nanoseconds"]
     assert_stored(server, "app", listed("pprof")["pprof/dotnet.pb.gz"], sample_type)
 
 

@@ -220,6 +220,13 @@ def test_scripting_spies_put_the_file_before_the_function(server):
         assert server.stacks(of(spy)) == {stack: 1}
 
 
+def test_a_function_that_has_its_file_already_does_not_get_it_twice(server):
+    files = {"a.rb:3 - f": "a.rb", "g": "a.rb", "h": "b.rb"}
+    profile = pprof({"a.rb:3 - f;g": 1, "h": 4}, files=files)
+    server.ingest("shop", profile, format="pprof", spyName="rbspy")
+    assert server.stacks() == {"a.rb:3 - f;a.rb g": 1, "b.rb h": 4}
+
+
 def test_dotnet_types_lose_their_dashes(server):
     profile = pprof({"main": 1}, ["alloc-size:bytes"])
     server.ingest("a", profile, format="pprof", spyName="dotnetspy")

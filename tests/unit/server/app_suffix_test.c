@@ -48,6 +48,7 @@ TEST(a_suffix_stands_for_what_each_sdk_meant_by_it)
     assert_answers("cpu", OLD_NODE, "wall:samples");
     assert_answers("wall", OLD_NODE, "wall:wall");
     assert_answers("inuse_space", OLD_NODE, "memory:space");
+    assert_answers("cpu", "itimer:itimer:ns:itimer:ns", "itimer:itimer");
     assert_answers("lock_count", JAVA, "mutex:contentions block:contentions");
     assert_answers("requests", "web:requests:count:: web:errors:count::", "web:requests");
 }

@@ -106,6 +106,21 @@ TEST(samples_with_a_negative_value_or_only_zeros_are_dropped)
     assert_string_equal(series_text(&t, (const char *[]){"kind"}, 1), "kind=kept\n");
 }
 
+TEST(a_type_with_only_zeros_makes_no_series_unless_it_tells_what_is_in_use)
+{
+    TEST_STORE(t);
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    assert_ok(profile_create(&profile));
+    profile_add_type(profile, "exceptions", "count");
+    profile_add_type(profile, "inuse_space", "bytes");
+    profile_add_type(profile, "samples", "count");
+    add_sample(&t, profile, "a", "", (int64_t[]){0, 0, 3});
+    assert_ok(put_profile(&t, "__name__=cpu", profile));
+    assert_string_equal(series_text(&t, (const char *[]){"__type__"}, 1),
+                        "__type__=inuse_space\n__type__=samples\n");
+    assert_string_equal(merged(&t, "{}"), "a 3\n");
+}
+
 TEST(a_profile_without_samples_succeeds_and_stores_nothing)
 {
     TEST_STORE(t);
