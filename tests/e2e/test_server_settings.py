@@ -131,7 +131,7 @@ def test_the_sub_path_may_be_pyroscope_which_routes_also_start_with(tmp_path):
 
 def test_metrics_are_what_prometheus_reads_and_count_what_happened(server):
     server.ingest("shop", "main 1\nmain;work 2")
-    server.ingest("bad name", "main 1", check=False)
+    server.ingest("", "main 1", check=False)
     server.request("GET", "/no/such/path")
     text = server.request("GET", "/metrics").body.decode()
     values = {

@@ -8,4 +8,6 @@ foreach(source ${targets})
   target_link_libraries(fuzz_${name} PRIVATE ${PYRO_FOLDER_TARGETS})
   list(APPEND all fuzz_${name})
 endforeach()
+target_sources(fuzz_server_file PRIVATE ../../src/cli/config_file.c
+                                        ../../src/cli/server_credentials.c)
 add_custom_target(fuzzers DEPENDS ${all})
