@@ -57,18 +57,28 @@ static struct text take_data_line(struct text *rest)
     return *rest;
 }
 
-// A key has its quotes, which inside a string would be escaped.
+// A frame could have a key's name, but is not followed by a colon.
+static bool has_key(struct text text, const char *quoted)
+{
+    for (const char *found; (found = text_find(text, quoted));) {
+        text = text_after(text, (size_t)(found - text.data) + strlen(quoted));
+        if (text_starts_with(text_after(text, text_span(text, " \t\r\n")), ":"))
+            return true;
+    }
+    return false;
+}
+
 static struct pyro_error *detect_json(struct text text, enum profile_format *out)
 {
-    if (text_find(text, "\"resourceProfiles\"") || text_find(text, "\"resource_profiles\""))
+    if (has_key(text, "\"resourceProfiles\"") || has_key(text, "\"resource_profiles\""))
         *out = PROFILE_FORMAT_OTLP;
-    else if (text_find(text, "\"traceEvents\""))
+    else if (has_key(text, "\"traceEvents\""))
         return unsupported("a browser's trace", "save its JavaScript profile as a .cpuprofile");
-    else if (text_find(text, "\"selfSize\""))
+    else if (has_key(text, "\"selfSize\""))
         return unsupported("a V8 .heapprofile", GIVE_A_PROFILE);
-    else if (text_find(text, "\"functionName\""))
+    else if (has_key(text, "\"functionName\""))
         *out = PROFILE_FORMAT_CPUPROFILE;
-    else if (text_find(text, "\"profiles\"") || text_find(text, "speedscope"))
+    else if (has_key(text, "\"profiles\"") || text_find(text, "speedscope"))
         *out = PROFILE_FORMAT_SPEEDSCOPE;
     else
         return unsupported("JSON of an unknown kind", GIVE_A_PROFILE);

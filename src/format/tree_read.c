@@ -43,7 +43,7 @@ static bool read_node(struct reader *in, struct node *node)
     node->name.data = (const char *)read_bytes(in, node->name.len);
     node->value = read_uleb(in);
     node->children = read_uleb(in);
-    return !in->failed && node->children <= reader_left(in) / SMALLEST_NODE;
+    return node->name.data && !in->failed && node->children <= reader_left(in) / SMALLEST_NODE;
 }
 
 static struct pyro_error *push_frame(struct tree_reader *r, struct text name)

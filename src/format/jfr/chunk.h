@@ -133,7 +133,7 @@ void jfr_read_value(struct jfr_chunk *chunk, struct reader *in, const struct jfr
 /** Returns a field that is a number, or a pooled field's key. Anything else is 0. */
 uint64_t jfr_number(const struct jfr_record *record, enum jfr_role role);
 
-/** Reads the record that a field holds or refers to. False, with `out` empty, if there is none. */
+/** Reads the record that a field holds or refers to. False if there is none. */
 bool jfr_follow(struct jfr_chunk *chunk, const struct jfr_record *record, enum jfr_role role,
                 struct jfr_record *out);
 

@@ -177,8 +177,6 @@ bool jfr_follow(struct jfr_chunk *chunk, const struct jfr_record *record, enum j
     struct reader in = {.failed = true};
     if (find_value(chunk, record, role, &in))
         jfr_read_value(chunk, &in, record->fields[role]->class, out);
-    if (in.failed)
-        memset(out->fields, 0, sizeof out->fields);
     return !in.failed;
 }
 

@@ -41,6 +41,7 @@ TEST(other_formats_are_named_even_when_their_lines_end_with_numbers)
     assert_error(fault_in("<?xml version 1"), "a picture or a web page");
     assert_error(fault_in("PERFILE2 1"), "perf.data");
     assert_error(fault_in("// run 2\n{\"profiles\": 1"), "speedscope JSON: line 1");
+    assert_error(fault_in("{\"profiles\": [\"functionName\", 1"), "speedscope JSON: line 1");
     assert_error(fault_in(" \n"), "it is empty");
 }
 
