@@ -6,6 +6,7 @@
 #include "format/yaml.h"
 
 #define MAX_DEPTH 64
+#define NO_BREAK_SPACE "\xc2\xa0" // as text that is copied from a web page has
 
 /** A node, and what it amounts to once its aliases are spelt out. */
 struct subtree {
@@ -69,6 +70,18 @@ static void tidy_lines(struct text rest, struct buf *out)
     }
 }
 
+static struct pyro_error *no_break_space_error(size_t line)
+{
+    return error_new(PYRO_ERROR_CORRUPT, "line %zu has a no-break space; YAML needs a plain one",
+                     line);
+}
+
+static bool has_no_break_space_as_syntax(struct text line)
+{
+    const char *found = memmem(line.data, line.len, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+    return found && (found == line.data + indent_of(line) || strchr(":-", found[-1]));
+}
+
 static struct pyro_error *syntax_error(const struct builder *builder)
 {
     const yaml_parser_t *parser = &builder->parser;
@@ -82,11 +95,15 @@ static struct pyro_error *syntax_error(const struct builder *builder)
                                   : number <= parser->problem_mark.line)) {
         line = text_take_line(&rest);
         number++;
+        if (has_no_break_space_as_syntax(line)) // which libyaml notices only on a later line
+            return no_break_space_error(number);
     }
     if (!by_offset && parser->error != YAML_PARSER_ERROR &&
         memchr(line.data, '\t', indent_of(line)))
         return error_new(PYRO_ERROR_CORRUPT, "line %zu is indented with a tab; YAML needs spaces",
                          number);
+    if (text_starts_with(line, "```"))
+        return error_new(PYRO_ERROR_CORRUPT, "line %zu is Markdown's ```; remove it", number);
     if (parser->context && parser->context_mark.line + 1 < number)
         return error_new(PYRO_ERROR_CORRUPT, "line %zu: %s %s that began on line %zu", number,
                          parser->problem, parser->context, parser->context_mark.line + 1);
@@ -137,6 +154,8 @@ static struct pyro_error *add_pair(struct members *members, const struct yaml_no
 {
     if (key->kind != YAML_TEXT)
         return error_new(PYRO_ERROR_CORRUPT, "line %zu: a key must be text", key->line);
+    if (!strncmp(key->text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+        return no_break_space_error(key->line);
     bool is_merge = !strcmp(key->text, "<<");
     uint32_t id = intern_find(&members->names, key->text, strlen(key->text));
     if (id != INTERN_NONE || (is_merge && members->merged))

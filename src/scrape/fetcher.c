@@ -1,6 +1,5 @@
 #include "scrape/fetcher.h"
 
-#include <limits.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -11,12 +10,6 @@
 #define MAX_HELD_BYTES ((size_t)256 << 20)
 #define SMALL_BODY_BYTES ((size_t)256 << 10)
 #define MAX_REFUSAL_BYTES 4096
-
-struct watched_socket {
-    uv_poll_t poll;
-    struct fetcher *fetcher;
-    curl_socket_t fd;
-};
 
 static struct pyro_error *check_room(const struct fetch *fetch, size_t extra)
 {
@@ -90,7 +83,7 @@ static struct pyro_error *outcome_of(struct fetch *fetch, CURLcode result)
     return NULL;
 }
 
-// Leaves the body and the status.
+// Leaves the body, the status and the place in the pool.
 static void end_transfer(struct fetch *fetch)
 {
     struct fetcher *fetcher = fetch->fetcher;
@@ -102,13 +95,13 @@ static void end_transfer(struct fetch *fetch)
     }
     fetcher->active--;
     fetcher->held_bytes -= fetch->body.len;
-    curl.multi_remove_handle(fetcher->multi, fetch->easy);
+    curl.multi_remove_handle(fetch->pool->multi, fetch->easy);
     curl.easy_cleanup(fetch->easy);
     curl.slist_free_all(fetch->headers);
     curl.slist_free_all(fetch->connect_to);
     pyro_error_destroy(fetch->body_error);
     free(fetch->detail);
-    *fetch = (struct fetch){.body = fetch->body, .status = fetch->status};
+    *fetch = (struct fetch){fetch->body, fetch->status, fetcher, fetch->pool};
 }
 
 void fetch_cancel(struct fetch *fetch)
@@ -116,6 +109,10 @@ void fetch_cancel(struct fetch *fetch)
     if (fetch->easy)
         end_transfer(fetch);
     buf_deinit(&fetch->body);
+    if (fetch->pool) {
+        fetch->fetcher->member_count--;
+        TAKE(fetch->pool)->member_count--;
+    }
 }
 
 static void hand_over_fresh(struct fetcher *fetcher)
@@ -130,12 +127,11 @@ static void hand_over_fresh(struct fetcher *fetcher)
     }
 }
 
-static void advance(struct fetcher *fetcher, curl_socket_t fd, int events)
+static void deliver(struct transfer_pool *pool)
 {
     int count;
-    curl.multi_socket_action(fetcher->multi, fd, events, &count);
-    hand_over_fresh(fetcher);
-    for (const CURLMsg *message; (message = curl.multi_info_read(fetcher->multi, &count));) {
+    hand_over_fresh(pool->owner);
+    for (const CURLMsg *message; (message = curl.multi_info_read(pool->multi, &count));) {
         struct fetch *fetch = NULL;
         curl.easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &fetch);
         struct pyro_error *error = outcome_of(fetch, message->data.result);
@@ -147,88 +143,35 @@ static void advance(struct fetcher *fetcher, curl_socket_t fd, int events)
     }
 }
 
-static void on_socket_ready(uv_poll_t *poll, int status, int events)
-{
-    struct watched_socket *watched = CONTAINER_OF(poll, struct watched_socket, poll);
-    // libuv reports POLLERR as a failure. A reply may wait before the error, so libcurl reads.
-    int readable = status < 0 || events & UV_READABLE ? CURL_CSELECT_IN : 0;
-    int writable = status < 0 || events & UV_WRITABLE ? CURL_CSELECT_OUT : 0;
-    if (status < 0) // which also stopped the handle
-        uv_poll_start(poll, UV_READABLE, on_socket_ready);
-    advance(watched->fetcher, watched->fd, readable | writable);
-}
-
-static void free_handle(uv_handle_t *handle)
-{
-    free(handle);
-}
-
-// A socket that cannot be watched leaves its transfer to time out. An error would end them all.
-static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *known)
-{
-    (void)easy;
-    struct fetcher *fetcher = context;
-    struct watched_socket *watched = known;
-    if (what == CURL_POLL_REMOVE) {
-        if (watched)
-            uv_close((uv_handle_t *)&watched->poll, free_handle);
-        return 0;
-    }
-    if (!watched) {
-        watched = malloc(sizeof *watched);
-        if (!watched || uv_poll_init_socket(fetcher->timer.loop, &watched->poll, fd)) {
-            free(watched);
-            return 0;
-        }
-        watched->fetcher = fetcher;
-        watched->fd = fd;
-        curl.multi_assign(fetcher->multi, fd, watched);
-    }
-    int events = (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0);
-    uv_poll_start(&watched->poll, events, on_socket_ready);
-    return 0;
-}
-
-static void on_timeout(uv_timer_t *timer)
-{
-    advance(CONTAINER_OF(timer, struct fetcher, timer), CURL_SOCKET_TIMEOUT, 0);
-}
-
-static int set_timer(CURLM *multi, long timeout_ms, void *context)
-{
-    (void)multi;
-    struct fetcher *fetcher = context;
-    uv_update_time(fetcher->timer.loop); // or it could fire early, and libcurl would not ask again
-    if (timeout_ms < 0)
-        uv_timer_stop(&fetcher->timer);
-    else
-        uv_timer_start(&fetcher->timer, on_timeout, timeout_ms + 1, 0);
-    return 0;
-}
-
 struct pyro_error *fetcher_init(struct fetcher *fetcher, uv_loop_t *loop)
 {
-    TRY(curl_library_load());
-    if (!(fetcher->multi = curl.multi_init()))
-        return error_no_memory();
-    uv_timer_init(loop, &fetcher->timer);
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
-    fetcher->max_active =
-        MIN(files.rlim_cur / 2, INT_MAX); // the rest is the store's and the port's
-    curl.multi_setopt(fetcher->multi, CURLMOPT_MAXCONNECTS, (long)fetcher->max_active);
-    curl.multi_setopt(fetcher->multi, CURLMOPT_MAX_TOTAL_CONNECTIONS, (long)fetcher->max_active);
-    curl.multi_setopt(fetcher->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl.multi_setopt(fetcher->multi, CURLMOPT_SOCKETDATA, fetcher);
-    curl.multi_setopt(fetcher->multi, CURLMOPT_TIMERFUNCTION, set_timer);
-    curl.multi_setopt(fetcher->multi, CURLMOPT_TIMERDATA, fetcher);
-    return NULL;
+    // The other half is for the store and the port.
+    *fetcher = (struct fetcher){.loop = loop, .max_connections = files.rlim_cur / 2};
+    return curl_library_load();
 }
 
 void fetcher_deinit(struct fetcher *fetcher)
 {
-    if (fetcher->multi)
-        curl.multi_cleanup(TAKE(fetcher->multi));
+    for (; fetcher->pools; fetcher->pools = fetcher->pools->next)
+        transfer_pool_close(fetcher->pools);
+}
+
+// A fetch stays in one pool, where it finds its last connection.
+static struct pyro_error *join_pool(struct fetcher *fetcher, struct fetch *fetch)
+{
+    struct transfer_pool **link = &fetcher->pools;
+    while (*link && (*link)->member_count == TRANSFER_POOL_SIZE)
+        link = &(*link)->next;
+    if (!*link && !(*link = transfer_pool_create(fetcher->loop, deliver)))
+        return error_no_memory();
+    fetch->fetcher = fetcher;
+    fetch->pool = *link;
+    fetch->pool->owner = fetcher;
+    fetch->pool->member_count++;
+    fetcher->member_count++;
+    return NULL;
 }
 
 static struct pyro_error *add_transfer(struct fetch *fetch)
@@ -236,13 +179,15 @@ static struct pyro_error *add_transfer(struct fetch *fetch)
     if (!(fetch->detail = calloc(1, CURL_ERROR_SIZE)))
         return error_no_memory();
     TRY(fetch_apply_options(fetch));
+    if (fetch->fetcher->member_count > fetch->fetcher->max_connections)
+        curl.easy_setopt(fetch->easy, CURLOPT_FORBID_REUSE, 1L); // they cannot all keep one
     curl.easy_setopt(fetch->easy, CURLOPT_PRIVATE, fetch);
     curl.easy_setopt(fetch->easy, CURLOPT_ERRORBUFFER, fetch->detail);
     curl.easy_setopt(fetch->easy, CURLOPT_WRITEFUNCTION, receive_body);
     curl.easy_setopt(fetch->easy, CURLOPT_WRITEDATA, fetch);
     curl.easy_setopt(fetch->easy, CURLOPT_HEADERFUNCTION, receive_header);
     curl.easy_setopt(fetch->easy, CURLOPT_HEADERDATA, fetch);
-    return curl.multi_add_handle(fetch->fetcher->multi, fetch->easy) ? error_no_memory() : NULL;
+    return curl.multi_add_handle(fetch->pool->multi, fetch->easy) ? error_no_memory() : NULL;
 }
 
 struct pyro_error *fetch_start(struct fetcher *fetcher, struct fetch *fetch,
@@ -250,13 +195,14 @@ struct pyro_error *fetch_start(struct fetcher *fetcher, struct fetch *fetch,
 {
     buf_deinit(&fetch->body);
     fetch->status = 0;
-    if (fetcher->active >= fetcher->max_active)
+    if (fetcher->active >= fetcher->max_connections)
         return error_new(
             PYRO_ERROR_LIMIT,
             "only %zu scrapes at once fit the limit on open files; raise \"ulimit -Hn\"",
-            fetcher->max_active);
-    *fetch = (struct fetch){.fetcher = fetcher, .request = *request, .easy = curl.easy_init()};
-    if (!fetch->easy)
+            fetcher->max_connections);
+    TRY(fetch->pool ? NULL : join_pool(fetcher, fetch));
+    fetch->request = *request;
+    if (!(fetch->easy = curl.easy_init()))
         return error_no_memory();
     fetcher->active++;
     struct pyro_error *error = add_transfer(fetch);

@@ -2,17 +2,16 @@
 // Threads: the loop's.
 #pragma once
 
-#include <uv.h>
-
-#include "net/curl_library.h"
 #include "scrape/config.h"
+#include "scrape/transfer_pool.h"
 
 struct fetch;
 
 struct fetcher {
-    CURLM *multi;
-    uv_timer_t timer;
-    size_t active, max_active;
+    uv_loop_t *loop;
+    struct transfer_pool *pools;
+    size_t member_count; // of all pools
+    size_t active, max_connections;
     size_t held_bytes;   // in the bodies that are on their way
     struct fetch *fresh; // streams with bytes that their owner has not seen
 };
@@ -36,6 +35,7 @@ struct fetch {
     long status;
 
     struct fetcher *fetcher;
+    struct transfer_pool *pool;
     struct fetch_request request;
     CURL *easy; // NULL when idle
     struct curl_slist *headers, *connect_to;
@@ -45,7 +45,6 @@ struct fetch {
     char *detail;
 };
 
-/** The fetcher's timer is for the loop's owner to close, after fetcher_deinit(). */
 struct pyro_error *fetcher_init(struct fetcher *fetcher, uv_loop_t *loop);
 
 /** Cancel every fetch first. Accepts a zeroed fetcher. */
@@ -55,7 +54,7 @@ void fetcher_deinit(struct fetcher *fetcher);
 struct pyro_error *fetch_start(struct fetcher *fetcher, struct fetch *fetch,
                                const struct fetch_request *request);
 
-/** Makes the fetch idle, with no callback. */
+/** Makes the fetch idle, with no callback. One that was ever started needs this at its end. */
 void fetch_cancel(struct fetch *fetch);
 
 /** For fetcher.c: gives a new transfer its URL, credentials, TLS and proxy. */

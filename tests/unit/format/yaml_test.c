@@ -83,6 +83,9 @@ TEST(yaml_faults_name_their_line)
     assert_error(read_only("a: 1\nb: 2\na: 3"), "line 3: the key \"a\" is given twice");
     assert_error(read_only("a:\n\tb: 2"), "line 2 is indented with a tab");
     assert_error(read_only("a:\n  b: 1\n\tc: 2"), "line 3 is indented with a tab");
+    assert_error(read_only("- x:\xc2\xa0y\n  z: 1"), "line 1 has a no-break space");
+    assert_error(read_only("x:\n\xc2\xa0y: 1"), "line 2 has a no-break space");
+    assert_error(read_only("```yaml\na: 1\n```"), "line 1 is Markdown's");
     assert_error(read_only("a: 'open\nb: 2\nc: 3"), "that began on line 1");
     assert_error(read_only("a: 1\nb: *c"), "line 2: this alias names no anchor");
     assert_error(read_only("a: &a [*a]"), "line 1: this alias names no anchor");
