@@ -4,16 +4,27 @@
 #include "base/clock.h"
 #include "scrape/config_reader.h"
 #include "scrape/target_groups.h"
+#include "scrape/target_plan.h"
 #include "store/tenant_name.h"
 
 typedef struct pyro_error *item_reader(const struct config_reader *reader,
                                        const struct yaml_node *map, struct scrape_job *job);
 
+// The job's rules and profiles must have been read, as they decide whether a target is sound.
 static struct pyro_error *read_static_group(const struct config_reader *reader,
                                             const struct yaml_node *map, struct scrape_job *job)
 {
     (void)reader;
-    return target_group_read(map, &job->static_targets);
+    size_t first = job->static_targets.targets.len;
+    TRY(target_group_read(map, &job->static_targets));
+    for (size_t i = first; i < job->static_targets.targets.len; i++) {
+        AUTO(target_plan_deinit) struct target_plan plan = {0};
+        TRY(target_plan_make(job, &job->static_targets.targets.items[i], &plan));
+        const struct yaml_node *targets = place_of_key(map, "targets");
+        if (plan.fault)
+            return yaml_fault(targets->len ? targets->items[i - first] : targets, "%s", plan.fault);
+    }
+    return NULL;
 }
 
 static struct pyro_error *read_each(const struct config_reader *reader,

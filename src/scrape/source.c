@@ -30,12 +30,12 @@ void source_report(const struct source *source, const char *what, bool *is_faili
 {
     struct scrape_context *context = source->context;
     if (error) {
-        log_at(context->options.log, *is_failing ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
-               "job %s: %s: %s; its targets stay as they were", source->job->name, what,
-               pyro_error_message(error));
         pthread_mutex_lock(&context->lock);
         context->counters.discovery_failures++;
         pthread_mutex_unlock(&context->lock);
+        log_at(context->options.log, *is_failing ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
+               "job %s: %s: %s; its targets stay as they were", source->job->name, what,
+               pyro_error_message(error));
     } else if (*is_failing) {
         log_info(context->options.log, "job %s: %s can be read again", source->job->name, what);
     }

@@ -56,14 +56,16 @@ def http_jobs(world):
             "/hang": world.release.wait,
         }
     )
+    for name, address in {"nameless": plain, "password": f"user:hunter2@{plain}"}.items():
+        (world.folder / f"{name}.json").write_text(json.dumps([{"targets": [address]}]))
     faulty = ["busy", "private", "html", "empty", "bomb", "local"]
     return [
         *(job(name, plain, profiles=at(f"/{name}")) for name in faulty),
         job("large", plain, profiles=at("/large"), body_size_limit="1KB"),
         job("hang", plain, profiles=at("/hang"), scrape_timeout="100ms"),
         job("refused", world.closed),
-        job("nameless", static_configs=[{"targets": [plain]}]),
-        job("password", f"user:hunter2@{plain}"),
+        job("nameless", file_sd_configs=[{"files": ["nameless.json"]}]),
+        job("password", file_sd_configs=[{"files": ["password.json"]}]),
         job("basic", plain, profiles=at("/basic"), basic_auth=world.basic_auth),
         job("token", plain, profiles=at("/token"), bearer_token_file="token"),
         job("param", plain, profiles=at("/param", params={"key": ["hunter2 &"]})),

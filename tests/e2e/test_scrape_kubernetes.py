@@ -158,7 +158,7 @@ def test_pods_come_and_go_within_namespaces_and_selectors(cluster, target, tmp_p
         eventually(lambda: pods(server, "label"), ["b"])
         cluster.delete("pods", "two", "b")
         eventually(lambda: pods(server, "label"), [])
-        assert "warning" not in server.log
+        assert "stay as they were" not in server.log
 
 
 def test_every_role_has_prometheus_labels(cluster, target, tmp_path):
@@ -254,4 +254,4 @@ def test_a_broken_watch_resumes_or_lists_again(target, tmp_path):
                 cluster.delete("pods", "one", "a")
             eventually(lambda: pods(server), ["b"])
             assert cluster.lists == 2
-            assert "warning" not in server.log
+            assert "stay as they were" not in server.log

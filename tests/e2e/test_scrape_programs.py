@@ -63,7 +63,7 @@ def test_every_go_profile_is_stored_under_the_type_that_drilldown_knows(go_serve
         assert under(server, GOROUTINES, "main.main")
         assert server.label_values("instance") == [go.address]
         assert server.label_values("job") == ["app"]
-        assert "warning" not in server.log  # as Go would refuse CPU profiles that overlap
+        assert "job app: " not in server.log  # as Go would refuse CPU profiles that overlap
 
 
 def test_allocations_count_once_across_scrapes_and_a_restart(go_server, tmp_path):

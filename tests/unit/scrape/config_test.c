@@ -74,6 +74,8 @@ TEST(faults_in_a_job_name_their_line)
         {"static-configs: [{target: [a]}]", "a group of targets has no key \"target\""},
         {"static-configs: [{targets: [{a: 1}]}]", "each item of targets must be a single value"},
         {"static-configs: [{labels: {a/b: c}}]", "\"a/b\" is not a label's name"},
+        {"static-configs: [{targets: [a:1]}]", "the target has no name"},
+        {"static-configs: [{application: a, targets: 'http://a:1'}]", "the address must be"},
         {"relabel-configs: [{action: rename}]", "there is no action \"rename\""},
         {"relabel-configs: [{regex: a}]", "replace needs a target-label"},
         {"relabel-configs: [{action: keep, regex: '('}]", "regex: missing closing"},

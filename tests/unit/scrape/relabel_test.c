@@ -1,15 +1,18 @@
 #include "jobs.h"
 #include "scrape/md5.h"
+#include "scrape/target_groups.h"
 
 static void expect(const char *labels, const char *rules, const char *expected)
 {
-    AUTO(buf_deinit) struct buf yaml = {0}, text = {0};
-    buf_printf(&yaml, "- {job-name: j, static-configs: [{targets: [''], labels: {%s}}],\n", labels);
-    buf_printf(&yaml, "   relabel-configs: [%s]}", rules);
+    AUTO(buf_deinit) struct buf yaml = {0}, group = {0}, text = {0};
+    buf_printf(&yaml, "- job-name: j\n  relabel-configs: [%s]", rules);
+    buf_printf(&group, "- {targets: [''], labels: {%s}}", labels);
     AUTO(scrape_config_release) struct scrape_config *config = NULL;
     assert_ok(read_jobs(buf_str(&yaml), NULL, &config));
-    struct scrape_job *job = config->jobs.items;
-    struct label_set *target = job->static_targets.targets.items;
+    AUTO(target_list_deinit) struct target_list list = {0};
+    assert_ok(target_groups_parse(group.data, group.len, false, &list));
+    const struct scrape_job *job = config->jobs.items;
+    struct label_set *target = list.targets.items;
     bool is_kept;
     AUTO(error_release)
     struct pyro_error *error =

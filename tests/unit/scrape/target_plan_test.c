@@ -2,19 +2,21 @@
 
 #include "base/clock.h"
 #include "jobs.h"
+#include "scrape/target_groups.h"
 
 // The plan is its labels, and then "; URL TIMEOUT" for each profile.
 static void expect(const char *job_keys, const char *address, const char *labels,
                    const char *expected)
 {
-    AUTO(buf_deinit) struct buf yaml = {0}, text = {0};
-    buf_printf(&yaml, "- {job-name: j, %s, static-configs: [{targets: ['%s'], labels: {%s}}]}",
-               job_keys, address, labels);
+    AUTO(buf_deinit) struct buf job = {0}, group = {0}, text = {0};
+    buf_printf(&job, "- {job-name: j, %s}", job_keys);
+    buf_printf(&group, "- {targets: ['%s'], labels: {%s}}", address, labels);
     AUTO(scrape_config_release) struct scrape_config *config = NULL;
-    assert_ok(read_jobs(buf_str(&yaml), NULL, &config));
+    assert_ok(read_jobs(buf_str(&job), NULL, &config));
+    AUTO(target_list_deinit) struct target_list list = {0};
+    assert_ok(target_groups_parse(group.data, group.len, false, &list));
     AUTO(target_plan_deinit) struct target_plan plan = {0};
-    const struct scrape_job *job = config->jobs.items;
-    assert_ok(target_plan_make(job, job->static_targets.targets.items, &plan));
+    assert_ok(target_plan_make(config->jobs.items, list.targets.items, &plan));
     write_labels(&plan.labels, "", &text);
     vec_each (profile, &plan.profiles)
         buf_printf(&text, "; %s %ds%s", profile->shown_url, (int)(profile->timeout_ns / NS_PER_SEC),
