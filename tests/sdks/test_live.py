@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 
 import pytest
 from support.server import CPU, Server
@@ -45,7 +46,8 @@ SDKS = {
         },
     ),
     "java": Sdk(
-        lambda folder: shops.java(folder, profiler_alloc="512k", profiler_lock="10ms"),
+        # The default event has one timer for all threads, which loses signals on a busy machine.
+        partial(shops.java, profiler_event="ctimer", profiler_alloc="512k", profiler_lock="10ms"),
         others={
             "memory:alloc_in_new_tlab_bytes:bytes:space:bytes": ("restock", 1),
             "mutex:contentions:count:mutex:count": ("pay", 1),
@@ -139,7 +141,6 @@ def run(request, runs):
 def test_the_hot_function_has_the_cpu_time_that_the_program_measured(run):
     for route in "checkout", "browse":
         least, most = run.spent(route)
-        print(route, run.found(route) / ((least + PAUSE_NS) / 0.7))
         assert least <= run.found(route) <= most
 
 
