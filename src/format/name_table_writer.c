@@ -136,6 +136,17 @@ static bool add_calls(struct name_table_writer *writer, const struct source_fram
     return true;
 }
 
+static bool extend_last_range(struct name_table_writer *writer, struct name_range range)
+{
+    if (!writer->ranges.len)
+        return false;
+    struct name_range *last = &writer->ranges.items[writer->ranges.len - 1];
+    if (last->end != range.start || last->call != range.call || last->line != range.line)
+        return false;
+    last->end = range.end;
+    return true;
+}
+
 struct pyro_error *name_table_add(struct name_table_writer *writer, uint64_t start, uint64_t end,
                                   const struct source_frames *frames)
 {
@@ -147,11 +158,7 @@ struct pyro_error *name_table_add(struct name_table_writer *writer, uint64_t sta
     writer->coverage.named += end - start;
     writer->coverage.with_lines += range.line ? end - start : 0;
 
-    struct name_range *last =
-        writer->ranges.len ? &writer->ranges.items[writer->ranges.len - 1] : NULL;
-    if (last && last->end == start && last->call == range.call && last->line == range.line)
-        last->end = end;
-    else if (!vec_push(&writer->ranges, range))
+    if (!extend_last_range(writer, range) && !vec_push(&writer->ranges, range))
         return error_no_memory();
     size_t key_bytes =
         writer->strings.key_bytes + writer->functions.key_bytes + writer->calls.key_bytes;

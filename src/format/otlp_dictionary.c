@@ -240,7 +240,7 @@ static struct pyro_error *read_link_id(struct otlp_dictionary *d, struct reader 
 static struct pyro_error *read_link(struct otlp_dictionary *d, struct reader bytes, uint32_t *id)
 {
     struct otlp_message link;
-    struct label ids[2];
+    struct label ids[2] = {0};
     TRY(otlp_message_read(bytes, LINK_SHAPE, &link));
     TRY(read_link_id(d, link.parts[LINK_TRACE_ID], TRACE_ID_SIZE, "trace_id", &ids[0]));
     size_t count = ids[0].text != 0;

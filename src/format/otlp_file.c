@@ -27,7 +27,8 @@ bool otlp_detect(const void *data, size_t len)
 static size_t column_of(const struct pyro_profile *profile, struct value_type type)
 {
     size_t column = 0;
-    while (column < profile->types.len && memcmp(&profile->types.items[column], &type, sizeof type))
+    while (column < profile->types.len &&
+           memcmp(&profile->types.items[column], &type, sizeof type) != 0)
         column++;
     return column;
 }

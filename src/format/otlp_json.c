@@ -2,17 +2,15 @@
 // skip are left out.
 #include <ctype.h>
 #include <errno.h>
-#include <jansson.h>
 
 #include "base/base64.h"
+#include "format/json_text.h"
 #include "format/otlp.h"
 #include "format/otlp_fields.h"
 #include "format/protobuf.h"
-#include "format/text.h"
 
 enum {
-    MAX_VALUES = 2 << 20, // Jansson takes about 100 bytes for each
-    MAX_NAME = 32,
+    MAX_NAME = 32
 };
 
 enum kind {
@@ -221,29 +219,10 @@ static struct pyro_error *write_message(const struct field *fields, const json_t
     return NULL;
 }
 
-// Jansson takes no allocator per call, so its use of memory is bounded beforehand.
-static struct pyro_error *check_size(struct text text)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < text.len; i++)
-        count += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == '{';
-    if (count <= MAX_VALUES)
-        return NULL;
-    return error_new(PYRO_ERROR_LIMIT, "more than %d JSON values; use protobuf, or smaller batches",
-                     MAX_VALUES);
-}
-
 struct pyro_error *otlp_json_to_protobuf(const void *data, size_t len, struct buf *out)
 {
-    AUTO(buf_deinit) struct buf storage = {0};
-    struct text text;
-    TRY(text_decode(data, len, &storage, &text));
-    TRY(check_size(text));
-    json_error_t fault;
-    json_auto_t *json = json_loadb(text.len ? text.data : "", text.len, 0, &fault);
-    if (!json)
-        return error_new(PYRO_ERROR_CORRUPT, "not JSON: line %d, column %d: %s", fault.line,
-                         fault.column, fault.text);
+    json_auto_t *json = NULL;
+    TRY(json_text_load(data, len, &json));
     TRY(write_message(REQUEST, json, out));
     return buf_error(out);
 }

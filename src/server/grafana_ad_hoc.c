@@ -13,6 +13,7 @@
 #include "format/gzip.h"
 #include "server/flamebearer.h"
 #include "server/grafana.h"
+#include "server/upload.h"
 #include "store/shelf.h"
 
 enum {
@@ -45,11 +46,7 @@ static struct pyro_error *read_file(const struct server *server, const struct bu
     if (!gzip_detect(file->data, file->len))
         return format_read(file->data, file->len, out);
     AUTO(buf_deinit) struct buf content = {0};
-    struct pyro_error *error =
-        gzip_decompress(file->data, file->len, server->max_decoded_bytes, &content);
-    if (error && pyro_error_code(error) == PYRO_ERROR_LIMIT)
-        return error_advise(error, "raise --max-decoded-mib");
-    TRY(error);
+    TRY(upload_inflate(file->data, file->len, server->max_decoded_bytes, &content));
     if (gzip_detect(content.data, content.len))
         return error_new(PYRO_ERROR_INVALID, "it is gzipped twice");
     return format_read(content.data, content.len, out);

@@ -64,11 +64,14 @@ static struct pyro_error *store_request(struct server *server, const struct http
     return intake_commit(&reception.intake);
 }
 
-static int status_of_decoding(const struct pyro_error *error)
+static void refuse_encoding(struct http_response *response, struct pyro_error *error)
 {
     if (pyro_error_code(error) == PYRO_ERROR_LIMIT)
-        return 413;
-    return pyro_error_code(error) == PYRO_ERROR_UNSUPPORTED ? 415 : http_status_of(error);
+        http_fail_as(response, 413, error_advise(error, "raise --max-decoded-mib"));
+    else if (pyro_error_code(error) == PYRO_ERROR_UNSUPPORTED)
+        http_fail_as(response, 415, error);
+    else
+        http_fail_with(response, error);
 }
 
 static void export_profiles(struct server *server, struct http_request *request,
@@ -87,7 +90,7 @@ static void export_profiles(struct server *server, struct http_request *request,
     }
     struct pyro_error *error = http_decode_body(request, server->max_decoded_bytes);
     if (error) {
-        http_fail_as(response, status_of_decoding(error), error);
+        refuse_encoding(response, error);
     } else if ((error = store_request(server, request, is_json))) {
         http_fail_with(response, error);
     } else {

@@ -225,7 +225,7 @@ static struct pyro_error *read_headers(struct elf_file *elf)
     return NULL;
 }
 
-struct pyro_error *elf_file_open_any(int fd, struct elf_file **out)
+static struct pyro_error *open_file(int fd, bool must_be_native, struct elf_file **out)
 {
     AUTO_CLOSE int owned = fd;
     struct stat status;
@@ -239,6 +239,8 @@ struct pyro_error *elf_file_open_any(int fd, struct elf_file **out)
     *elf =
         (struct elf_file){take_fd(&owned), status.st_dev, status.st_ino, (uint64_t)status.st_size};
     TRY(read_headers(elf));
+    if (must_be_native && !elf_is_native(elf))
+        return of_another_architecture();
     *out = TAKE(elf);
     return NULL;
 }
@@ -250,12 +252,12 @@ bool elf_is_native(const struct elf_file *elf)
 
 struct pyro_error *elf_file_open(int fd, struct elf_file **out)
 {
-    AUTO(elf_file_release) struct elf_file *elf = NULL;
-    TRY(elf_file_open_any(fd, &elf));
-    if (!elf_is_native(elf))
-        return of_another_architecture();
-    *out = TAKE(elf);
-    return NULL;
+    return open_file(fd, true, out);
+}
+
+struct pyro_error *elf_file_open_any(int fd, struct elf_file **out)
+{
+    return open_file(fd, false, out);
 }
 
 struct pyro_error *elf_file_of_bytes(const void *data, size_t len, struct elf_file **out)

@@ -20,7 +20,8 @@ TRACE, SPAN = "0123456789abcdef" * 2, "fedcba9876543210"
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("otlp"), "--max-decoded-mib", "1") as running:
+    limits = ["--max-decoded-mib", "1", "--max-series", "5000"]
+    with Server(tmp_path_factory.mktemp("otlp"), *limits) as running:
         yield running
 
 
@@ -195,6 +196,16 @@ def test_ids_of_processes_threads_and_cpus_make_no_series(shared, service):
     assert shared.total(of(service)) == 40_000
 
 
+def test_any_other_attribute_that_keeps_changing_is_capped(shared, service):
+    request = Request()
+    for number in range(150):
+        request.profile({"service.name": service, "run": number}).sample("a", 1)
+    assert export(shared, request).status == 200
+    runs = {labels["run"] for labels in series_of(shared, service)}
+    assert len(runs) == 101 and "[other]" in runs
+    assert shared.total(of(service)) == 150_000
+
+
 FAULTS = {
     "location index 9": lambda r: r.tables.stack_table[1].location_indices.append(9),
     "function index -1": lambda r: r.tables.location_table[1].lines.add(function_index=-1),
@@ -226,7 +237,7 @@ def test_bad_bodies_are_refused(shared, service):
     wrong = b'{"dictionary": {"stackTable": [{"locationIndices": ["1x"]}]}}'
     assert_refused(export(shared, wrong, "application/json"), 400, "stackTable", "whole number")
     bomb = gzip.compress(bytes(2 << 20))
-    assert_refused(export(shared, bomb, **{"Content-Encoding": "gzip"}), 413, "1048576")
+    assert_refused(export(shared, bomb, **{"Content-Encoding": "gzip"}), 413, "--max-decoded-mib")
     assert export(shared, b"").status == 200
     assert not series_of(shared, service)
 
