@@ -77,7 +77,7 @@ def test_a_stripped_program_gets_its_names_later_and_keeps_them(server, program,
     assert program.build_id in upload(server, program.debug).stderr
     after = server.stacks()
     assert sum(after.values()) == sum(before.values())
-    assert time_in(after, "main;hot_loop") == time_in(before, f"shop+{program.hot_address:#x}")
+    assert time_in(after, "hot_loop") == time_in(before, f"shop+{program.hot_address:#x}")
     assert time_in(after, "main;hot_loop;inlined_step") > 0
 
     server.kill()
