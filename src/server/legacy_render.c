@@ -68,7 +68,7 @@ static struct pyro_error *select_side(const struct server *server,
     TRY(refuse_type_id(out->flameql.app, &out->flameql.strings));
     out->query = query_for(server, request);
     TRY(render_read_range(request, side, &out->query));
-    TRY(legacy_round_range(&out->query));
+    TRY(error_wrap(legacy_round_range(&out->query), "%s and %s", side->from, side->until));
     return legacy_select(server->store, out);
 }
 
@@ -167,8 +167,8 @@ struct pyro_error *legacy_render_diff(const struct server *server, struct http_r
     if (strcmp(format, "json") != 0 && strcmp(format, "html") != 0)
         return error_new(PYRO_ERROR_INVALID, "format must be json or html");
     AUTO(legacy_selection_deinit) struct legacy_selection left = {0}, right = {0};
-    TRY(error_wrap(select_side(server, request, &render_left_side, &left), "the left side"));
-    TRY(error_wrap(select_side(server, request, &render_right_side, &right), "the right side"));
+    TRY(select_side(server, request, &render_left_side, &left));
+    TRY(select_side(server, request, &render_right_side, &right));
     TRY(check_units(&left, &right));
     // An app with no profiles in range has only its name to tell its unit by.
     const struct legacy_selection *known = left.sources.len ? &left : &right;

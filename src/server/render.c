@@ -37,7 +37,8 @@ static struct pyro_error *read_selection(const struct server *server, struct htt
     if (!out->query.profile_type)
         return error_no_memory();
     TRY(render_read_range(request, side, &out->query));
-    return check_range(out->query.start_ms, out->query.end_ms);
+    return error_wrap(check_range(out->query.start_ms, out->query.end_ms), "%s and %s", side->from,
+                      side->until);
 }
 
 static int64_t step_for(int64_t range_seconds)
@@ -133,8 +134,8 @@ static struct pyro_error *render_diff(const struct server *server, struct http_r
                                       struct http_response *response)
 {
     struct selection left = {0}, right = {0};
-    TRY(error_wrap(read_selection(server, request, &render_left_side, &left), "the left side"));
-    TRY(error_wrap(read_selection(server, request, &render_right_side, &right), "the right side"));
+    TRY(read_selection(server, request, &render_left_side, &left));
+    TRY(read_selection(server, request, &render_right_side, &right));
     if (strcmp(left.query.profile_type, right.query.profile_type) != 0)
         return error_new(PYRO_ERROR_INVALID, "both sides must have the same profile type");
     int64_t max_nodes;
