@@ -40,16 +40,12 @@ static struct shelf files_of(const struct server *server, const struct rpc_call 
 }
 
 // format_read() would inflate to its own, much higher limit.
-static struct pyro_error *read_file(const struct server *server, const struct buf *file,
-                                    struct pyro_profile **out)
+static struct pyro_error *inflate_file(const struct server *server, const struct buf *file,
+                                       struct buf *out)
 {
-    if (!gzip_detect(file->data, file->len))
-        return format_read(file->data, file->len, out);
-    AUTO(buf_deinit) struct buf content = {0};
-    TRY(upload_inflate(file->data, file->len, server->max_decoded_bytes, &content));
-    if (gzip_detect(content.data, content.len))
-        return error_new(PYRO_ERROR_INVALID, "it is gzipped twice");
-    return format_read(content.data, content.len, out);
+    TRY(upload_inflate(file->data, file->len, server->max_decoded_bytes, out));
+    return gzip_detect(out->data, out->len) ? error_new(PYRO_ERROR_INVALID, "it is gzipped twice")
+                                            : NULL;
 }
 
 static struct pyro_error *write_graph(const struct pyro_profile *profile, size_t column,
@@ -70,9 +66,11 @@ static struct pyro_error *reply_with(const struct server *server, struct rpc_cal
                                      const struct view *view)
 {
     AUTO(profile_release) struct pyro_profile *profile = NULL;
+    AUTO(buf_deinit) struct buf content = {0};
     AUTO(buf_deinit) struct buf graph = {0};
     size_t column;
-    TRY(read_file(server, &view->file, &profile));
+    TRY(inflate_file(server, &view->file, &content));
+    TRY(format_read(content.data, content.len, &profile));
     TRY(format_pick_column(profile, *view->sample_type ? view->sample_type : NULL, &column));
     TRY(write_graph(profile, column, view->max_nodes ?: server->default_max_nodes, &graph));
 
