@@ -70,8 +70,8 @@ static uint32_t service_of(struct pyro_profile *tables, uint32_t label_set)
         if (is_string(tables, label->key, EXECUTABLE_NAME))
             executable = profile_string(tables, label->text);
     }
-    char name[512]; // longer than any file's name
-    snprintf(name, sizeof name, UNKNOWN_SERVICE "%s%s", *executable ? ":" : "", executable);
+    char name[512];
+    snprintf(name, sizeof name, UNKNOWN_SERVICE "%s%.255s", *executable ? ":" : "", executable);
     return profile_add_repaired(tables, name);
 }
 
