@@ -54,8 +54,9 @@ static struct pyro_error *subtract_baseline(const struct reply *reply, struct py
 static struct pyro_error *add_reply(struct intake *intake, const struct reply *reply, size_t limit)
 {
     AUTO(profile_release) struct pyro_profile *profile = NULL;
-    TRY(intake_refuse(
-        intake, error_wrap(decode(&reply->body, limit, &profile), "reading the reply as pprof")));
+    struct pyro_error *error = decode(&reply->body, limit, &profile);
+    if (!profile)
+        return intake_refuse(intake, error_wrap(error, "reading the reply as pprof"));
     TRY(reply->profile->is_delta ? NULL : subtract_baseline(reply, profile));
     if (!reply->profile->is_timed) // its own is 0, or the age of the process
         profile->duration_ns = reply->target->interval_ns;
