@@ -203,6 +203,19 @@ void legacy_selection_deinit(struct legacy_selection *selection)
     vec_deinit(&selection->sources);
 }
 
+struct pyro_error *legacy_check_comparable(const struct legacy_selection *left,
+                                           const struct legacy_selection *right)
+{
+    const struct flamebearer_metadata *a = &left->metadata, *b = &right->metadata;
+    if (strcmp(a->units, b->units) != 0)
+        return error_new(PYRO_ERROR_INVALID, "the left side is in %s and the right side in %s",
+                         a->units, b->units);
+    if (left->sources.len && right->sources.len && a->sample_rate != b->sample_rate)
+        return error_new(PYRO_ERROR_INVALID, "the left side's unit is %s and the right side's %s",
+                         left->unit, right->unit);
+    return NULL;
+}
+
 static struct pyro_error *name_source(struct source source, struct arena *arena, source_list *out)
 {
     source.suffix = app_suffix_of(&source.type);

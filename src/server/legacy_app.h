@@ -23,6 +23,10 @@ struct legacy_selection {
 struct pyro_error *legacy_select(struct store *store, struct legacy_selection *selection);
 void legacy_selection_deinit(struct legacy_selection *selection);
 
+/** Refuses the sides of a diff unless their values are in one unit. */
+struct pyro_error *legacy_check_comparable(const struct legacy_selection *left,
+                                           const struct legacy_selection *right);
+
 struct legacy_apps {
     struct flamebearer_metadata *items; // in order of name
     size_t len;

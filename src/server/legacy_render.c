@@ -147,19 +147,6 @@ struct pyro_error *legacy_render(const struct server *server, struct http_reques
     return error_new(PYRO_ERROR_INVALID, "format must be json, collapsed, pprof or html");
 }
 
-static struct pyro_error *check_units(const struct legacy_selection *left,
-                                      const struct legacy_selection *right)
-{
-    const struct flamebearer_metadata *a = &left->metadata, *b = &right->metadata;
-    if (strcmp(a->units, b->units) != 0)
-        return error_new(PYRO_ERROR_INVALID, "the left side is in %s and the right side in %s",
-                         a->units, b->units);
-    if (left->sources.len && right->sources.len && a->sample_rate != b->sample_rate)
-        return error_new(PYRO_ERROR_INVALID, "the left side's unit is %s and the right side's %s",
-                         left->unit, right->unit);
-    return NULL;
-}
-
 struct pyro_error *legacy_render_diff(const struct server *server, struct http_request *request,
                                       struct http_response *response)
 {
@@ -169,7 +156,7 @@ struct pyro_error *legacy_render_diff(const struct server *server, struct http_r
     AUTO(legacy_selection_deinit) struct legacy_selection left = {0}, right = {0};
     TRY(select_side(server, request, &render_left_side, &left));
     TRY(select_side(server, request, &render_right_side, &right));
-    TRY(check_units(&left, &right));
+    TRY(legacy_check_comparable(&left, &right));
     // An app with no profiles in range has only its name to tell its unit by.
     const struct legacy_selection *known = left.sources.len ? &left : &right;
 

@@ -16,6 +16,7 @@ struct selection {
 static struct pyro_error *read_selection(const struct server *server, struct http_request *request,
                                          const struct render_side *side, struct selection *out)
 {
+    out->query = query_for(server, request);
     const char *text = http_param(request, side->query, NULL);
     if (!text)
         return error_new(PYRO_ERROR_INVALID, "%s is missing; write %s=TYPE_ID{label=\"x\"}",
@@ -30,7 +31,6 @@ static struct pyro_error *read_selection(const struct server *server, struct htt
         return error_no_memory();
     TRY(profile_type_parse(id, &request->strings, &out->type));
 
-    out->query = query_for(server, request);
     out->query.selectors = &out->selector;
     out->query.selector_count = 1;
     out->query.profile_type = profile_type_id(&out->type, &request->strings);
