@@ -194,6 +194,8 @@ DELIBERATE = {
     "push-half-bad": "Statuses",
     "push-twice": "Retries",
     "span-malformed": "Statuses",
+    "labels-no-range": "Ranges",
+    "merge-no-start": "Ranges",
     "merge-16-nodes": "Trimming",
     "merge-100-nodes": "Trimming",
     "merge-tree-trimmed": "Trimming",

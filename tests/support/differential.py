@@ -52,7 +52,7 @@ def profile(message):
         frames = [frame for place in sample.get("locationId", []) for frame in locations[place]]
         stacks[tuple(frames)] += int(sample["value"][0])
     types = [*message.get("sampleType", []), message.get("periodType", {})]
-    return [(text(t, "type"), text(t, "unit")) for t in types], message.get("period"), stacks
+    return [(text(t, "type"), text(t, "unit")) for t in types if t], message.get("period"), stacks
 
 
 def tree(data):
