@@ -30,8 +30,8 @@ static void write_store(struct store_stats now, struct buf *out)
     prometheus_family(out, "pyrometer_profiles_total", "counter",
                       "Uploaded profiles, by what happened to them. One may count under several.");
     for (enum store_event event = 0; event < STORE_EVENT_COUNT; event++)
-        buf_printf(out, "pyrometer_profiles_total{event=\"%s\"} %" PRIu64 "\n", "",
-                   now.events[event]);
+        buf_printf(out, "pyrometer_profiles_total{event=\"%s\"} %" PRIu64 "\n",
+                   store_event_name(event), now.events[event]);
     prometheus_counter(out, "pyrometer_profile_bytes_total", (double)now.received_bytes,
                        "Size of the accepted profiles.");
     prometheus_counter(out, "pyrometer_samples_total", (double)now.samples,
