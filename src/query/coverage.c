@@ -2,22 +2,8 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "profile/profile_type.h"
 #include "query/scan.h"
-
-enum {
-    LONGEST_MS = 15 * 60 * 1000,
-    SHORTEST_STATED_MS = 1000, // less is the time that a snapshot took, not an interval
-    LONE_MS = 15 * 1000 // the commonest interval, for an upload that gives no hint of its own
-};
-
-/** One upload, however many series it was split into. */
-struct report {
-    int64_t time_ms;
-    uint32_t source;
-    uint32_t lasts_ms; // at first what it states, or 0
-};
 
 bool query_averages_over_time(const struct query *query)
 {
@@ -42,9 +28,8 @@ static struct pyro_error *collect_report(void *context, const struct catalog_pro
     if (!map_find(collector->sources, profile->source) ||
         !selection_allows_id(collector->selection, profile))
         return NULL;
-    int64_t stated_ms = MIN(profile->duration_ns / NS_PER_MS, LONGEST_MS);
     struct report report = {profile->time_ms, profile->source,
-                            stated_ms < SHORTEST_STATED_MS ? 0 : (uint32_t)stated_ms};
+                            stated_interval_ms(profile->duration_ns)};
     if (!vec_push(&collector->coverage->reports, report))
         return error_no_memory();
     return meter_set(collector->meter, METER_UPLOADS,
@@ -72,49 +57,23 @@ static void sort_and_join(struct coverage *coverage)
     size_t len = 0;
     vec_each (report, &coverage->reports) {
         if (len && !compare_reports(&kept[len - 1], report))
-            kept[len - 1].lasts_ms = MAX(kept[len - 1].lasts_ms, report->lasts_ms);
+            kept[len - 1].interval_ms = MAX(kept[len - 1].interval_ms, report->interval_ms);
         else
             kept[len++] = *report;
     }
     coverage->reports.len = len;
 }
 
-// Returns the time from a report to the next of `source`, or 0 if there is none soon enough.
-static uint32_t gap_after(const struct coverage *coverage, size_t index, uint32_t source)
+static struct pyro_error *settle_sources(struct coverage *coverage, const struct query *query)
 {
-    const struct report *reports = coverage->reports.items;
-    if (index >= coverage->reports.len - 1 || reports[index].source != source ||
-        reports[index + 1].source != source)
-        return 0;
-    int64_t gap = reports[index + 1].time_ms - reports[index].time_ms;
-    return gap <= LONGEST_MS ? (uint32_t)gap : 0;
-}
-
-// Returns the source's interval around a report, or 0. A gap that is much longer than those beside
-// it is an absence. One with none beside it counts only for want of a stated duration.
-static uint32_t interval_at(const struct coverage *coverage, size_t index)
-{
-    const struct report *report = &coverage->reports.items[index];
-    uint32_t own = gap_after(coverage, index, report->source);
-    uint32_t before = gap_after(coverage, index - 1, report->source);
-    if (!own) {
-        uint32_t earlier = before ? gap_after(coverage, index - 2, report->source) : 0;
-        return earlier ? MIN(before, earlier) : report->lasts_ms ? 0 : before;
+    struct report *all = coverage->reports.items;
+    for (size_t first = 0, end = 0; first < coverage->reports.len; first = end) {
+        TRY(limits_check_time(&query->limits));
+        while (end < coverage->reports.len && all[end].source == all[first].source)
+            end++;
+        settle_reports(all + first, end - first);
     }
-    uint32_t after = gap_after(coverage, index + 1, report->source);
-    uint32_t usual = MAX(before, after);
-    if (!usual)
-        return report->lasts_ms ? 0 : own;
-    return own > usual + usual / 2 ? usual : own;
-}
-
-static void settle_durations(struct coverage *coverage)
-{
-    for (size_t i = 0; i < coverage->reports.len; i++) {
-        struct report *report = &coverage->reports.items[i];
-        uint32_t interval = interval_at(coverage, i);
-        report->lasts_ms = MAX(report->lasts_ms, interval) ?: LONE_MS;
-    }
+    return NULL;
 }
 
 static struct stretch stretch_of(const struct coverage *coverage, const struct report *report)
@@ -165,14 +124,14 @@ struct pyro_error *coverage_read(struct coverage *coverage, struct selection *se
     TRY(query_check(query, true));
     coverage->range = (struct stretch){query->start_ms, add_saturating(query->end_ms, 1)};
     struct query wider = *query;
-    wider.start_ms = add_saturating(wider.start_ms, -LONGEST_MS);
+    wider.start_ms = add_saturating(wider.start_ms, -REPORT_LONGEST_MS);
     TRY(selection_read(selection, store, &wider, meter));
     if (!selection->profiles.len)
         return NULL;
 
     // An upload's interval depends on the two gaps on either side of it.
-    wider.start_ms = add_saturating(wider.start_ms, -2 * (int64_t)LONGEST_MS);
-    wider.end_ms = add_saturating(wider.end_ms, 2 * (int64_t)LONGEST_MS);
+    wider.start_ms = add_saturating(wider.start_ms, -2 * (int64_t)REPORT_LONGEST_MS);
+    wider.end_ms = add_saturating(wider.end_ms, 2 * (int64_t)REPORT_LONGEST_MS);
     AUTO(map_deinit) struct map sources = {0};
     TRY(list_sources(selection->profiles.items, selection->profiles.len, &sources));
     struct collector collector = {coverage, selection, meter, &sources};
@@ -181,7 +140,7 @@ struct pyro_error *coverage_read(struct coverage *coverage, struct selection *se
                                      .context = &collector,
                                      .wants_neighbours = true}));
     sort_and_join(coverage);
-    settle_durations(coverage);
+    TRY(settle_sources(coverage, query));
     drop_profiles_outside(coverage, selection);
     return NULL;
 }

@@ -1,7 +1,7 @@
-// The stretch of time for which each upload of an in-use type speaks. docs/querier-api.md gives the
-// rule.
+// The part of a query's range for which each upload of an in-use type speaks.
 #pragma once
 
+#include "query/cadence.h"
 #include "query/selection.h"
 
 /** From `from_ms` up to but without `until_ms`. */

@@ -40,6 +40,21 @@ def totals_by_function(stacks):
     return dict(totals)
 
 
+@pytest.mark.parametrize("name", ["go-0.4.0", "go-1.5.0", "node-0.4.13", "node-0.6.4"])
+def test_the_mean_heap_of_one_process_lies_between_its_snapshots(name, server):
+    replay(server, name)
+    (heap,) = (each for each in server.profile_types() if each.startswith("memory:inuse_space:"))
+    ever = {"profileTypeID": heap, "start": 1, "end": 1 << 42}
+    (series,) = server.rpc("SelectSeries", {**ever, "step": 0.001})["series"]
+    snapshots = [point["value"] for point in series["points"]]
+    (means,) = server.rpc("pyrometer.v1.ProfileService/SelectSeries", {**ever, "step": 0.1})[
+        "series"
+    ]
+    assert all(min(snapshots) <= point["value"] <= max(snapshots) for point in means["points"])
+    mean = int(server.rpc("pyrometer.v1.ProfileService/SelectTopFunctions", ever)["total"])
+    assert min(snapshots) < mean < max(snapshots)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_query_finds_what_the_sdk_sent(name, server):
     replay(server, name)

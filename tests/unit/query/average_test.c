@@ -117,6 +117,52 @@ TEST(replicas_without_labels_add_up_by_their_durations_or_their_sessions)
     assert_string_equal(mean(&t, "{service_name=\"s\"}", 0, 40), "a 150\n");
 }
 
+TEST(replicas_that_state_nothing_add_up_by_the_pattern_of_their_times)
+{
+    TEST_STORE(t);
+    static const int phases_ms[] = {0, 150, 3700, 6100};
+    for (int round = 0; round < 12; round++) {
+        for (int replica = 0; replica < (round < 6 ? 3 : 4); replica++) {
+            int jitter_ms = (round * 7 + replica * 13) % 20;
+            put_upload(&t, (struct test_upload){"", AT(10 * round) + phases_ms[replica] + jitter_ms,
+                                                0, "a 100", true});
+        }
+    }
+    assert_string_equal(mean(&t, "{}", 5, 60), "a 300\n");
+    assert_string_equal(mean(&t, "{}", 70, 120), "a 400\n");
+    assert_string_equal(means(&t, "", 10, 120, 10),
+                        ": 300 300 300 300 300 339 400 400 400 400 400\n");
+}
+
+TEST(one_process_with_uneven_times_is_not_taken_for_replicas)
+{
+    for (int stated_ms = 0; stated_ms <= 10000; stated_ms += 10000) {
+        TEST_STORE(t);
+        uint32_t noise = 1;
+        for (int round = 0; round < 30; round++) {
+            noise = (uint32_t)((uint64_t)noise * 48271 % INT32_MAX);
+            int jitter_ms = (int)(noise % (stated_ms ? 900 : 4000));
+            put_upload(&t, (struct test_upload){"", AT(10 * round) + jitter_ms, stated_ms,
+                                                "a 1000000", true});
+        }
+        assert_string_equal(mean(&t, "{}", -60, 600), "a 1000000\n");
+    }
+}
+
+TEST(a_flush_replaces_the_snapshot_before_it)
+{
+    TEST_STORE(t);
+    report(&t, "sdk=node", (struct schedule){0, 120, 60, true}, "a 100");
+    put_upload(&t, (struct test_upload){"sdk=node", AT(80) + 400, 20000, "a 100", true});
+    assert_string_equal(mean(&t, "{sdk=\"node\"}", 0, 600), "a 100\n");
+
+    report(&t, "sdk=go", (struct schedule){0, 45, 15, true}, "a 100");
+    put_upload(&t, (struct test_upload){"sdk=go", AT(4), 0, "a 100", true});
+    put_upload(&t, (struct test_upload){"sdk=go", AT(7), 0, "a 100", true});
+    put_upload(&t, (struct test_upload){"sdk=go", AT(37), 0, "a 100", true});
+    assert_string_equal(mean(&t, "{sdk=\"go\"}", 0, 600), "a 100\n");
+}
+
 TEST(short_profiles_that_are_taken_now_and_then_speak_until_the_next)
 {
     TEST_STORE(t);
