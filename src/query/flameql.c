@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "format/escape.h"
 #include "profile/series_labels.h"
+#include "query/lexer.h"
 #include "query/regex.h"
 
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_."
@@ -15,7 +16,7 @@ enum {
 
 struct parser {
     struct flameql *query;
-    const char *start, *at;
+    struct lexer text;
 };
 
 void flameql_deinit(struct flameql *query)
@@ -58,75 +59,47 @@ static struct pyro_error *unanchor(const char **pattern, struct arena *arena)
     return *pattern ? check_regex(*pattern) : error_no_memory();
 }
 
-static struct pyro_error *expected(const struct parser *parser, const char *what)
-{
-    return error_new(PYRO_ERROR_INVALID, "expected %s at byte %zu", what,
-                     (size_t)(parser->at - parser->start));
-}
-
-// Skips spaces, and returns the character that follows.
-static char peek(struct parser *parser)
-{
-    parser->at += strspn(parser->at, " \t\r\n");
-    return *parser->at;
-}
-
-static bool take(struct parser *parser, const char *token)
-{
-    bool is_next = peek(parser) && !strncmp(parser->at, token, strlen(token));
-    if (is_next)
-        parser->at += strlen(token);
-    return is_next;
-}
-
 static struct pyro_error *take_text(struct parser *parser, size_t len, const char *what,
                                     const char **out)
 {
     if (!len)
-        return expected(parser, what);
-    *out = arena_copy(&parser->query->strings, parser->at, len);
-    parser->at += len;
+        return lexer_expected(&parser->text, what);
+    *out = arena_copy(&parser->query->strings, parser->text.at, len);
+    parser->text.at += len;
     return *out ? NULL : error_no_memory();
 }
 
 static struct pyro_error *parse_word(struct parser *parser, const char *characters,
                                      const char *what, const char **out)
 {
-    peek(parser);
-    return take_text(parser, strspn(parser->at, characters), what, out);
+    lexer_peek(&parser->text);
+    return take_text(parser, strspn(parser->text.at, characters), what, out);
 }
 
 // A backslash keeps a quote from ending the value, and both stay in it.
 static struct pyro_error *parse_value(struct parser *parser, const char **out)
 {
-    if (!take(parser, "\""))
-        return expected(parser, "a value in double quotes");
-    const char *end = parser->at;
+    if (!lexer_take(&parser->text, "\""))
+        return lexer_expected(&parser->text, "a value in double quotes");
+    const char *end = parser->text.at;
     while (*end && *end != '"')
         end += end[0] == '\\' && end[1] ? 2 : 1;
-    TRY(take_text(parser, (size_t)(end - parser->at), "a value that is not empty", out));
-    return take(parser, "\"") ? NULL : expected(parser, "a closing quote");
+    TRY(take_text(parser, (size_t)(end - parser->text.at), "a value that is not empty", out));
+    return lexer_take(&parser->text, "\"") ? NULL
+                                           : lexer_expected(&parser->text, "a closing quote");
 }
 
-static const char *take_sign(struct parser *parser)
+static struct pyro_error *parse_matcher(void *context)
 {
-    static const char *const signs[] = {"=~", "!~", "!=", "="};
-    for (size_t i = 0; i < ARRAY_LEN(signs); i++)
-        if (take(parser, signs[i]))
-            return signs[i];
-    return NULL;
-}
-
-static struct pyro_error *parse_matcher(struct parser *parser)
-{
+    struct parser *parser = context;
     const char *label = "", *value = "";
     TRY(parse_word(parser, WORD, "a label's name", &label));
     if (!strcmp(label, LABEL_NAME))
         return error_new(PYRO_ERROR_INVALID,
                          LABEL_NAME " cannot be matched; put the app's name before the braces");
-    const char *sign = take_sign(parser);
+    const char *sign = lexer_take_operator(&parser->text);
     if (!sign)
-        return expected(parser, "=, !=, =~ or !~");
+        return lexer_expected(&parser->text, "=, !=, =~ or !~");
     TRY(parse_value(parser, &value));
     if (sign[1] == '~')
         TRY(error_wrap(unanchor(&value, &parser->query->strings), "the regex for label %s", label));
@@ -136,14 +109,7 @@ static struct pyro_error *parse_matcher(struct parser *parser)
 static struct pyro_error *parse_query(struct parser *parser)
 {
     TRY(parse_word(parser, WORD "-/:", "an app's name, such as shop.cpu,", &parser->query->app));
-    if (!take(parser, "{"))
-        return peek(parser) ? expected(parser, "{") : NULL;
-    while (!take(parser, "}")) {
-        TRY(parse_matcher(parser));
-        if (!take(parser, ",") && peek(parser) != '}')
-            return expected(parser, "a comma or }");
-    }
-    return peek(parser) ? expected(parser, "the end") : NULL;
+    return lexer_read_matchers(&parser->text, parse_matcher, parser);
 }
 
 struct pyro_error *flameql_parse(const char *text, struct flameql *out)
@@ -153,7 +119,6 @@ struct pyro_error *flameql_parse(const char *text, struct flameql *out)
         return error_new(PYRO_ERROR_LIMIT, "the query is longer than %d bytes", LONGEST_QUERY);
     if (!utf8_valid(text, len))
         return error_new(PYRO_ERROR_INVALID, "the query is not valid UTF-8");
-    struct parser parser = {out, text, text};
-    int shown = (int)utf8_valid_prefix(text, MIN(len, 200));
-    return error_wrap(parse_query(&parser), "the query %.*s", shown, text);
+    struct parser parser = {out, {text, text}};
+    return lexer_quote(&parser.text, "query", parse_query(&parser));
 }

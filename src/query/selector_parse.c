@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
+#include "query/lexer.h"
 #include "query/regex.h"
 #include "query/selector.h"
 
@@ -14,29 +15,8 @@ enum {
 
 struct parser {
     struct selector *selector;
-    const char *start, *at;
+    struct lexer text;
 };
-
-static struct pyro_error *expected(const struct parser *parser, const char *what)
-{
-    return error_new(PYRO_ERROR_INVALID, "expected %s at byte %zu", what,
-                     (size_t)(parser->at - parser->start));
-}
-
-// Skips spaces, and returns the character that follows.
-static char peek(struct parser *parser)
-{
-    parser->at += strspn(parser->at, " \t\r\n");
-    return *parser->at;
-}
-
-static bool take(struct parser *parser, const char *token)
-{
-    bool is_next = peek(parser) && !strncmp(parser->at, token, strlen(token));
-    if (is_next)
-        parser->at += strlen(token);
-    return is_next;
-}
 
 static bool is_quote(char c)
 {
@@ -45,11 +25,11 @@ static bool is_quote(char c)
 
 static bool take_digits(struct parser *parser, unsigned base, size_t count, uint32_t *out)
 {
-    if (strspn(parser->at, base == 8 ? "01234567" : DIGITS "abcdefABCDEF") < count)
+    if (strspn(parser->text.at, base == 8 ? "01234567" : DIGITS "abcdefABCDEF") < count)
         return false;
     char digits[9] = {0};
-    memcpy(digits, parser->at, count);
-    parser->at += count;
+    memcpy(digits, parser->text.at, count);
+    parser->text.at += count;
     *out = (uint32_t)strtoul(digits, NULL, (int)base);
     return true;
 }
@@ -58,7 +38,7 @@ static bool take_digits(struct parser *parser, unsigned base, size_t count, uint
 static bool take_escape(struct parser *parser, struct buf *out)
 {
     static const char letters[] = "abfnrtv\\'\"", meanings[] = "\a\b\f\n\r\t\v\\'\"";
-    char kind = *parser->at;
+    char kind = *parser->text.at;
     uint32_t value;
     if (!kind)
         return false;
@@ -66,7 +46,7 @@ static bool take_escape(struct parser *parser, struct buf *out)
         buf_u8(out, (uint8_t)value);
         return value <= UINT8_MAX;
     }
-    parser->at++;
+    parser->text.at++;
     const char *letter = strchr(letters, kind);
     if (letter)
         buf_u8(out, (uint8_t)meanings[letter - letters]);
@@ -82,23 +62,23 @@ static bool take_escape(struct parser *parser, struct buf *out)
 
 static struct pyro_error *parse_string(struct parser *parser, const char **out)
 {
-    char quote = peek(parser);
+    char quote = lexer_peek(&parser->text);
     if (!is_quote(quote))
-        return expected(parser, "a value in quotes");
+        return lexer_expected(&parser->text, "a value in quotes");
     AUTO(buf_deinit) struct buf text = {0};
-    for (parser->at++; *parser->at != quote;) {
-        if (!*parser->at)
-            return expected(parser, "a closing quote");
-        char c = *parser->at++;
+    for (parser->text.at++; *parser->text.at != quote;) {
+        if (!*parser->text.at)
+            return lexer_expected(&parser->text, "a closing quote");
+        char c = *parser->text.at++;
         if (c != '\\' || quote == '`')
             buf_u8(&text, (uint8_t)c);
         else if (!take_escape(parser, &text))
-            return expected(parser, "a valid escape, such as \\\\ for a backslash,");
+            return lexer_expected(&parser->text, "a valid escape, such as \\\\ for a backslash,");
     }
     TRY(buf_error(&text));
     if (!utf8_valid(text.data, text.len))
-        return expected(parser, "valid UTF-8 in the text that ends");
-    parser->at++;
+        return lexer_expected(&parser->text, "valid UTF-8 in the text that ends");
+    parser->text.at++;
     *out = arena_copy(&parser->selector->arena, text.data, text.len);
     return *out ? NULL : error_no_memory();
 }
@@ -106,11 +86,12 @@ static struct pyro_error *parse_string(struct parser *parser, const char **out)
 static struct pyro_error *parse_name(struct parser *parser, const char *characters,
                                      const char **out)
 {
-    size_t len = strchr(DIGITS, peek(parser)) ? 0 : strspn(parser->at, characters);
+    size_t len =
+        strchr(DIGITS, lexer_peek(&parser->text)) ? 0 : strspn(parser->text.at, characters);
     if (!len)
-        return expected(parser, "a name");
-    *out = arena_copy(&parser->selector->arena, parser->at, len);
-    parser->at += len;
+        return lexer_expected(&parser->text, "a name");
+    *out = arena_copy(&parser->selector->arena, parser->text.at, len);
+    parser->text.at += len;
     return *out ? NULL : error_no_memory();
 }
 
@@ -134,40 +115,32 @@ static struct pyro_error *add_name_matcher(struct selector *selector, const char
     return add_matcher(selector, (struct matcher){label, name}, false);
 }
 
-static struct pyro_error *parse_matcher(struct parser *parser)
+static struct pyro_error *parse_matcher(void *context)
 {
-    static const char *const operators[] = {"=~", "!~", "!=", "="};
+    struct parser *parser = context;
     struct matcher matcher = {.name = ""};
-    bool is_quoted = is_quote(peek(parser));
+    bool is_quoted = is_quote(lexer_peek(&parser->text));
     TRY(is_quoted ? parse_string(parser, &matcher.name)
                   : parse_name(parser, LETTERS DIGITS, &matcher.name));
-    if (is_quoted && (peek(parser) == ',' || peek(parser) == '}'))
+    if (is_quoted && (lexer_peek(&parser->text) == ',' || lexer_peek(&parser->text) == '}'))
         return add_name_matcher(parser->selector, matcher.name);
-    for (size_t i = 0; i < ARRAY_LEN(operators); i++) {
-        if (take(parser, operators[i])) {
-            matcher.is_negated = operators[i][0] == '!';
-            TRY(parse_string(parser, &matcher.value));
-            return add_matcher(parser->selector, matcher, operators[i][1] == '~');
-        }
-    }
-    return expected(parser, "=, !=, =~ or !~ (a name with other characters needs quotes)");
+    const char *sign = lexer_take_operator(&parser->text);
+    if (!sign)
+        return lexer_expected(&parser->text,
+                              "=, !=, =~ or !~ (a name with other characters needs quotes)");
+    matcher.is_negated = sign[0] == '!';
+    TRY(parse_string(parser, &matcher.value));
+    return add_matcher(parser->selector, matcher, sign[1] == '~');
 }
 
 static struct pyro_error *parse_selector(struct parser *parser)
 {
-    if (peek(parser) && peek(parser) != '{') {
+    if (lexer_peek(&parser->text) && lexer_peek(&parser->text) != '{') {
         const char *name = "";
         TRY(parse_name(parser, LETTERS DIGITS ":", &name));
         TRY(add_name_matcher(parser->selector, name));
     }
-    if (!take(parser, "{"))
-        return peek(parser) ? expected(parser, "{") : NULL;
-    while (!take(parser, "}")) {
-        TRY(parse_matcher(parser));
-        if (!take(parser, ",") && peek(parser) != '}')
-            return expected(parser, "a comma or }");
-    }
-    return peek(parser) ? expected(parser, "the end") : NULL;
+    return lexer_read_matchers(&parser->text, parse_matcher, parser);
 }
 
 struct pyro_error *selector_parse(struct selector *selector, const char *text)
@@ -175,7 +148,6 @@ struct pyro_error *selector_parse(struct selector *selector, const char *text)
     if (strlen(text) > LARGEST_SELECTOR)
         return error_new(PYRO_ERROR_LIMIT, "the selector is longer than %d bytes",
                          LARGEST_SELECTOR);
-    struct parser parser = {selector, text, text};
-    int shown = (int)utf8_valid_prefix(text, strnlen(text, 200));
-    return error_wrap(parse_selector(&parser), "the selector %.*s", shown, text);
+    struct parser parser = {selector, {text, text}};
+    return lexer_quote(&parser.text, "selector", parse_selector(&parser));
 }
