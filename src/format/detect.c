@@ -72,6 +72,8 @@ static struct pyro_error *detect_json(struct text text, enum profile_format *out
 {
     if (has_key(text, "\"resourceProfiles\"") || has_key(text, "\"resource_profiles\""))
         *out = PROFILE_FORMAT_OTLP;
+    else if (has_key(text, "\"flamebearer\""))
+        *out = PROFILE_FORMAT_FLAMEBEARER;
     else if (has_key(text, "\"traceEvents\""))
         return unsupported("a browser's trace", "save its JavaScript profile as a .cpuprofile");
     else if (has_key(text, "\"selfSize\""))

@@ -22,6 +22,7 @@ enum profile_format {
     PROFILE_FORMAT_PERF_SCRIPT,
     PROFILE_FORMAT_CPUPROFILE,
     PROFILE_FORMAT_OTLP,
+    PROFILE_FORMAT_FLAMEBEARER,
 };
 
 struct read_options {

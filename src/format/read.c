@@ -4,6 +4,7 @@
 #include "format/bounds.h"
 #include "format/cpuprofile.h"
 #include "format/detect.h"
+#include "format/flamebearer.h"
 #include "format/folded.h"
 #include "format/gzip.h"
 #include "format/jfr.h"
@@ -30,6 +31,7 @@ static const struct readable {
     {PROFILE_FORMAT_PERF_SCRIPT, "perf", "perf script text", perf_script_read},
     {PROFILE_FORMAT_CPUPROFILE, "cpuprofile", "as a V8 .cpuprofile", cpuprofile_read},
     {PROFILE_FORMAT_OTLP, "otlp", "OTLP", otlp_read},
+    {PROFILE_FORMAT_FLAMEBEARER, "flamebearer", "flamebearer JSON", flamebearer_read},
 };
 
 struct pyro_error *format_of_name(const char *name, enum profile_format *out)
