@@ -6,7 +6,7 @@
 #include "query/merge.h"
 
 struct side {
-    struct call_tree tree;
+    const struct call_tree *tree;
     uint32_t *in_union; // for each node of `tree`
 };
 
@@ -17,10 +17,8 @@ struct diff {
 
 static void diff_deinit(struct diff *diff)
 {
-    for (size_t i = 0; i < FLAME_SIDES; i++) {
-        call_tree_deinit(&diff->sides[i].tree);
+    for (size_t i = 0; i < FLAME_SIDES; i++)
         free(diff->sides[i].in_union);
-    }
     call_tree_deinit(&diff->whole);
     call_tree_deinit(&diff->trimmed);
 }
@@ -33,13 +31,13 @@ static uint32_t add_child_named(struct call_tree *tree, uint32_t parent, const c
 // A node's total in `whole` is that of its larger side.
 static struct pyro_error *add_to_whole(struct call_tree *whole, struct side *side)
 {
-    side->in_union = calloc(side->tree.nodes.len, sizeof *side->in_union);
+    side->in_union = calloc(side->tree->nodes.len, sizeof *side->in_union);
     if (!side->in_union)
         return error_no_memory();
-    for (size_t i = 1; i < side->tree.nodes.len; i++) {
-        const struct call_node *node = &side->tree.nodes.items[i];
+    for (size_t i = 1; i < side->tree->nodes.len; i++) {
+        const struct call_node *node = &side->tree->nodes.items[i];
         side->in_union[i] = add_child_named(whole, side->in_union[node->parent],
-                                            call_tree_name(&side->tree, node->name));
+                                            call_tree_name(side->tree, node->name));
         int64_t *total = &whole->nodes.items[side->in_union[i]].total;
         *total = MAX(*total, node->total);
     }
@@ -49,14 +47,14 @@ static struct pyro_error *add_to_whole(struct call_tree *whole, struct side *sid
 // Points `in_union` at the nodes of `trimmed` instead, where whole subtrees may share an "other".
 static struct pyro_error *add_to_trimmed(struct diff *diff, struct side *side, int64_t threshold)
 {
-    AUTO_FREE bool *is_cut = calloc(side->tree.nodes.len, sizeof *is_cut);
+    AUTO_FREE bool *is_cut = calloc(side->tree->nodes.len, sizeof *is_cut);
     if (!is_cut)
         return error_no_memory();
-    call_tree_add_self(&diff->trimmed, CALL_TREE_ROOT, side->tree.nodes.items->self);
-    for (size_t i = 1; i < side->tree.nodes.len; i++) {
-        const struct call_node *node = &side->tree.nodes.items[i];
+    call_tree_add_self(&diff->trimmed, CALL_TREE_ROOT, side->tree->nodes.items->self);
+    for (size_t i = 1; i < side->tree->nodes.len; i++) {
+        const struct call_node *node = &side->tree->nodes.items[i];
         is_cut[i] = diff->whole.nodes.items[side->in_union[i]].total < threshold;
-        const char *name = is_cut[i] ? FRAME_OTHER : call_tree_name(&side->tree, node->name);
+        const char *name = is_cut[i] ? FRAME_OTHER : call_tree_name(side->tree, node->name);
         uint32_t parent = side->in_union[node->parent];
         side->in_union[i] =
             is_cut[node->parent] ? parent : add_child_named(&diff->trimmed, parent, name);
@@ -69,9 +67,9 @@ static struct pyro_error *add_to_trimmed(struct diff *diff, struct side *side, i
 static void measure_side(const struct side *side, const struct call_tree *trimmed,
                          const uint32_t *moved_to, struct flame_size *sizes)
 {
-    for (size_t i = 0; i < side->tree.nodes.len; i++) {
+    for (size_t i = 0; i < side->tree->nodes.len; i++) {
         struct flame_size *size = &sizes[(size_t)FLAME_SIDES * moved_to[side->in_union[i]]];
-        size->total = size->self = add_saturating(size->self, side->tree.nodes.items[i].self);
+        size->total = size->self = add_saturating(size->self, side->tree->nodes.items[i].self);
     }
     for (size_t i = trimmed->nodes.len - 1; i > 0; i--) {
         struct flame_size *parent = &sizes[(size_t)FLAME_SIDES * trimmed->nodes.items[i].parent];
@@ -95,24 +93,35 @@ static struct pyro_error *lay_out(struct diff *diff, struct arena *arena, struct
     return NULL;
 }
 
-struct pyro_error *query_flame_diff(struct store *store, const struct query *left,
-                                    const struct query *right, int64_t max_nodes,
-                                    struct arena *arena, struct flame_graph *out)
+struct pyro_error *flame_diff_of_trees(const struct call_tree *left, const struct call_tree *right,
+                                       int64_t max_nodes, struct arena *arena,
+                                       struct flame_graph *out)
 {
     TRY(query_check_max_nodes(max_nodes));
-    AUTO(diff_deinit) struct diff diff = {0};
+    AUTO(diff_deinit) struct diff diff = {.sides = {{left}, {right}}};
     TRY(call_tree_init(&diff.whole));
     TRY(call_tree_init(&diff.trimmed));
-    struct meter meter = {&left->limits};
-    for (size_t i = 0; i < FLAME_SIDES; i++) {
-        TRY(merge_call_tree(store, i ? right : left, &meter, &diff.sides[i].tree));
+    for (size_t i = 0; i < FLAME_SIDES; i++)
         TRY(add_to_whole(&diff.whole, &diff.sides[i]));
-        TRY(meter_set(&meter, METER_KEPT, call_tree_peak_bytes(&diff.whole)));
-    }
     int64_t threshold;
     TRY(call_tree_threshold(&diff.whole, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES,
                             &threshold));
     for (size_t i = 0; i < FLAME_SIDES; i++)
         TRY(add_to_trimmed(&diff, &diff.sides[i], threshold));
     return lay_out(&diff, arena, out);
+}
+
+struct pyro_error *query_flame_diff(struct store *store, const struct query *left,
+                                    const struct query *right, int64_t max_nodes,
+                                    struct arena *arena, struct flame_graph *out)
+{
+    TRY(query_check_max_nodes(max_nodes));
+    AUTO(call_tree_deinit) struct call_tree left_tree = {0}, right_tree = {0};
+    struct meter meter = {&left->limits};
+    TRY(merge_call_tree(store, left, &meter, &left_tree));
+    TRY(meter_set(&meter, METER_KEPT, call_tree_peak_bytes(&left_tree)));
+    TRY(merge_call_tree(store, right, &meter, &right_tree));
+    // The union may be as large as both.
+    TRY(meter_set(&meter, METER_ANSWER, 2 * call_tree_peak_bytes(&right_tree)));
+    return flame_diff_of_trees(&left_tree, &right_tree, max_nodes, arena, out);
 }

@@ -213,6 +213,11 @@ struct pyro_error *query_flame_diff(struct store *store, const struct query *lef
                                     const struct query *right, int64_t max_nodes,
                                     struct arena *arena, struct flame_graph *out);
 
+/** As query_flame_diff(), for finished trees. */
+struct pyro_error *flame_diff_of_trees(const struct call_tree *left, const struct call_tree *right,
+                                       int64_t max_nodes, struct arena *arena,
+                                       struct flame_graph *out);
+
 struct top_function {
     const char *name;
     int64_t self, total; // a function counts once in a stack, however often it recurses

@@ -80,6 +80,8 @@ const struct route grafana_routes[] = {
     {"POST", "/adhocprofiles.v1.AdHocProfileService/Upload", HTTP_LANE_READ, upload_ad_hoc},
     RPC_ROUTE("/adhocprofiles.v1.AdHocProfileService/Get", HTTP_LANE_READ,
               adhocprofiles__v1__get_request, grafana_get_ad_hoc),
+    RPC_ROUTE("/adhocprofiles.v1.AdHocProfileService/Diff", HTTP_LANE_READ,
+              adhocprofiles__v1__diff_request, grafana_diff_ad_hoc),
     RPC_ROUTE("/debuginfo.v1alpha1.DebuginfoService/ShouldInitiateUpload", HTTP_LANE_WRITE,
               debuginfo__v1alpha1__should_initiate_upload_request, decline_debug_file),
     VCS_ROUTE("GithubApp"),

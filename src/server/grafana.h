@@ -10,3 +10,4 @@ struct pyro_error *grafana_delete_setting(void *context, struct rpc_call *call,
 
 struct pyro_error *grafana_upload_ad_hoc(void *context, struct rpc_call *call, const void *request);
 struct pyro_error *grafana_get_ad_hoc(void *context, struct rpc_call *call, const void *request);
+struct pyro_error *grafana_diff_ad_hoc(void *context, struct rpc_call *call, const void *request);

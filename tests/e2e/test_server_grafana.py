@@ -5,7 +5,7 @@ import gzip
 import json
 
 import pytest
-from support.server import Server, assert_refused
+from support.server import CPU, Server, assert_refused
 from support.wire import decode, encode, pprof
 
 SETTINGS = "settings.v1.SettingsService"
@@ -81,19 +81,42 @@ def test_an_ad_hoc_profile_is_shown_by_type_and_joins_no_series(shared, call):
     stacks = {"main;big": 90, "main;small": 6, "main;tiny": 4}
     data = gzip.compress(pprof(stacks, ["samples:count", "cpu:nanoseconds"]))
     first = call(f"{AD_HOC}/Upload", **ad_hoc("cpu é.pb.gz", data)).json()
-    assert (first["name"], first["profileType"]) == ("cpu é.pb.gz", "cpu")
+    assert (first["name"], first["profileType"]) == ("cpu é.pb.gz", "samples")
     assert first["profileTypes"] == ["samples", "cpu"]
     graph = json.loads(first["flamebearerProfile"])
     assert graph["flamebearer"]["numTicks"] == 100
     assert set(graph["flamebearer"]["names"]) == {"total", "main", "big", "small", "tiny"}
 
-    second = call(f"{AD_HOC}/Get", id=first["id"], profileType="samples", maxNodes=2).json()
-    assert (second["profileType"], second["uploadedAt"]) == ("samples", first["uploadedAt"])
+    second = call(f"{AD_HOC}/Get", id=first["id"], profileType="cpu", maxNodes=2).json()
+    assert (second["profileType"], second["uploadedAt"]) == ("cpu", first["uploadedAt"])
     names = json.loads(second["flamebearerProfile"])["flamebearer"]["names"]
     assert set(names) == {"total", "main", "big", "other"}
     assert_refused(call(f"{AD_HOC}/Get", id=first["id"], profileType="wall"), 400, "wall", "cpu")
     assert_refused(shared.call(f"{AD_HOC}/Get", {"id": first["id"]}), 404, "no such profile")
     assert not call("GetProfileStats").json().get("dataIngested")
+
+
+def test_a_json_export_is_shown_again_and_compared_with_another_file(shared, call):
+    shared.ingest("exported", "main;old 3\nmain 1", start=1_700_000_000)
+    export = shared.request("GET", f"/pyroscope/render?query={CPU}&from=1699999000").body
+    left = call(f"{AD_HOC}/Upload", **ad_hoc("export.json", export)).json()
+    shown, exported = json.loads(left["flamebearerProfile"]), json.loads(export)
+    assert shown["flamebearer"] == exported["flamebearer"]
+    assert shown["metadata"] == exported["metadata"]
+
+    def diff_with(data):
+        right = call(f"{AD_HOC}/Upload", **ad_hoc("right", data)).json()
+        return call(f"{AD_HOC}/Diff", left_id=left["id"], right_id=right["id"])
+
+    reply = diff_with(pprof({"main;new": 7}, ["samples:count", "cpu:nanoseconds"])).json()
+    diff = json.loads(reply["flamebearerProfile"])
+    assert (reply["profileTypes"], diff["metadata"]["format"]) == (["cpu"], "double")
+    assert (diff["leftTicks"], diff["rightTicks"]) == (40_000_000, 7)
+    assert diff["flamebearer"]["names"] == ["total", "main", "new", "old"]
+    assert_refused(diff_with(b"a 1\n"), 400, "in common")
+    assert_refused(diff_with(pprof({"a": 7}, ["cpu:seconds"])), 400, "nanoseconds", "right")
+    as_another = shared.call(f"{AD_HOC}/Diff", {"leftId": left["id"], "rightId": left["id"]})
+    assert_refused(as_another, 404, "left", "no such profile")
 
 
 def test_ad_hoc_profiles_are_bounded(call):
