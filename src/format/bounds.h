@@ -27,10 +27,19 @@ static inline size_t frame_allowance(size_t len)
     return ((size_t)1 << 20) + 16 * len;
 }
 
+/**
+ * Returns how many of those frames may be in distinct stacks, which take memory. Padding makes any
+ * file large and costs nothing once gzipped, so beyond a point this grows slowly.
+ */
+static inline size_t kept_frame_allowance(size_t len)
+{
+    return MIN(frame_allowance(len), ((size_t)16 << 20) + len);
+}
+
 /** Returns how many bytes of names may be put together from the pieces in `len` bytes. */
 static inline size_t name_allowance(size_t len)
 {
-    return ((size_t)32 << 20) + 16 * len;
+    return ((size_t)32 << 20) + MIN(16 * len, ((size_t)32 << 20) + len);
 }
 
 /** Takes `cost` from an allowance of `what`, or returns an error. */

@@ -2,9 +2,12 @@
 
 #include "format/bounds.h"
 
+#define MOST_DEPTH (1 << 20)
+
 struct pyro_error *open_stack_init(struct open_stack *stack, size_t input_len)
 {
     stack->frames_left = frame_allowance(input_len);
+    stack->kept_frames_left = kept_frame_allowance(input_len);
     return profile_create(&stack->profile);
 }
 
@@ -18,6 +21,8 @@ void open_stack_deinit(struct open_stack *stack)
 
 struct pyro_error *open_stack_push(struct open_stack *stack, struct text name)
 {
+    if (stack->frames.len >= MOST_DEPTH)
+        return error_new(PYRO_ERROR_LIMIT, "a stack has more than %d frames", MOST_DEPTH);
     uint32_t id = profile_add_text(stack->profile, name.data, name.len);
     if (id >= stack->location_of_name.len && !vec_resize(&stack->location_of_name, id + 1))
         return error_no_memory();
@@ -36,9 +41,10 @@ struct pyro_error *open_stack_add_sample(struct open_stack *stack, uint32_t labe
         return error_no_memory();
     for (size_t i = 0; i < depth; i++)
         stack->leaf_first.items[i] = stack->frames.items[depth - 1 - i];
+    uint32_t known = intern_count(&stack->profile->stacks);
     uint32_t id = profile_add_stack(stack->profile, stack->leaf_first.items, depth);
     profile_add_sample(stack->profile, id, labels, values);
-    return NULL;
+    return spend(&stack->kept_frames_left, id == known ? depth : 0, "frames");
 }
 
 struct pyro_error *open_stack_finish(struct open_stack *stack, struct pyro_profile **out)

@@ -9,7 +9,7 @@ struct open_stack {
     struct pyro_profile *profile;
     VEC(uint32_t) frames; // location ids, root first; shorten it to return from calls
 
-    size_t frames_left;
+    size_t frames_left, kept_frames_left;
     VEC(uint32_t) leaf_first;
     VEC(uint32_t) location_of_name; // by string id; 0 until the name is first a frame
 };

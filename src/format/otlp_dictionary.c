@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
-#include "format/bounds.h"
+#include "format/shared_tables.h"
 
 #define BUILD_ID_ATTRIBUTE "process.executable.build_id.gnu"
 
@@ -128,7 +128,7 @@ static struct pyro_error *find_build_id(struct otlp_dictionary *d, struct reader
         if (!strcmp(profile_string(d->tables, label.key), BUILD_ID_ATTRIBUTE))
             found = label.text;
     }
-    TRY(spend(&d->name_bytes_left, intern_len(&d->tables->strings, found), "bytes of names"));
+    TRY(spend_on_string(&d->name_bytes_left, d->tables, found));
     for (const char *c = profile_string(d->tables, found); *c; c++)
         buf_u8(&d->text, (uint8_t)(isascii(*c) ? tolower(*c) : *c));
     *out = take_text(d);
@@ -148,12 +148,6 @@ static struct pyro_error *read_mapping(struct otlp_dictionary *d, struct reader 
     return NULL;
 }
 
-// Runtimes write -1 for a line that they do not know.
-static uint32_t line_number(uint64_t number)
-{
-    return number <= UINT32_MAX ? (uint32_t)number : 0;
-}
-
 static struct pyro_error *read_function(struct otlp_dictionary *d, struct reader bytes,
                                         uint32_t *id)
 {
@@ -168,21 +162,6 @@ static struct pyro_error *read_function(struct otlp_dictionary *d, struct reader
         function.system_name = 0;
     *id = profile_add_function(d->tables, function);
     return NULL;
-}
-
-// Whoever names a location goes through its functions' names, or else copies its mapping's.
-static size_t naming_cost(const struct pyro_profile *tables, uint32_t id)
-{
-    const struct location *location = profile_location(tables, id);
-    size_t copy =
-        8 * intern_len(&tables->strings, profile_mapping(tables, location->mapping)->file);
-    size_t cost = location->line_count ? 0 : copy;
-    for (size_t i = 0; i < location->line_count; i++) {
-        const struct function *function = profile_function(tables, location->lines[i].function);
-        uint32_t name = function->name ?: function->system_name;
-        cost += name ? intern_len(&tables->strings, name) : copy;
-    }
-    return cost;
 }
 
 static struct pyro_error *read_location(struct otlp_dictionary *d, struct reader bytes,
@@ -202,7 +181,7 @@ static struct pyro_error *read_location(struct otlp_dictionary *d, struct reader
     }
     *id = profile_add_location(d->tables, mapping, location.numbers[LOCATION_ADDRESS],
                                d->lines.items, d->lines.len);
-    return spend(&d->name_bytes_left, naming_cost(d->tables, *id), "bytes of names");
+    return spend_on_location(&d->name_bytes_left, d->tables, *id);
 }
 
 static struct pyro_error *read_stack(struct otlp_dictionary *d, struct reader bytes, uint32_t *id)
@@ -277,7 +256,7 @@ static struct pyro_error *read_table(struct otlp_dictionary *d, const struct tab
 struct pyro_error *otlp_dictionary_read(struct otlp_dictionary *d, struct reader request)
 {
     d->frames_left = frame_allowance(request.len);
-    d->name_bytes_left = 64 * frame_allowance(request.len);
+    d->name_bytes_left = reference_allowance(request.len);
     struct otlp_message outer, dictionary;
     TRY(otlp_message_read(request, REQUEST_SHAPE, &outer));
     // Protobuf would join them, and the indexes of all but the first would then mean other entries.

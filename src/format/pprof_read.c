@@ -3,11 +3,11 @@
 #include <ctype.h>
 
 #include "base/utf8.h"
-#include "format/bounds.h"
 #include "format/pprof.h"
 #include "format/pprof_fields.h"
 #include "format/pprof_ids.h"
 #include "format/protobuf_reader.h"
+#include "format/shared_tables.h"
 
 // Where an entry's bytes lie in the input.
 struct span {
@@ -77,12 +77,6 @@ static struct pyro_error *find_string(const struct decoder *d, uint64_t index, u
                      (int64_t)index, d->strings.len);
 }
 
-// Runtimes write -1 for a line that they do not know.
-static uint32_t line_number(uint64_t number)
-{
-    return number <= UINT32_MAX ? (uint32_t)number : 0;
-}
-
 static struct pyro_error *read_string(struct decoder *d, struct reader r)
 {
     const uint8_t *text = r.data + r.pos;
@@ -113,6 +107,8 @@ static struct pyro_error *read_sample_type(struct decoder *d, struct reader r)
 {
     struct value_type type;
     TRY(read_value_type(d, r, &type));
+    TRY(spend_on_string(&d->name_bytes_left, d->profile, type.type));
+    TRY(spend_on_string(&d->name_bytes_left, d->profile, type.unit));
     return vec_push(&d->profile->types, type) ? NULL : error_no_memory();
 }
 
@@ -207,20 +203,6 @@ static struct pyro_error *read_line(struct decoder *d, struct reader r)
     return vec_push(&d->lines, line) ? NULL : error_no_memory();
 }
 
-// Whoever names a location goes through its functions' names, or else copies its mapping's.
-static struct pyro_error *charge_for_names(struct decoder *d, uint32_t mapping)
-{
-    const struct intern *strings = &d->profile->strings;
-    size_t copy = 8 * intern_len(strings, profile_mapping(d->profile, mapping)->file);
-    size_t cost = d->lines.len ? 0 : copy;
-    vec_each (line, &d->lines) {
-        const struct function *function = profile_function(d->profile, line->function);
-        uint32_t name = function->name ? function->name : function->system_name;
-        cost += name ? intern_len(strings, name) : copy;
-    }
-    return spend(&d->name_bytes_left, cost, "bytes of names");
-}
-
 static struct pyro_error *read_location(struct decoder *d, struct reader r)
 {
     uint64_t fields[LOCATION_LINE] = {0};
@@ -237,9 +219,9 @@ static struct pyro_error *read_location(struct decoder *d, struct reader r)
     uint32_t mapping = 0;
     if (fields[LOCATION_MAPPING_ID])
         TRY(pprof_ids_find(&d->mappings, fields[LOCATION_MAPPING_ID], &mapping));
-    TRY(charge_for_names(d, mapping));
     uint32_t id = profile_add_location(d->profile, mapping, fields[LOCATION_ADDRESS],
                                        d->lines.items, d->lines.len);
+    TRY(spend_on_location(&d->name_bytes_left, d->profile, id));
     return pprof_ids_define(&d->locations, fields[LOCATION_ID], id);
 }
 
@@ -365,7 +347,7 @@ struct pyro_error *pprof_read(const void *data, size_t len, struct pyro_profile 
         return error_new(PYRO_ERROR_LIMIT, "larger than protobuf's limit of 2 GiB");
     AUTO(decoder_deinit) struct decoder d = {.data = data};
     d.frames_left = frame_allowance(len);
-    d.name_bytes_left = 64 * frame_allowance(len);
+    d.name_bytes_left = reference_allowance(len);
     TRY(profile_create(&d.profile));
     TRY(find_entries(&d, reader_of(data, len)));
     if (!d.entries[PROFILE_SAMPLE_TYPE].len || !d.entries[PROFILE_STRING].len)

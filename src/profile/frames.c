@@ -1,14 +1,20 @@
 #include "profile/frames.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 
 void frame_name_unnamed(struct buf *out, const char *module_path, uint64_t offset)
 {
     const char *module = path_basename(module_path);
-    buf_printf(out, "%s+0x%" PRIx64, *module ? module : FRAME_UNKNOWN, offset);
+    module = *module ? module : FRAME_UNKNOWN;
+    // No real file has a longer name, and every address in the module repeats it.
+    size_t len = strnlen(module, NAME_MAX + 1);
+    len = len > NAME_MAX ? utf8_valid_prefix(module, NAME_MAX) : len;
+    buf_printf(out, "%.*s+0x%" PRIx64, (int)len, module, offset);
 }
 
 bool frame_is_unnamed(const char *name)

@@ -209,7 +209,7 @@ static struct pyro_error *hand_over(struct jfr_reader *r, profile_list *out)
 struct pyro_error *jfr_read(const void *data, size_t len, const struct jfr_options *options,
                             profile_list *out)
 {
-    AUTO(jfr_reader_deinit) struct jfr_reader r = {.frames_left = frame_allowance(len)};
+    AUTO(jfr_reader_deinit) struct jfr_reader r = {.frames_left = kept_frame_allowance(len)};
     if (options) {
         r.given_period_ns = options->period_ns;
         TRY(jfr_snapshot_init(&r.snapshot, options->labels, options->labels_len));

@@ -89,8 +89,15 @@ static struct pyro_error *push_frame(struct jfr_stacks *stacks, struct jfr_chunk
     return vec_push(&stacks->frames, location) ? NULL : error_no_memory();
 }
 
+// In frames, which take four bytes each. Many methods can share one class with a long name.
+static size_t size_of_tables(const struct pyro_profile *profile)
+{
+    return (profile->strings.key_bytes + profile->locations.key_bytes) / sizeof(uint32_t);
+}
+
 static struct pyro_error *read_frames(struct jfr_stacks *stacks, struct jfr_chunk *chunk,
-                                      const struct jfr_record *trace, struct pyro_profile *profile)
+                                      const struct jfr_record *trace, struct pyro_profile *profile,
+                                      size_t *frames_left)
 {
     stacks->frames.len = 0;
     const struct jfr_field *field = trace->fields[JFR_FRAMES];
@@ -102,7 +109,9 @@ static struct pyro_error *read_frames(struct jfr_stacks *stacks, struct jfr_chun
         jfr_read_value(chunk, &in, field->class, &frame);
         if (in.failed)
             return jfr_fault(chunk, "stack trace", trace->values[JFR_FRAMES]);
+        size_t before = size_of_tables(profile);
         TRY(push_frame(stacks, chunk, &frame, profile));
+        TRY(spend(frames_left, 1 + size_of_tables(profile) - before, "frames and names"));
     }
     if (!jfr_number(trace, JFR_TRUNCATED))
         return NULL;
@@ -119,8 +128,7 @@ struct pyro_error *jfr_stack_of(struct jfr_stacks *stacks, struct jfr_chunk *chu
         return error_no_memory();
     struct jfr_record trace;
     if (!known->number && jfr_follow(chunk, event, JFR_STACK_TRACE, &trace)) {
-        TRY(read_frames(stacks, chunk, &trace, profile));
-        TRY(spend(frames_left, stacks->frames.len, "frames"));
+        TRY(read_frames(stacks, chunk, &trace, profile, frames_left));
         known->number = profile_add_stack(profile, stacks->frames.items, stacks->frames.len) + 1;
     }
     *stack = known->number ? (uint32_t)known->number - 1 : INTERN_NONE;

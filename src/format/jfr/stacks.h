@@ -12,8 +12,8 @@ struct jfr_stacks {
 };
 
 /**
- * Gives the stack of an event, or INTERN_NONE if the chunk lacks it. The frames that it adds are
- * taken from the allowance *frames_left.
+ * Gives the stack of an event, or INTERN_NONE if the chunk lacks it. The frames and names that it
+ * adds are taken from the allowance *frames_left.
  */
 struct pyro_error *jfr_stack_of(struct jfr_stacks *stacks, struct jfr_chunk *chunk,
                                 const struct jfr_record *event, struct pyro_profile *profile,

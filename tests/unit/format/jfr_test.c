@@ -223,3 +223,26 @@ TEST(jfr_values_that_take_no_bytes_cannot_multiply)
     PROFILES(list);
     assert_error(read_chunk(buf_str(&classes), "15 1 1\n", "", NULL, &list), "far more values");
 }
+
+TEST(jfr_methods_cannot_multiply_the_name_of_their_class)
+{
+    enum {
+        METHODS = 2500,
+        CLASS_NAME_LEN = 40000,
+        PADDING_LEN = 2 << 20
+    };
+    AUTO(buf_deinit) struct buf pools = {0};
+    buf_printf(&pools, "21 1 1 0\n22 1 1 '%*s'\n26 1 1 x00 %d", PADDING_LEN, "", METHODS);
+    for (int id = 1; id <= METHODS; id++)
+        buf_printf(&pools, " %d 0", id);
+    buf_printf(&pools, "\n28 %d", METHODS);
+    for (int id = 1; id <= METHODS; id++)
+        buf_printf(&pools, " %d 1 %d", id, id);
+    buf_printf(&pools, "\n30 %d 0 '%*s'", METHODS + 1, CLASS_NAME_LEN, "");
+    for (int id = 1; id <= METHODS; id++)
+        buf_printf(&pools, " %d 'm%d'", id, id);
+    buf_puts(&pools, "\n");
+    PROFILES(list);
+    assert_error(read_chunk(CLASSES, buf_str(&pools), "104 1 1\n", NULL, &list),
+                 "far more frames and names");
+}

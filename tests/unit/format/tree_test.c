@@ -111,3 +111,18 @@ TEST(a_tree_may_be_deep_but_may_not_stand_for_the_square_of_its_size)
     write_chain(&names, "a_name_that_never_ends", 5000, 1);
     assert_error(fault_in(trie_read, names.data, names.len), "far more names");
 }
+
+TEST(padding_does_not_let_a_trie_fill_memory_with_stacks_or_names)
+{
+    AUTO(buf_deinit) struct buf stacks = {0}, names = {0}, deep = {0};
+    write_chain(&stacks, "f;", 7000, 1);
+    write_chain(&names, "a_name_that_never_ends", 3000, 1);
+    static const uint8_t padding[4 << 20];
+    buf_append(&stacks, padding, sizeof padding);
+    buf_append(&names, padding, sizeof padding);
+    assert_error(fault_in(trie_read, stacks.data, stacks.len), "far more frames");
+    assert_error(fault_in(trie_read, names.data, names.len), "far more names");
+
+    write_chain(&deep, ";;;;;;;;;;;;;;;;", 70000, 0);
+    assert_error(fault_in(trie_read, deep.data, deep.len), "more than 1048576 frames");
+}
