@@ -2,20 +2,6 @@
 #include "server/route.h"
 #include "server/upload.h"
 
-static int status_of_unread(const struct pyro_error *error)
-{
-    switch (pyro_error_code(error)) {
-    case PYRO_ERROR_CORRUPT:
-        return 422;
-    case PYRO_ERROR_LIMIT:
-        return 413;
-    case PYRO_ERROR_UNSUPPORTED:
-        return 415;
-    default:
-        return http_status_of(error);
-    }
-}
-
 // Pyroscope has two statuses for a profile that is readable but breaks a rule.
 static int status_of_refused(const struct upload *upload, const struct pyro_error *error)
 {
@@ -37,10 +23,13 @@ static void ingest(struct server *server, struct http_request *request,
                    struct http_response *response)
 {
     AUTO(intake_deinit) struct intake intake = {server->store, request->tenant};
-    AUTO(upload_deinit) struct upload upload = {.max_decoded_bytes = server->max_decoded_bytes};
+    AUTO(upload_deinit) struct upload upload = {server->max_decoded_bytes, {&server->upload_turns}};
     struct pyro_error *error = intake_refuse(&intake, upload_read(&upload, request));
     if (error) {
-        http_fail_as(response, status_of_unread(error), error);
+        if (pyro_error_code(error) == PYRO_ERROR_CORRUPT)
+            http_fail_as(response, 422, error);
+        else
+            upload_fail_unread(response, error);
         return;
     }
     error = upload_add(&upload, &intake) ?: intake_commit(&intake);

@@ -4,7 +4,7 @@
 #include "net/grpc.h"
 #include "server/otlp_uploads.h"
 #include "server/route.h"
-#include "store/intake.h"
+#include "server/upload.h"
 
 #define PROTOBUF_TYPE "application/x-protobuf"
 #define JSON_TYPE "application/json"
@@ -55,23 +55,15 @@ static struct pyro_error *add_all(struct reception *reception, bool is_json,
 static struct pyro_error *store_request(struct server *server, const struct http_request *request,
                                         bool is_json)
 {
+    AUTO(upload_turn_end) struct upload_turn turn = {&server->upload_turns};
     AUTO(reception_deinit)
     struct reception reception = {{server->store, request->tenant}, &request->body};
     reception.digest = XXH3_128bits(request->body.data, request->body.len);
-    struct pyro_error *error = add_all(&reception, is_json, server->max_decoded_bytes);
+    struct pyro_error *error = upload_turn_take(&turn, request->body.len)
+                                   ?: add_all(&reception, is_json, server->max_decoded_bytes);
     if (error)
         return reception.is_refusal_counted ? error : intake_refuse(&reception.intake, error);
     return intake_commit(&reception.intake);
-}
-
-static void refuse_encoding(struct http_response *response, struct pyro_error *error)
-{
-    if (pyro_error_code(error) == PYRO_ERROR_LIMIT)
-        http_fail_as(response, 413, error_advise(error, "raise --max-decoded-mib"));
-    else if (pyro_error_code(error) == PYRO_ERROR_UNSUPPORTED)
-        http_fail_as(response, 415, error);
-    else
-        http_fail_with(response, error);
 }
 
 static void export_profiles(struct server *server, struct http_request *request,
@@ -88,9 +80,10 @@ static void export_profiles(struct server *server, struct http_request *request,
                   "the Content-Type must be " PROTOBUF_TYPE ", " JSON_TYPE " or gRPC's");
         return;
     }
-    struct pyro_error *error = http_decode_body(request, server->max_decoded_bytes);
+    struct pyro_error *error = upload_decode_body(request, server->max_decoded_bytes);
     if (error) {
-        refuse_encoding(response, error);
+        upload_fail_unread(response,
+                           intake_refuse(&(struct intake){server->store, request->tenant}, error));
     } else if ((error = store_request(server, request, is_json))) {
         http_fail_with(response, error);
     } else {

@@ -15,7 +15,8 @@
 struct push {
     struct intake intake;
     size_t max_decoded_bytes;
-    struct buf content; // of the profiles so far
+    struct upload_turn turn; // for its largest profile, as they are read one at a time
+    struct buf content;      // of the profiles so far
     size_t taken, damaged_streams;
     struct pyro_error *first_error;
     bool has_given_up;
@@ -25,6 +26,7 @@ static void push_deinit(struct push *push)
 {
     intake_deinit(&push->intake);
     buf_deinit(&push->content);
+    upload_turn_end(&push->turn);
     pyro_error_destroy(push->first_error);
 }
 
@@ -34,7 +36,8 @@ static struct pyro_error *read_profile(struct push *push, ProtobufCBinaryData ra
 {
     struct buf *content = &push->content;
     size_t start = content->len;
-    struct pyro_error *error = upload_inflate(raw.data, raw.len, push->max_decoded_bytes, content);
+    struct pyro_error *error = upload_inflate(raw.data, raw.len, push->max_decoded_bytes, content)
+                                   ?: upload_turn_take(&push->turn, content->len - start);
     if (error) {
         content->len = start;
         push->has_given_up = pyro_error_code(error) != PYRO_ERROR_CORRUPT ||
@@ -108,7 +111,8 @@ static struct pyro_error *serve_push(void *context, struct rpc_call *call, const
     struct server *server = context;
     const Push__V1__PushRequest *request = message;
     AUTO(push_deinit)
-    struct push push = {{server->store, call->http->tenant}, server->max_decoded_bytes};
+    struct push push = {
+        {server->store, call->http->tenant}, server->max_decoded_bytes, {&server->upload_turns}};
     size_t count = 0;
     TRY(intake_refuse(&push.intake, count_profiles(request, &count)));
     for (size_t i = 0; i < request->n_series; i++)

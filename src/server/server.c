@@ -108,6 +108,7 @@ static void handle(void *context, struct http_request *request, struct http_resp
 struct pyro_error *server_init(struct server *server, struct http_service *out)
 {
     TRY(request_counts_create(&server->requests));
+    upload_turns_init(&server->upload_turns, server->max_decoded_bytes);
     server->start_ns = clock_wall_ns();
     *out = (struct http_service){.admit = admit,
                                  .lane_of = lane_of,

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "net/service.h"
 #include "server/auth.h"
+#include "server/upload_turns.h"
 
 struct request_counts;
 struct scraper;
@@ -29,6 +30,8 @@ struct server {
     int64_t query_timeout_ns;
     size_t query_memory_bytes;
     int64_t default_max_nodes;
+
+    struct upload_turns upload_turns; // server_init() sets these up
 
     // For /metrics. server_init() sets these.
     int64_t start_ns;

@@ -1,6 +1,7 @@
 // POST /symbols: the name table that `pyrometer upload --symbols` makes of a binary.
 #include "store/symbols.h"
 #include "server/route.h"
+#include "server/upload.h"
 
 static void put_symbols(struct server *server, struct http_request *request,
                         struct http_response *response)
@@ -9,14 +10,12 @@ static void put_symbols(struct server *server, struct http_request *request,
     struct pyro_error *error = http_decode_body(request, server->max_decoded_bytes)
                                    ?: symbols_put(server->store, request->tenant, &request->body,
                                                   server->max_decoded_bytes, &is_stored);
-    if (!error)
-        response->status = is_stored ? 201 : 200;
-    else if (pyro_error_code(error) == PYRO_ERROR_LIMIT)
-        http_fail_as(response, 413, error_advise(error, "raise --max-decoded-mib"));
-    else if (pyro_error_code(error) == PYRO_ERROR_UNSUPPORTED)
-        http_fail_as(response, 415, error);
+    if (error && pyro_error_code(error) == PYRO_ERROR_LIMIT)
+        error = error_advise(error, "raise --max-decoded-mib");
+    if (error)
+        upload_fail_unread(response, error);
     else
-        http_fail_with(response, error);
+        response->status = is_stored ? 201 : 200;
 }
 
 const struct route symbol_routes[] = {

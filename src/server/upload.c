@@ -76,13 +76,27 @@ static struct pyro_error *name_the_limit(struct pyro_error *error, size_t limit)
                      limit);
 }
 
+struct pyro_error *upload_decode_body(struct http_request *request, size_t limit)
+{
+    return name_the_limit(http_decode_body(request, limit), limit);
+}
+
+void upload_fail_unread(struct http_response *response, struct pyro_error *error)
+{
+    if (pyro_error_code(error) == PYRO_ERROR_LIMIT)
+        http_fail_as(response, 413, error);
+    else if (pyro_error_code(error) == PYRO_ERROR_UNSUPPORTED)
+        http_fail_as(response, 415, error);
+    else
+        http_fail_with(response, error);
+}
+
 struct pyro_error *upload_read(struct upload *upload, struct http_request *request)
 {
     const struct upload_format *format = format_of(request);
     upload->is_stack_format = format->is_stack_format;
     TRY(read_parameters(upload, request));
-    size_t limit = upload->max_decoded_bytes;
-    TRY(name_the_limit(http_decode_body(request, limit), limit));
+    TRY(upload_decode_body(request, upload->max_decoded_bytes));
     return error_wrap(format->read(upload, request), "reading the %s profile of %.200s",
                       format->name, upload->name.app);
 }
@@ -111,6 +125,7 @@ void upload_deinit(struct upload *upload)
     app_name_deinit(&upload->name);
     profile_list_deinit(&upload->profiles);
     buf_deinit(&upload->content);
+    upload_turn_end(&upload->turn);
 }
 
 static struct pyro_error *inflate_within(const void *data, size_t len, size_t room, struct buf *out)
@@ -126,6 +141,12 @@ static struct pyro_error *inflate_within(const void *data, size_t len, size_t ro
 struct pyro_error *upload_inflate(const void *data, size_t len, size_t limit, struct buf *out)
 {
     return name_the_limit(inflate_within(data, len, limit - MIN(out->len, limit), out), limit);
+}
+
+struct pyro_error *upload_add_content(struct upload *upload, const void *data, size_t len)
+{
+    TRY(upload_inflate(data, len, upload->max_decoded_bytes, &upload->content));
+    return upload_turn_take(&upload->turn, upload->content.len);
 }
 
 struct pyro_error *upload_period(const struct upload *upload, int64_t *period_ns)

@@ -5,12 +5,15 @@
 #include "format/profile_list.h"
 #include "net/http.h"
 #include "server/app_name.h"
+#include "server/upload_turns.h"
 #include "store/intake.h"
 
 #define DEFAULT_SAMPLE_RATE 100
 
 struct upload {
-    size_t max_decoded_bytes; // the caller sets this, and zeroes the rest
+    // The caller sets these, and zeroes the rest.
+    size_t max_decoded_bytes;
+    struct upload_turn turn;
 
     struct app_name name; // a reader adds service_name
     const char *spy;
@@ -38,7 +41,16 @@ void upload_deinit(struct upload *upload);
  */
 struct pyro_error *upload_inflate(const void *data, size_t len, size_t limit, struct buf *out);
 
+/** Undoes the request's Content-Encoding, or its gRPC framing. */
+struct pyro_error *upload_decode_body(struct http_request *request, size_t limit);
+
+/** Answers that an upload cannot be read: 413 for its size, and 415 for its encoding or version. */
+void upload_fail_unread(struct http_response *response, struct pyro_error *error);
+
 // The rest is for the readers.
+
+/** Inflates bytes into the content, and waits for the turn to read so much. */
+struct pyro_error *upload_add_content(struct upload *upload, const void *data, size_t len);
 
 /** Gives what one sample stands for, or 0 if the rate is 0. */
 struct pyro_error *upload_period(const struct upload *upload, int64_t *period_ns);

@@ -14,12 +14,11 @@ static struct pyro_error *unpack(struct upload *upload, const struct http_reques
     const struct form_part *jfr = form_find(&form, "jfr"), *labels = form_find(&form, "labels");
     if (!jfr)
         return error_new(PYRO_ERROR_CORRUPT, "the form has no part named \"jfr\"");
-    size_t limit = upload->max_decoded_bytes;
-    TRY(upload_inflate(jfr->data, jfr->len, limit, &upload->content));
+    TRY(upload_add_content(upload, jfr->data, jfr->len));
     *recording_len = upload->content.len;
     if (!labels)
         return NULL;
-    return error_wrap(upload_inflate(labels->data, labels->len, limit, &upload->content), "labels");
+    return error_wrap(upload_add_content(upload, labels->data, labels->len), "labels");
 }
 
 struct pyro_error *upload_read_jfr(struct upload *upload, const struct http_request *request)

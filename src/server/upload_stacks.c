@@ -49,8 +49,7 @@ static struct pyro_error *prepare(struct upload *upload, const struct http_reque
     if (*app_name_get(&upload->name, "profile_id")) // one span's copy of what also comes in bulk
         return NULL;
     TRY(upload_name_service(upload));
-    return upload_inflate(request->body.data, request->body.len, upload->max_decoded_bytes,
-                          &upload->content);
+    return upload_add_content(upload, request->body.data, request->body.len);
 }
 
 static struct pyro_error *read_counts(struct upload *upload, const struct http_request *request,

@@ -110,7 +110,8 @@ struct pyro_error *intake_add(struct intake *intake, const struct store_upload *
 struct pyro_error *intake_refuse(const struct intake *intake, struct pyro_error *why)
 {
     struct sender sender = sender_of(intake, "");
-    return refuse(intake, &sender, STORE_REFUSED_INVALID, why);
+    bool is_busy = why && (int)pyro_error_code(why) == ERROR_EXHAUSTED;
+    return refuse(intake, &sender, is_busy ? STORE_REFUSED_BUSY : STORE_REFUSED_INVALID, why);
 }
 
 static void submit(struct intake *intake, store_done_fn *done, void *context)

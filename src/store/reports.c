@@ -20,6 +20,7 @@ const char *store_event_name(enum store_event event)
         [STORE_REFUSED_INVALID] = "refused_invalid",
         [STORE_REFUSED_CLOCK] = "refused_clock",
         [STORE_REFUSED_SERIES] = "refused_series",
+        [STORE_REFUSED_BUSY] = "refused_busy",
         [STORE_REFUSED_DISK] = "refused_disk",
         [STORE_LABEL_FIXED] = "label_fixed",
         [STORE_LABEL_CAPPED] = "label_capped",

@@ -13,6 +13,7 @@ enum store_event {
     STORE_REFUSED_INVALID, // unreadable, too large, or against a rule
     STORE_REFUSED_CLOCK,   // stamped in the future
     STORE_REFUSED_SERIES,  // past max_series
+    STORE_REFUSED_BUSY,    // too many large uploads were waiting to be read
     STORE_REFUSED_DISK,    // the queue was full, or the write failed
 
     // Stored, but worth knowing.
