@@ -211,8 +211,8 @@ static size_t cost_of(const struct builder *b)
     const struct pyro_profile *from = b->from, *to = b->to;
     size_t entries = (size_t)intern_count(&from->strings) + intern_count(&from->mappings) +
                      intern_count(&from->functions) + intern_count(&from->locations);
-    return UPLOAD_OVERHEAD + entries / 16 + to->strings.key_bytes + to->locations.key_bytes +
-           to->stacks.key_bytes;
+    return UPLOAD_OVERHEAD + entries / 16 + MAX(to->strings.key_bytes, b->copier.bytes_read) +
+           to->locations.key_bytes + to->stacks.key_bytes;
 }
 
 // Builds the group that begins at *at in the order, and moves past it.

@@ -54,15 +54,17 @@ static struct pyro_error *prefix_functions_with_files(const struct upload *uploa
     for (uint32_t id = 0; id < intern_count(&functions); id++) {
         struct function function = *(const struct function *)intern_data(&functions, id);
         const char *file = profile_string(profile, function.file);
+        name_bytes += intern_len(&profile->strings, function.file) +
+                      intern_len(&profile->strings, function.name);
+        if (name_bytes > upload->max_decoded_bytes)
+            return error_new(PYRO_ERROR_LIMIT,
+                             "its function names, with their files, are over %zu bytes in all; "
+                             "raise --max-decoded-mib",
+                             upload->max_decoded_bytes);
         if (needs_file(upload->spy, file, profile_string(profile, function.name))) {
             name.len = 0;
             buf_printf(&name, "%s %s", file, profile_string(profile, function.name));
             TRY(buf_error(&name));
-            if ((name_bytes += name.len) > upload->max_decoded_bytes)
-                return error_new(
-                    PYRO_ERROR_LIMIT,
-                    "its function names are over %zu bytes in all; raise --max-decoded-mib",
-                    upload->max_decoded_bytes);
             function.name = profile_add_string(profile, buf_str(&name));
         }
         profile_add_function(profile, function);
@@ -117,7 +119,7 @@ static struct pyro_error *read_part(struct upload *upload, const struct form_par
 {
     struct buf *content = &upload->content;
     size_t start = content->len;
-    TRY(upload_inflate(part->data, part->len, upload->max_decoded_bytes, content));
+    TRY(upload_add_content(upload, part->data, part->len));
     return content->len > start ? pprof_read(content->data + start, content->len - start, out)
                                 : NULL;
 }

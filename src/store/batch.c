@@ -4,6 +4,8 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
+#include "store/limits.h"
 
 // From the labels as they were sent, as __session_id__ may be all that tells two processes apart.
 // It is stored, so the hash has no random seed.
@@ -11,9 +13,11 @@ static uint32_t source_of(struct series_labels labels)
 {
     uint64_t sum = 0;
     for (const struct series_label *label = labels.items; label < labels.items + labels.len;
-         label++)
-        sum += XXH3_64bits_withSeed(label->value, strlen(label->value),
-                                    XXH3_64bits(label->name, strlen(label->name)));
+         label++) {
+        uint64_t name = XXH3_64bits(label->name, strnlen(label->name, LIMIT_LABEL_NAME_BYTES));
+        size_t value_len = strnlen(label->value, LIMIT_LABEL_VALUE_BYTES);
+        sum += XXH3_64bits_withSeed(label->value, value_len, name);
+    }
     return (uint32_t)sum;
 }
 
@@ -110,9 +114,21 @@ struct batch *batch_create(void)
     return batch;
 }
 
+// Each has a dictionary, which stays in memory until the batch is written.
+static struct pyro_error *count_service(struct batch *batch, const char *service)
+{
+    uint64_t key = hash_bytes(service, strlen(service));
+    if (batch->services.len == LIMIT_BATCH_SERVICES && !map_find(&batch->services, key))
+        return error_new(PYRO_ERROR_LIMIT,
+                         "the request has more than %d services; send less at a time",
+                         LIMIT_BATCH_SERVICES);
+    return map_put(&batch->services, key) ? NULL : error_no_memory();
+}
+
 struct pyro_error *batch_add(struct batch *batch, struct epochs *epochs,
                              const struct store_upload *upload, const struct split *split)
 {
+    TRY(count_service(batch, split->sender.service));
     struct batch_upload added = {
         .has_key = upload->body && (upload->time_ns || upload->id),
         .first_profile = batch->profiles.len,
@@ -141,6 +157,7 @@ void batch_destroy(struct batch *batch)
         epoch_put(upload->epoch);
     vec_deinit(&batch->uploads);
     vec_deinit(&batch->profiles);
+    map_deinit(&batch->services);
     buf_deinit(&batch->vectors);
     arena_deinit(&batch->arena);
     free(batch);

@@ -20,6 +20,7 @@ struct batch_upload {
 struct batch {
     VEC(struct batch_upload) uploads; // those that have samples
     VEC(struct batch_profile) profiles;
+    struct map services; // by the hash of their names
     struct buf vectors;
     struct arena arena;
     size_t bytes; // about how much memory it takes

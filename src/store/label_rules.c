@@ -98,15 +98,14 @@ struct pyro_error *labels_of_upload(const struct label_rules *rules, struct seri
 struct pyro_error *labels_of_sample(const struct label_rules *rules, struct series_labels of_upload,
                                     label_list *labels)
 {
-    // Sorted first, so that which ones are crowded out does not depend on the encoder.
+    vec_each (label, labels) // before they are compared, as they may be of any length
+        TRY(fix_label(rules, label));
+    // Sorted, so that which ones are crowded out does not depend on the encoder.
     series_labels_sort(labels->items, labels->len);
     struct series_labels kept = {labels->items, 0};
     for (size_t i = 0; i < labels->len; i++) {
         struct series_label label = labels->items[i];
-        if (!is_kept(rules, label))
-            continue;
-        TRY(fix_label(rules, &label));
-        if (find(of_upload, label.name) || find(kept, label.name))
+        if (!is_kept(rules, label) || find(of_upload, label.name) || find(kept, label.name))
             continue;
         if (of_upload.len + kept.len >= rules->max_labels) {
             remark(rules->remarks, STORE_LABEL_FIXED,

@@ -13,6 +13,7 @@ enum {
     LIMIT_FUTURE_MINUTES = 10,
     LIMIT_BATCH_VALUES = 4 << 20, // samples times sample types
     LIMIT_BATCH_FRAMES = 8 << 20, // over its distinct stacks
+    LIMIT_BATCH_SERVICES = 4096,
 
     // Past these a profile's samples lose their labels, and the batch's later profiles are refused.
     LIMIT_BATCH_SERIES = 50000,

@@ -72,8 +72,9 @@ static uint32_t copy_string(struct location_copier *copier, uint32_t id)
 {
     if (id && !copier->strings[id]) {
         const char *text = profile_string(copier->from, id);
-        uint32_t known =
-            intern_find(&copier->to->strings, text, intern_len(&copier->from->strings, id));
+        size_t len = intern_len(&copier->from->strings, id);
+        copier->bytes_read += len;
+        uint32_t known = intern_find(&copier->to->strings, text, len);
         copier->strings[id] = known != INTERN_NONE ? known : add_clean_string(copier, text);
     }
     return copier->strings[id];

@@ -11,6 +11,7 @@ struct location_copier {
     const struct pyro_profile *from;
     struct pyro_profile *to;
     uint32_t *strings, *mappings, *functions, *locations; // ids in `to`; 0 until copied
+    size_t bytes_read;                                    // of strings, before they were cut
     VEC(struct line) lines;
     struct buf text;
 };

@@ -55,7 +55,7 @@ static struct pyro_error *spend(size_t *used, size_t amount, size_t limit, const
 // Leaves `out` alone unless the text is exactly `size` bytes in hex.
 static void read_hex_id(const char *text, uint8_t *out, size_t size)
 {
-    if (strspn(text, "0123456789abcdefABCDEF") != 2 * size || text[2 * size])
+    if (strnlen(text, 2 * size + 1) != 2 * size || text[strspn(text, "0123456789abcdefABCDEF")])
         return;
     for (size_t i = 0; i < 2 * size; i++) {
         int digit = text[i] <= '9' ? text[i] - '0' : tolower(text[i]) - 'a' + 10;

@@ -8,7 +8,7 @@ def varint(number):
 
 def encode(fields):
     """Encodes {number: value}. A list is a repeated field, and a dict a message."""
-    out = b""
+    out = bytearray()
     for number, values in fields.items():
         for value in values if isinstance(values, list) else [values]:
             if isinstance(value, int):
@@ -17,7 +17,7 @@ def encode(fields):
             data = encode(value) if isinstance(value, dict) else value
             data = data.encode() if isinstance(data, str) else data
             out += varint(number << 3 | 2) + varint(len(data)) + data
-    return out
+    return bytes(out)
 
 
 def decode(data):
