@@ -28,10 +28,12 @@ static inline int fuzz_profile_reader(profile_reader *reader, const uint8_t *dat
     if (error)
         return 0;
     check_pprof_round_trip(profile);
-    for (enum profile_format format = PROFILE_FORMAT_FOLDED; format <= PROFILE_FORMAT_HTML;
-         format++) {
-        AUTO(buf_deinit) struct buf out = {0};
-        pyro_error_destroy(format_write(profile, format, NULL, &out));
-    }
+    // One writer for each input, as all of them together take far longer than the reader.
+    size_t sum = 0;
+    for (size_t i = 0; i < len; i++)
+        sum += data[i];
+    size_t writers = PROFILE_FORMAT_HTML - PROFILE_FORMAT_FOLDED + 1;
+    AUTO(buf_deinit) struct buf out = {0};
+    pyro_error_destroy(format_write(profile, PROFILE_FORMAT_FOLDED + sum % writers, NULL, &out));
     return 0;
 }
