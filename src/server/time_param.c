@@ -76,20 +76,6 @@ static int64_t offset_ns(const char *pairs)
     return multiply_saturating(seconds, NS_PER_SEC);
 }
 
-int64_t time_param_parse(const char *text, int64_t now_ns)
-{
-    char kept[128] = "";
-    for (size_t len = 0; *text && len < sizeof kept - 1; text++)
-        if (!strchr(" _,", *text))
-            kept[len++] = *text;
-    if (*kept && !kept[strspn(kept, "0123456789")])
-        return absolute_time(kept);
-    const char *plus = strchr(kept, '+'), *minus = strchr(kept, '-');
-    if (plus)
-        return add_saturating(now_ns, offset_ns(plus + 1));
-    return minus ? add_saturating(now_ns, -offset_ns(minus + 1)) : now_ns;
-}
-
 // Returns what follows the date and time, or NULL.
 static const char *read_calendar(const char *text, struct tm *out)
 {
@@ -126,6 +112,34 @@ static bool is_timestamp(const char *text, int64_t *ns)
         return false;
     *ns = add_saturating(multiply_saturating(MAX(seconds, 0), NS_PER_SEC), fraction_ns);
     return true;
+}
+
+static bool is_seconds_with_fraction(const char *text, int64_t *ns)
+{
+    const char *rest = text;
+    int64_t seconds = read_number(&rest);
+    if ((size_t)(rest - text) != strlen("1700000000") || *rest != '.')
+        return false;
+    *ns = add_saturating(multiply_saturating(seconds, NS_PER_SEC), read_fraction_ns(&rest));
+    return !*rest;
+}
+
+int64_t time_param_parse(const char *text, int64_t now_ns)
+{
+    // Pyroscope takes these two for "now", which would misplace an import.
+    int64_t ns;
+    if (is_timestamp(text, &ns) || is_seconds_with_fraction(text, &ns))
+        return ns;
+    char kept[128] = "";
+    for (size_t len = 0; *text && len < sizeof kept - 1; text++)
+        if (!strchr(" _,", *text))
+            kept[len++] = *text;
+    if (*kept && !kept[strspn(kept, "0123456789")])
+        return absolute_time(kept);
+    const char *plus = strchr(kept, '+'), *minus = strchr(kept, '-');
+    if (plus)
+        return add_saturating(now_ns, offset_ns(plus + 1));
+    return minus ? add_saturating(now_ns, -offset_ns(minus + 1)) : now_ns;
 }
 
 static bool is_offset(const char *text, int64_t now_ns, int64_t *ns)

@@ -5,8 +5,9 @@
 
 /**
  * Returns nanoseconds since the Unix epoch, stopping at the ends of the range. Digits alone are a
- * date (20240131), or a Unix time whose length gives its unit. Anything else is `now_ns` plus an
- * offset such as "-1h30m", if it has one. As in Pyroscope, nothing is an error.
+ * date (20240131), or a Unix time whose length gives its unit. Unix seconds may have a fraction,
+ * and RFC 3339 is read as below. Anything else is `now_ns` plus an offset such as "-1h30m", if it
+ * has one. As in Pyroscope, nothing is an error.
  */
 int64_t time_param_parse(const char *text, int64_t now_ns);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "format/counts.h"
+#include "format/detect.h"
 #include "format/folded.h"
 #include "format/speedscope.h"
 #include "format/text.h"
@@ -46,6 +47,8 @@ static struct pyro_error *prepare(struct upload *upload, const struct http_reque
                                   const struct app_suffix **suffix)
 {
     *suffix = app_suffix_cut(upload->name.app);
+    if (upload_is_form(request)) // as lines, its boundaries and headers would pass for stacks
+        return error_new(PYRO_ERROR_CORRUPT, "it is in a form; send the file as the whole body");
     if (*app_name_get(&upload->name, "profile_id")) // one span's copy of what also comes in bulk
         return NULL;
     TRY(upload_name_service(upload));
@@ -92,7 +95,7 @@ static struct pyro_error *read_lines_with_counts(struct upload *upload, struct p
     for (struct text rest = whole; rest.len; number++) {
         struct text line = text_take_line(&rest);
         bool has_space = memchr(line.data, ' ', line.len) || memchr(line.data, '\t', line.len);
-        bool is_stack = text_trim(line).len && *line.data != '#';
+        bool is_stack = text_trim(line).len && *line.data != '#' && !text_starts_with(line, "// ");
         if (has_space)
             buf_append(&kept, line.data, line.len);
         else if (is_stack && !upload->uncounted_lines++)
@@ -105,6 +108,28 @@ static struct pyro_error *read_lines_with_counts(struct upload *upload, struct p
                     : folded_read(whole.data, whole.len, out);
 }
 
+// Folded is what a body is taken for when the URL names no format, or one that we do not know.
+static struct pyro_error *suggest_format(struct pyro_error *error, const struct buf *content)
+{
+    if (!error || pyro_error_code(error) != PYRO_ERROR_CORRUPT)
+        return error;
+    static const char *const parameters[] = {
+        [PROFILE_FORMAT_PPROF] = "pprof",
+        [PROFILE_FORMAT_JFR] = "jfr",
+        [PROFILE_FORMAT_TREE] = "tree",
+        [PROFILE_FORMAT_TRIE] = "trie",
+        [PROFILE_FORMAT_SPEEDSCOPE] = "speedscope",
+    };
+    enum profile_format format = PROFILE_FORMAT_FOLDED;
+    pyro_error_destroy(format_detect(content->data, content->len, NULL, &format));
+    if (format == PROFILE_FORMAT_FOLDED)
+        return error;
+    if (format < ARRAY_LEN(parameters) && parameters[format])
+        return error_advise(error, "or if it is %s, add format=%s", parameters[format],
+                            parameters[format]);
+    return error_advise(error, "or if it is in another format, use `pyrometer upload`");
+}
+
 struct pyro_error *upload_read_folded(struct upload *upload, const struct http_request *request)
 {
     const struct app_suffix *suffix;
@@ -112,7 +137,7 @@ struct pyro_error *upload_read_folded(struct upload *upload, const struct http_r
     if (!upload->content.len)
         return NULL;
     AUTO(profile_release) struct pyro_profile *profile = NULL;
-    TRY(read_lines_with_counts(upload, &profile));
+    TRY(suggest_format(read_lines_with_counts(upload, &profile), &upload->content));
     return add_counts(upload, suffix, &profile);
 }
 

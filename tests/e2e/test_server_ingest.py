@@ -172,6 +172,13 @@ def test_pprof_is_stamped_by_its_own_time_unless_that_is_in_1970(server):
         assert oldest_time(server) == expected * 1000
 
 
+def test_an_import_may_give_its_time_as_a_date_or_with_a_fraction(server):
+    server.ingest("shop", "main 1", start=f"{T}.25")
+    assert oldest_time(server) == T * 1000 + 250
+    server.ingest("shop", "main 1", start="2001-09-09T01:46:40Z")
+    assert oldest_time(server) == 10**12
+
+
 def test_old_pythons_counts_also_become_cpu_time(server):
     counts = "process_cpu:samples:count::milliseconds"
     for name, period, tick in ("stated", 5, 5_000_000), ("absurd", 10**9, 20_000_000):
@@ -261,6 +268,11 @@ def test_bad_uploads_name_their_cause_and_store_nothing(server):
         (400, "too large", {"body": f"main {2**62}"}),
         (422, "line 3", {"body": "main 1\n\nmain lots"}),
         (422, "line 1", {"body": "nonsense"}),
+        (422, "line 2", {"body": "// a comment\nnonsense"}),
+        (422, "add format=pprof", {"body": gzip.compress(good)}),
+        (422, "add format=speedscope", {"body": speedscope("seconds")}),
+        (422, "pyrometer upload", {"body": '{"nodes": [{"functionName": "main"}]}'}),
+        (422, "in a form", {"format": "lines", **form(file=b"main\n")}),
         (422, "pprof", {"body": good[:-3], "format": "pprof"}),
         (422, "future", {"body": pprof({"a": 1}, time=2**62), "format": "pprof"}),
         (422, "gzip", {"body": gzip.compress(good)[:-9], "format": "pprof"}),
