@@ -1,5 +1,7 @@
 #include "server/render_request.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "format/escape.h"
 #include "format/pprof.h"
@@ -17,15 +19,31 @@ static struct pyro_error *read_integer(const struct http_request *request, const
     return *end ? error_new(PYRO_ERROR_INVALID, "%s must be a whole number", name) : NULL;
 }
 
+// Pyroscope takes what it cannot read for "now", and so answers for a range that was not meant.
+static struct pyro_error *read_time(const struct http_request *request, const char *name,
+                                    int64_t now_ns, int64_t *ms)
+{
+    const char *text = http_param(request, name, "");
+    const char *point = text + strspn(text, "0123456789 _,");
+    bool is_number = !*point || (*point == '.' && !point[1 + strspn(point + 1, "0123456789")]);
+    AUTO_FREE char *whole = strndup(text, is_number ? (size_t)(point - text) : strlen(text));
+    if (!whole)
+        return error_no_memory();
+    int64_t ns = time_param_parse(whole, now_ns);
+    if (!is_number && !strchr("+- ", *text) && strncmp(text, "now", strlen("now")) != 0)
+        TRY(error_wrap(time_param_parse_strictly(text, now_ns, &ns), "%s", name));
+    *ms = ns / NS_PER_MS;
+    return NULL;
+}
+
 struct pyro_error *render_read_range(const struct http_request *request,
                                      const struct render_side *side, struct query *query)
 {
     int64_t now_ns = clock_wall_ns(), seconds;
-    const char *from = http_param(request, side->from, "");
-    query->start_ms = time_param_parse(from, now_ns) / NS_PER_MS;
-    query->end_ms = time_param_parse(http_param(request, side->until, ""), now_ns) / NS_PER_MS;
+    TRY(read_time(request, side->from, now_ns, &query->start_ms));
+    TRY(read_time(request, side->until, now_ns, &query->end_ms));
     TRY(read_integer(request, "seconds", &seconds));
-    if (!*from && seconds > 0)
+    if (!http_param(request, side->from, NULL) && seconds > 0)
         query->start_ms = seconds < query->end_ms / 1000 ? query->end_ms - seconds * 1000 : 1;
     return NULL;
 }
@@ -84,6 +102,24 @@ void render_mark_as_page(struct http_response *response)
                     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'");
 }
 
+// Each line spells out its stack, so folded text can be far larger than the merge.
+static struct pyro_error *check_folded_size(const struct query *query,
+                                            const struct pyro_profile *profile)
+{
+    AUTO(call_tree_deinit) struct call_tree tree = {0};
+    TRY(call_tree_of_profile(&tree, profile, 0));
+    AUTO_FREE size_t *line_len = calloc(tree.nodes.len, sizeof *line_len);
+    if (!line_len)
+        return error_no_memory();
+    size_t size = 0;
+    for (size_t i = 1; i < tree.nodes.len; i++) {
+        const struct call_node *node = &tree.nodes.items[i];
+        line_len[i] = line_len[node->parent] + intern_len(&tree.names, node->name) + 1;
+        size += node->self ? line_len[i] : 0;
+    }
+    return query_check_answer_size(query, size);
+}
+
 struct pyro_error *render_reply_profile(struct store *store, const struct query *query,
                                         enum profile_format format, const char *title,
                                         struct http_response *response)
@@ -97,6 +133,8 @@ struct pyro_error *render_reply_profile(struct store *store, const struct query 
         http_add_header(response, "Content-Disposition", "attachment; filename=\"profile.pprof\"");
         return pprof_write(profile, &response->body);
     }
+    if (format == PROFILE_FORMAT_FOLDED)
+        TRY(check_folded_size(query, profile));
     if (format == PROFILE_FORMAT_HTML)
         render_mark_as_page(response);
     else

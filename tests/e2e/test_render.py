@@ -132,7 +132,14 @@ def test_label_values_lists_types_for_the_name(server):
     assert get(server, "label-values", label="pod", until=T + 10).json() == []
 
 
+def test_a_time_may_be_a_timestamp_or_have_a_fraction(server):
+    assert render(server, CPU, until=T + 10.5).json()["flamebearer"]["numTicks"] == 10
+    reply = render(server, CPU, until="2023-11-14T22:13:30Z", **{"from": "2023-11-14 22:13:00Z"})
+    assert reply.json()["flamebearer"]["numTicks"] == 10
+
+
 def test_bad_parameters_are_named(server):
+    assert_refused(render(server, CPU, until="yesterday"), 400, "until", "not a time")
     assert_refused(render(server, ""), 400, "query is missing")
     assert_refused(render(server, CPU + "{a}"), 400, "selector")
     assert_refused(render(server, CPU, maxNodes="many"), 400, "maxNodes")

@@ -178,3 +178,13 @@ def test_a_query_past_a_limit_names_its_flag_and_uploads_go_on(tmp_path):
     with Server(tmp_path, "--query-timeout", "1ns") as server:
         assert_refused(server.call("SelectMergeProfile", selection()), 400, "--query-timeout")
         server.ingest("small", "a 1")
+
+
+def test_folded_text_counts_against_the_memory_limit(tmp_path):
+    with Server(tmp_path, "--max-query-mib", 1) as server:
+        stem = ";".join(["f" * 500] * 20)
+        server.ingest("wide", "\n".join(f"{stem};leaf{n} 1" for n in range(100)))
+        path = "/render?query=wide.cpu&from=1&until=now%2B1h&format="
+        assert server.request("GET", path + "pprof").status == 200
+        reply = server.request("GET", path + "collapsed")
+        assert (reply.status, b"--max-query-mib" in reply.body) == (400, True)
