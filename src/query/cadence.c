@@ -165,12 +165,15 @@ static uint32_t take_over(struct run run, size_t index)
     return left;
 }
 
-void settle_reports(struct report *items, size_t count)
+struct pyro_error *settle_reports(struct report *items, size_t count,
+                                  const struct query_limits *limits)
 {
     struct run run = {items, count};
     size_t replicas = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        TRY(limits_check_time(limits));
         items[i].interval_ms = items[i].interval_ms ?: find_round(run, i, &replicas);
+    }
     join_by_intervals(run);
     for (size_t i = 0; i < count; i++) {
         if (items[i].lasts_ms)
@@ -178,4 +181,5 @@ void settle_reports(struct report *items, size_t count)
         uint32_t least = items[i].interval_ms ?: take_over(run, i);
         items[i].lasts_ms = MAX(least, interval_by_gaps(run, i)) ?: LONE_MS;
     }
+    return NULL;
 }

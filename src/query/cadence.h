@@ -2,8 +2,7 @@
 // rules.
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "query/meter.h"
 
 enum {
     REPORT_LONGEST_MS = 15 * 60 * 1000
@@ -24,4 +23,5 @@ uint32_t stated_interval_ms(int64_t duration_ns);
  * Sets `lasts_ms`, which must be 0, for the reports of one source. Their times must rise. The
  * source may be several replicas that send the same labels.
  */
-void settle_reports(struct report *items, size_t count);
+struct pyro_error *settle_reports(struct report *items, size_t count,
+                                  const struct query_limits *limits);

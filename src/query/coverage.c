@@ -68,10 +68,9 @@ static struct pyro_error *settle_sources(struct coverage *coverage, const struct
 {
     struct report *all = coverage->reports.items;
     for (size_t first = 0, end = 0; first < coverage->reports.len; first = end) {
-        TRY(limits_check_time(&query->limits));
         while (end < coverage->reports.len && all[end].source == all[first].source)
             end++;
-        settle_reports(all + first, end - first);
+        TRY(settle_reports(all + first, end - first, &query->limits));
     }
     return NULL;
 }

@@ -19,6 +19,7 @@
 enum {
     MAX_KEPT = 16, // of one tenant; the oldest makes room
     MAX_NAME_BYTES = 1024,
+    MAX_TYPES = 256, // a diff compares each with each
 };
 
 // The document is named by the id, and its value is the name of the file.
@@ -64,7 +65,10 @@ static struct pyro_error *parse(const struct server *server, struct view *view)
 {
     AUTO(buf_deinit) struct buf content = {0};
     TRY(blame_file(view, inflate_file(server, &view->file, &content)));
-    return blame_file(view, format_read(content.data, content.len, &view->profile));
+    TRY(blame_file(view, format_read(content.data, content.len, &view->profile)));
+    if (view->profile->types.len <= MAX_TYPES)
+        return NULL;
+    return blame_file(view, error_new(PYRO_ERROR_LIMIT, "it has over %d sample types", MAX_TYPES));
 }
 
 static struct pyro_error *load(const struct server *server, struct shelf *shelf, const char *id,

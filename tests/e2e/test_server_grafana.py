@@ -127,6 +127,8 @@ def test_ad_hoc_profiles_are_bounded(call):
     assert_refused(call(f"{AD_HOC}/Upload", **ad_hoc("twice", gzip.compress(bomb))), 400, "twice")
     assert_refused(call(f"{AD_HOC}/Upload", **ad_hoc("junk.bin", b"\xff\0\1")), 400, "junk.bin")
     assert_refused(call(f"{AD_HOC}/Upload", name="a", profile="!"), 400, "base64")
+    wide = pprof({"a": 1}, [f"type{number}:count" for number in range(257)])
+    assert_refused(call(f"{AD_HOC}/Upload", **ad_hoc("wide", wide)), 400, "256 sample types")
     ids = [call(f"{AD_HOC}/Upload", **ad_hoc(str(n), b"a 1\n")).json()["id"] for n in range(17)]
     assert [call(f"{AD_HOC}/Get", id=each).status for each in ids] == [404] + [200] * 16
 
