@@ -36,8 +36,7 @@ static void finish(struct dispatcher *dispatcher, struct task *task)
 
 static void refuse(struct dispatcher *dispatcher, struct task *task)
 {
-    dispatcher->service.counters->refused++;
-    http_encode(&task->request, &task->response);
+    http_service_refuse(&dispatcher->service, &task->request, &task->response);
     finish(dispatcher, task);
 }
 

@@ -80,8 +80,7 @@ static void send_reply(struct exchange *exchange)
 
 static void send_refusal(struct exchange *exchange)
 {
-    exchange->all->service.counters->refused += !exchange->intake.is_unadmitted;
-    http_encode(&exchange->task.request, &exchange->task.response);
+    http_service_refuse(&exchange->all->service, &exchange->task.request, &exchange->task.response);
     send_reply(exchange);
 }
 

@@ -79,10 +79,8 @@ bool intake_end_head(struct intake *intake)
         http_fail(intake->refusal, 400, "this port speaks TLS; use https:// in the address");
     if (intake_is_refused(intake))
         return false;
-    if (service && service->admit && !service->admit(service->context, request, intake->refusal)) {
-        intake->is_unadmitted = true;
+    if (service && service->admit && !service->admit(service->context, request, intake->refusal))
         return false;
-    }
     read_deadline(intake);
     check_body_size(intake, strtoull(http_header(request, "content-length") ?: "0", NULL, 10));
     const char *expect = http_header(request, "expect");

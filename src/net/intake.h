@@ -16,7 +16,6 @@ struct intake {
     bool lacks_tls;              // the request came in the clear to a port that speaks TLS
 
     size_t head_bytes;
-    bool is_unadmitted; // the refusal is the service's
 };
 
 static inline bool intake_is_refused(const struct intake *intake)

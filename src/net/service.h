@@ -17,7 +17,6 @@ struct http_counters {
     atomic_size_t connections;              // open now
     atomic_size_t buffered_bytes;           // of requests and replies in progress
     atomic_size_t waiting[HTTP_LANE_COUNT]; // requests that no worker has taken yet
-    atomic_size_t refused; // requests so far that the listener failed, so `handle` never saw them
 };
 
 struct http_service {
@@ -35,4 +34,21 @@ struct http_service {
     void *context;
     struct http_counters *counters; // zeroed, and kept until the listener is gone; or NULL
     const struct log *log;          // for what happens to the certificate; or NULL
+
+    /**
+     * Runs on the listener's thread for each request that is answered without `handle`, whether by
+     * `admit` or for a limit. Its method and path are NULL if they never came. It may be NULL.
+     */
+    void (*on_refusal)(void *context, const struct http_request *request,
+                       const struct http_response *response);
 };
+
+/** Readies for the wire a response that `handle` did not make. */
+static inline void http_service_refuse(const struct http_service *service,
+                                       const struct http_request *request,
+                                       struct http_response *response)
+{
+    if (service->on_refusal)
+        service->on_refusal(service->context, request, response);
+    http_encode(request, response);
+}

@@ -17,8 +17,6 @@ static void write_listener(const struct http_counters *now, struct buf *out)
     prometheus_gauge(out, "pyrometer_connections", (double)now->connections, "Open connections.");
     prometheus_gauge(out, "pyrometer_buffered_bytes", (double)now->buffered_bytes,
                      "Memory for the requests in progress.");
-    prometheus_counter(out, "pyrometer_listener_refusals_total", (double)now->refused,
-                       "Requests that were malformed, too large, too slow or too many.");
     prometheus_family(out, "pyrometer_waiting_requests", "gauge", "Requests that await a worker.");
     for (size_t i = 0; i < ARRAY_LEN(lanes); i++)
         buf_printf(out, "pyrometer_waiting_requests{lane=\"%s\"} %zu\n", lanes[i],

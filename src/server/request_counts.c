@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "server/prometheus.h"
 
-static const int statuses[] = {200, 304, 308, 400, 401, 403, 404, 405, 409, 413,
-                               415, 422, 429, 499, 500, 501, 503, 504, 0};
+static const int statuses[] = {200, 304, 308, 400, 401, 403, 404, 405, 408, 409, 413,
+                               415, 422, 429, 431, 499, 500, 501, 503, 504, 0};
 static const int64_t bounds_ms[] = {1, 5, 25, 100, 500, 2500, 10000};
 
 struct route_counts {

@@ -18,7 +18,14 @@ static void account_for(struct server *server, const struct route *route,
     request_counts_add(server->requests, route, status, duration_ns);
     bool is_our_fault = status == 500 || status == 503;
     log_at(server->log, is_our_fault ? LOG_LEVEL_ERROR : LOG_LEVEL_DEBUG, "%s %s: %d %s",
-           request->method, request->path, status, response->failure ? response->failure : "");
+           request->method ?: "-", request->path ?: "-", status, response->failure ?: "");
+}
+
+static void on_refusal(void *server, const struct http_request *request,
+                       const struct http_response *response)
+{
+    const struct route *route = request->path ? route_find(request->method, request->path) : NULL;
+    account_for(server, route, request, response, 0);
 }
 
 // 0 means that anyone may call it.
@@ -60,12 +67,8 @@ static bool check_caller(struct server *server, const struct route *route,
 static bool admit(void *context, struct http_request *request, struct http_response *response)
 {
     struct server *server = context;
-    bool admitted = base_path_strip(server->base_path, request, response);
-    const struct route *route = route_find(request->method, request->path);
-    admitted = admitted && check_caller(server, route, request, response);
-    if (!admitted)
-        account_for(server, route, request, response, 0);
-    return admitted;
+    return base_path_strip(server->base_path, request, response) &&
+           check_caller(server, route_find(request->method, request->path), request, response);
 }
 
 static enum http_lane lane_of(const struct http_request *request)
@@ -115,7 +118,8 @@ struct pyro_error *server_init(struct server *server, struct http_service *out)
                                  .handle = handle,
                                  .context = server,
                                  .counters = &server->listener,
-                                 .log = server->log};
+                                 .log = server->log,
+                                 .on_refusal = on_refusal};
     return NULL;
 }
 

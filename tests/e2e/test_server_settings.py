@@ -150,6 +150,16 @@ def test_metrics_are_what_prometheus_reads_and_count_what_happened(server):
     assert not re.search("shop|no/such", text)
 
 
+def test_a_request_past_a_limit_is_counted_and_logged_under_its_route(tmp_path):
+    with Server(tmp_path, "--max-body-mib", "1", "--log-level", "debug") as server:
+        server.request("POST", "/ingest", headers={"Content-Length": 2 << 20})
+        server.request("GET", "/" + "x" * 70_000)
+        text = server.request("GET", "/metrics").body.decode()
+    assert 'pyrometer_requests_total{method="POST",route="/ingest",status="413"} 1\n' in text
+    assert 'pyrometer_requests_total{method="other",route="other",status="431"} 1\n' in text
+    assert re.search("debug: POST /ingest: 413 .*--max-body-mib", server.log)
+
+
 def test_health_checks_of_both_generations_answer(server):
     assert server.request("GET", "/healthz").body == b"server is ready"
     version = server.request("GET", "/api/v1/status/buildinfo").json()["data"]["version"]

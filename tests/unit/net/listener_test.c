@@ -40,7 +40,7 @@ TEST(stuck_queries_delay_no_write_and_further_ones_are_turned_away)
 
     assert_int_equal(status_of(ask(&rig, "/query")), 429);
     assert_int_equal(status_of(ask(&rig, "/write")), 200);
-    assert_int_equal(rig.counters.refused, 1);
+    assert_int_equal(rig.refusals, 1);
 
     sem_post(&rig.query_may_end);
     sem_post(&rig.query_may_end);
@@ -90,7 +90,7 @@ TEST(a_request_that_is_not_admitted_is_refused_before_its_body_is_asked_for)
     int fd = rig_connect(&rig);
     dprintf(fd, "POST /forbidden HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 999\r\n\r\n");
     assert_int_equal(status_of(fd), 403);
-    assert_int_equal(rig.counters.refused, 0);
+    assert_int_equal(rig.refusals, 1);
     listener_destroy(rig.listener);
 }
 

@@ -40,6 +40,13 @@ static void handle(void *context, struct http_request *request, struct http_resp
     sem_post(&rig->watch_ended);
 }
 
+static void on_refusal(void *context, const struct http_request *request,
+                       const struct http_response *response)
+{
+    (void)request, (void)response;
+    ((struct rig *)context)->refusals++;
+}
+
 void rig_start(struct rig *rig)
 {
     signal(SIGPIPE, SIG_IGN);
@@ -52,7 +59,7 @@ void rig_start(struct rig *rig)
                 &(socklen_t){sizeof rig->address});
     struct http_limits limits = {100, 1 << 20, RIG_MAX_CONNECTIONS, 600 * NS_PER_SEC,
                                  600 * NS_PER_SEC};
-    struct http_service service = {admit, lane_of, handle, rig, &rig->counters};
+    struct http_service service = {admit, lane_of, handle, rig, &rig->counters, NULL, on_refusal};
     assert_ok(listener_start(&port, &limits, (struct tls_files){0}, &service, &rig->listener));
 }
 

@@ -17,6 +17,7 @@ struct rig {
     struct http_counters counters;
     sem_t query_began, query_may_end, watch_ended;
     atomic_size_t queries; // that have begun
+    atomic_size_t refusals;
     atomic_llong last_deadline_ns;
     pthread_t stopper;
 };
