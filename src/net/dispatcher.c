@@ -13,7 +13,8 @@ struct lane {
     pthread_cond_t has_work;
     struct tasks waiting;
     atomic_size_t *waiting_count; // among the service's counters
-    size_t max_waiting;
+    size_t waiting_bytes;
+    struct lane_size size;
 };
 
 struct dispatcher {
@@ -45,6 +46,7 @@ static void stop_waiting(struct task *task)
     struct lane *lane = TAKE(task->waits_in);
     TAILQ_REMOVE(&lane->waiting, task, link);
     --*lane->waiting_count;
+    lane->waiting_bytes -= task->bytes;
 }
 
 static struct task *take_waiting(struct lane *lane)
@@ -135,7 +137,7 @@ struct pyro_error *dispatcher_create(uv_loop_t *loop, const struct http_service 
         struct lane *lane = &dispatcher->lanes[i];
         *lane = (struct lane){.dispatcher = dispatcher,
                               .waiting_count = &service->counters->waiting[i],
-                              .max_waiting = sizes[i].max_waiting};
+                              .size = sizes[i]};
         pthread_cond_init(&lane->has_work, NULL);
         TAILQ_INIT(&lane->waiting);
     }
@@ -145,21 +147,35 @@ struct pyro_error *dispatcher_create(uv_loop_t *loop, const struct http_service 
     return NULL;
 }
 
+// With false, the task has its refusal.
+static bool has_room(const struct lane *lane, struct task *task)
+{
+    if (*lane->waiting_count >= lane->size.max_waiting)
+        http_fail(&task->response, 429,
+                  "%zu such requests are waiting, which is all that --max-connections allows; try "
+                  "again later",
+                  lane->size.max_waiting);
+    else if (*lane->waiting_count &&
+             lane->waiting_bytes + task->bytes > lane->size.max_waiting_bytes)
+        http_fail(&task->response, 429,
+                  "such requests that are waiting are over the limit of %zu bytes, which grows "
+                  "with --max-body-mib; try again later",
+                  lane->size.max_waiting_bytes);
+    return !task->response.status;
+}
+
 void dispatcher_submit(struct dispatcher *dispatcher, struct task *task)
 {
     struct lane *lane = &dispatcher->lanes[dispatcher->service.lane_of(&task->request)];
     dispatcher->unanswered++;
     pthread_mutex_lock(&dispatcher->lock);
-    if (*lane->waiting_count < lane->max_waiting) {
+    if (has_room(lane, task)) {
         TAILQ_INSERT_TAIL(&lane->waiting, task, link);
         task->waits_in = lane;
         ++*lane->waiting_count;
+        lane->waiting_bytes += task->bytes;
         pthread_cond_signal(&lane->has_work);
     } else {
-        http_fail(&task->response, 429,
-                  "%zu such requests are waiting, which is all that --max-connections allows; try "
-                  "again later",
-                  lane->max_waiting);
         refuse(dispatcher, task);
     }
     pthread_mutex_unlock(&dispatcher->lock);

@@ -12,6 +12,7 @@
 struct task {
     struct http_request request;
     struct http_response response;
+    size_t bytes;                        // that the request holds
     void (*answered)(struct task *task); // called on the loop, never within a submit
 
     struct lane *waits_in; // NULL once a worker has it
@@ -20,7 +21,8 @@ struct task {
 
 struct lane_size {
     size_t threads;
-    size_t max_waiting; // requests beyond these get a 429
+    size_t max_waiting;       // requests beyond these get a 429
+    size_t max_waiting_bytes; // and so do those beyond these, unless none waits
 };
 
 struct dispatcher;

@@ -156,6 +156,7 @@ static void submit(struct exchange *exchange)
     }
     exchange->state = EXCHANGE_HANDLING;
     exchange->due_ns = exchange->task.request.deadline_ns ?: INT64_MAX;
+    exchange->task.bytes = exchange->charged_bytes;
     dispatcher_submit(exchange->all->dispatcher, &exchange->task);
 }
 

@@ -90,8 +90,11 @@ bool intake_end_head(struct intake *intake)
 void intake_add_body(struct intake *intake, const void *data, size_t len)
 {
     struct buf *body = &intake->request->body;
-    if (!intake_is_refused(intake))
-        check_body_size(intake, body->len + len);
+    // Such a body means nothing, and anyone may send one to a health check.
+    if (intake_is_refused(intake) || http_is_head(intake->request) ||
+        !strcmp(intake->request->method, "GET"))
+        return;
+    check_body_size(intake, body->len + len);
     if (intake_is_refused(intake))
         return;
     buf_append(body, data, len);

@@ -70,13 +70,14 @@ struct pyro_error *listener_start(struct port *port, const struct http_limits *l
                                   struct tls_files tls, const struct http_service *service,
                                   struct listener **out)
 {
-    // Waiting queries cannot be given up for new clients, so they get only part of the connections.
+    // A request that waits is never given up for a newer one. So all but uploads get only a share
+    // of the memory, and queries, which may wait for long, only a share of the connections.
     size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 2);
+    size_t queries = MAX(limits->max_connections / 4, 1), share = limits->max_buffered_bytes / 4;
     const struct lane_size lanes[HTTP_LANE_COUNT] = {
-        [HTTP_LANE_QUICK] = {1, limits->max_connections},
-        [HTTP_LANE_WRITE] = {WRITE_THREADS, limits->max_connections},
-        [HTTP_LANE_READ] = {MIN(cpus, MAX(limits->max_connections / 4, 1)),
-                            MAX(limits->max_connections / 4, 1)},
+        [HTTP_LANE_QUICK] = {1, limits->max_connections, share},
+        [HTTP_LANE_WRITE] = {WRITE_THREADS, limits->max_connections, limits->max_buffered_bytes},
+        [HTTP_LANE_READ] = {MIN(cpus, queries), queries, share},
     };
     AUTO_FREE struct listener *memory = calloc(1, sizeof *memory);
     if (!memory)

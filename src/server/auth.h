@@ -7,6 +7,7 @@
 #define DEFAULT_TENANT "anonymous"
 
 enum right {
+    RIGHT_NONE = 0,
     RIGHT_READ = 1 << 0,
     RIGHT_WRITE = 1 << 1,
     RIGHT_ADMIN = 1 << 2,

@@ -117,6 +117,6 @@ static void answer_metrics(struct server *server, struct http_request *request,
 
 // In the quick lane, so that it answers when it is most wanted: while queries pile up.
 const struct route metrics_routes[] = {
-    {"GET", "/metrics", HTTP_LANE_QUICK, answer_metrics, .access = ACCESS_READ},
+    {"GET", "/metrics", HTTP_LANE_QUICK, answer_metrics, .right = RIGHT_READ},
     {0},
 };

@@ -4,14 +4,6 @@
 #include "net/rpc.h"
 #include "server/server.h"
 
-/** What a caller's credentials must allow. */
-enum access {
-    ACCESS_OF_LANE, // anyone in the quick lane, else writing or reading as the lane says
-    ACCESS_READ,
-    ACCESS_WRITE,
-    ACCESS_ADMIN,
-};
-
 struct route {
     const char *method; // GET also answers HEAD
     const char *path;   // several routes may share one, with different methods
@@ -22,7 +14,9 @@ struct route {
                    struct http_response *response);
     struct rpc_method rpc;
 
-    enum access access;
+    // What a caller needs, if that is not what the lane says: nothing in the quick lane, and
+    // writing or reading in the others.
+    enum right right;
 };
 
 #define RPC_ROUTE(path, lane, request_type, run)                                                   \

@@ -28,21 +28,12 @@ static void on_refusal(void *server, const struct http_request *request,
     account_for(server, route, request, response, 0);
 }
 
-// 0 means that anyone may call it.
 static enum right right_for(const struct route *route)
 {
-    switch (route->access) {
-    case ACCESS_READ:
-        return RIGHT_READ;
-    case ACCESS_WRITE:
-        return RIGHT_WRITE;
-    case ACCESS_ADMIN:
-        return RIGHT_ADMIN;
-    default:
-        if (route->lane == HTTP_LANE_QUICK)
-            return 0;
-        return route->lane == HTTP_LANE_WRITE ? RIGHT_WRITE : RIGHT_READ;
-    }
+    static const enum right of_lane[] = {[HTTP_LANE_QUICK] = RIGHT_NONE,
+                                         [HTTP_LANE_WRITE] = RIGHT_WRITE,
+                                         [HTTP_LANE_READ] = RIGHT_READ};
+    return route->right ?: of_lane[route->lane];
 }
 
 static bool check_caller(struct server *server, const struct route *route,
@@ -54,27 +45,14 @@ static bool check_caller(struct server *server, const struct route *route,
                   "--allowed-host");
         return false;
     }
-    enum right needed = route ? right_for(route) : 0;
-    if (!needed)
+    enum right needed = right_for(route);
+    if (needed == RIGHT_NONE)
         return true;
     if (browser_is_cross_origin(request)) {
         http_fail(response, 403, "a web page on another origin may not use this server");
         return false;
     }
     return auth_admit(&server->auth, needed, request, response);
-}
-
-static bool admit(void *context, struct http_request *request, struct http_response *response)
-{
-    struct server *server = context;
-    return base_path_strip(server->base_path, request, response) &&
-           check_caller(server, route_find(request->method, request->path), request, response);
-}
-
-static enum http_lane lane_of(const struct http_request *request)
-{
-    const struct route *route = route_find(request->method, request->path);
-    return route ? route->lane : HTTP_LANE_QUICK;
 }
 
 static void refuse_unknown(struct http_request *request, struct http_response *response)
@@ -92,14 +70,29 @@ static void refuse_unknown(struct http_request *request, struct http_response *r
     }
 }
 
+// Every route that takes a body needs a right, so that a stranger's body is never held.
+static bool admit(void *context, struct http_request *request, struct http_response *response)
+{
+    struct server *server = context;
+    if (!base_path_strip(server->base_path, request, response))
+        return false;
+    const struct route *route = route_find(request->method, request->path);
+    if (!route)
+        refuse_unknown(request, response);
+    return route && check_caller(server, route, request, response);
+}
+
+static enum http_lane lane_of(const struct http_request *request)
+{
+    return route_find(request->method, request->path)->lane;
+}
+
 static void handle(void *context, struct http_request *request, struct http_response *response)
 {
     struct server *server = context;
     int64_t start_ns = clock_monotonic_ns();
     const struct route *route = route_find(request->method, request->path);
-    if (!route)
-        refuse_unknown(request, response);
-    else if (route->handle)
+    if (route->handle)
         route->handle(server, request, response);
     else
         rpc_serve(&route->rpc, server,

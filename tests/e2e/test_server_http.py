@@ -86,6 +86,16 @@ def test_stalled_bodies_give_way_when_memory_for_bodies_runs_out(server):
     assert server.total() == 1000
 
 
+def test_no_body_is_held_for_a_request_that_needs_no_credentials(server):
+    announce = b" HTTP/1.1\r\nConnection: close\r\nContent-Length: %d\r\n\r\n" % MIB
+    assert read_to_end(send(server, b"POST /nowhere" + announce)).startswith(b"HTTP/1.1 404")
+    with ExitStack() as stack:  # together, these are twice the memory for bodies
+        almost = b"GET /ready" + announce + b"x" * (MIB - 1)
+        for client in [stack.enter_context(send(server, almost)) for _ in range(16)]:
+            client.sendall(b"x")
+            assert read_to_end(client).startswith(b"HTTP/1.1 200")
+
+
 def test_silence_ends_a_connection(tmp_path):
     with Server(tmp_path, "--idle-timeout", "50ms") as server:
         assert read_to_end(send(server, b"")) == b""

@@ -49,6 +49,34 @@ TEST(stuck_queries_delay_no_write_and_further_ones_are_turned_away)
     listener_destroy(rig.listener);
 }
 
+TEST(waiting_queries_leave_memory_for_writes)
+{
+    struct rig rig = {.max_connections = 8}; // two queries run and two may wait
+    rig_start(&rig);
+    int running[2];
+    for (size_t i = 0; i < ARRAY_LEN(running); i++) {
+        running[i] = ask(&rig, "/query");
+        sem_wait(&rig.query_began);
+    }
+    AUTO(buf_deinit) struct buf bulky = {0}; // it takes more than a quarter of the memory
+    buf_puts(&bulky, "/query?");
+    for (int i = 0; i < 14000; i++)
+        buf_puts(&bulky, "a=&");
+    int waiting = ask_and_wait_until_queued(&rig, buf_str(&bulky));
+
+    assert_int_equal(status_of(ask(&rig, buf_str(&bulky))), 429);
+    int fd = rig_connect(&rig);
+    dprintf(fd, "POST /write HTTP/1.0\r\nContent-Length: 2\r\n\r\nhi");
+    assert_int_equal(status_of(fd), 200);
+
+    for (int i = 0; i < 3; i++)
+        sem_post(&rig.query_may_end);
+    assert_int_equal(status_of(running[0]), 200);
+    assert_int_equal(status_of(running[1]), 200);
+    assert_int_equal(status_of(waiting), 200);
+    listener_destroy(rig.listener);
+}
+
 TEST(a_client_past_the_limit_displaces_an_idle_one_and_never_a_busy_one)
 {
     struct rig rig = {0};

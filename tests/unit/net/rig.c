@@ -57,8 +57,8 @@ void rig_start(struct rig *rig)
     assert_ok(port_open("127.0.0.1:0", &port));
     getsockname(port.sockets[0], (struct sockaddr *)&rig->address,
                 &(socklen_t){sizeof rig->address});
-    struct http_limits limits = {100, 1 << 20, RIG_MAX_CONNECTIONS, 600 * NS_PER_SEC,
-                                 600 * NS_PER_SEC};
+    struct http_limits limits = {100, 1 << 20, rig->max_connections ?: RIG_MAX_CONNECTIONS,
+                                 600 * NS_PER_SEC, 600 * NS_PER_SEC};
     struct http_service service = {admit, lane_of, handle, rig, &rig->counters, NULL, on_refusal};
     assert_ok(listener_start(&port, &limits, (struct tls_files){0}, &service, &rig->listener));
 }

@@ -12,6 +12,7 @@
 #define RIG_MAX_CONNECTIONS 7
 
 struct rig {
+    size_t max_connections; // 0: RIG_MAX_CONNECTIONS
     struct listener *listener;
     struct sockaddr_in address;
     struct http_counters counters;
@@ -22,7 +23,7 @@ struct rig {
     pthread_t stopper;
 };
 
-/** `rig` must be zeroed. */
+/** `rig` must be zeroed, but for its limit. */
 void rig_start(struct rig *rig);
 
 /** Stops the listener from another thread. Follow it with rig_await_stop(). */
