@@ -53,7 +53,7 @@ static struct pyro_error *add_own_names(struct server_settings *settings, const 
     if (!port->is_loopback && !settings->hosts.len)
         return NULL;
     bool added = vec_push(&settings->hosts, (char *)settings->address) &&
-                 (!settings->base_host || vec_push(&settings->hosts, (char *)settings->base_host));
+                 (!settings->base.host || vec_push(&settings->hosts, (char *)settings->base.host));
     return added ? NULL : error_no_memory();
 }
 
@@ -64,7 +64,7 @@ static void announce(const struct server_settings *settings, const struct port *
         log_warn(log, "anyone who can reach this port can read and upload profiles; list "
                       "\"credentials\" in a --config file, or listen on localhost");
     log_info(log, "listening on %s%s%s with data in %s", settings->tls.key ? "https" : "http",
-             strstr(port->url, "://"), settings->base_path, settings->storage_path);
+             strstr(port->url, "://"), settings->base.path, settings->storage_path);
 }
 
 static struct pyro_error *serve(struct server_settings *settings, const struct log *log)
@@ -100,7 +100,7 @@ static struct pyro_error *serve(struct server_settings *settings, const struct l
                             .hosts = {settings->hosts.items, settings->hosts.len},
                             .scraper = scraper,
                             .auth = settings->auth,
-                            .base_path = settings->base_path,
+                            .base = settings->base,
                             .query_timeout_ns = settings->query_timeout_ns,
                             .query_memory_bytes = (size_t)(settings->max_query_mib * MIB),
                             .default_max_nodes = settings->max_nodes};

@@ -8,7 +8,6 @@
 #include "cli/server_credentials.h"
 #include "cli/server_old_flags.h"
 #include "query/query.h"
-#include "server/base_path.h"
 #include "store/limits.h"
 
 #define DAY_NS (86400 * NS_PER_SEC)
@@ -88,9 +87,7 @@ static struct pyro_error *complete(struct server_settings *settings, struct aren
                          "TLS needs both --tls-certificate-file and --tls-key-file");
     if (!*tls->key)
         *tls = (struct tls_files){0};
-    return error_wrap(
-        base_path_parse(settings->base_path, arena, &settings->base_path, &settings->base_host),
-        "--base-url");
+    return error_wrap(base_url_parse(settings->base_url, arena, &settings->base), "--base-url");
 }
 
 static struct pyro_error *read_flags(char **argv, struct file *file, const struct flag *old_flags,
@@ -109,7 +106,7 @@ static struct pyro_error *read_flags(char **argv, struct file *file, const struc
               {"tls-key-file", .value_name = "FILE", .help = "the certificate's key",
                .text = &out->tls.key},
               {"base-url", .value_name = "PATH",
-               .help = "the sub-path behind a proxy, or the whole URL", .text = &out->base_path},
+               .help = "the sub-path behind a proxy, or the whole URL", .text = &out->base_url},
               {"allowed-host", .value_name = "NAME",
                .help = "a name for browsers to use, as through a proxy; may be repeated",
                .list = &out->hosts},
@@ -153,7 +150,7 @@ struct pyro_error *server_settings_read(char **argv, struct arguments *arguments
                                         struct server_settings *out)
 {
     *out = (struct server_settings){.address = "127.0.0.1:4040",
-                                    .base_path = "",
+                                    .base_url = "",
                                     .tls = {"", ""},
                                     .max_body_mib = 32,
                                     .max_decoded_mib = 64,

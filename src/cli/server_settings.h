@@ -5,11 +5,13 @@
 #include "net/listener.h"
 #include "scrape/scraper.h"
 #include "server/auth.h"
+#include "server/base_path.h"
 
 /** Its strings live in the `arguments` that were read with it. */
 struct server_settings {
     const char *address, *storage_path;
-    const char *base_path, *base_host; // as base_path_parse() gives them
+    const char *base_url; // as given
+    struct base_url base;
     string_list hosts;
     struct tls_files tls;
     struct auth auth;

@@ -6,15 +6,23 @@
 #include "net/url.h"
 #include "server/route.h"
 
-struct pyro_error *base_path_parse(const char *text, struct arena *arena, const char **path,
-                                   const char **host)
+static const char *origin_of(const struct url *url, struct arena *arena)
 {
-    *host = NULL;
+    bool is_v6 = strchr(url->host, ':');
+    const char *origin = arena_printf(arena, "%s://%s%s%s", url->is_tls ? "https" : "http",
+                                      is_v6 ? "[" : "", url->host, is_v6 ? "]" : "");
+    bool is_default_port = url->port == (url->is_tls ? 443 : 80);
+    return !origin || is_default_port ? origin : arena_printf(arena, "%s:%u", origin, url->port);
+}
+
+struct pyro_error *base_url_parse(const char *text, struct arena *arena, struct base_url *out)
+{
+    *out = (struct base_url){0};
     if (strstr(text, "://")) {
         struct url url;
         if (!url_parse(text, &url))
             return error_new(PYRO_ERROR_INVALID, "\"%s\" is neither a path nor an HTTP URL", text);
-        if (!(*host = arena_strdup(arena, url.host)))
+        if (!(out->host = arena_strdup(arena, url.host)) || !(out->origin = origin_of(&url, arena)))
             return error_no_memory();
         text = url.path;
     }
@@ -27,8 +35,8 @@ struct pyro_error *base_path_parse(const char *text, struct arena *arena, const 
             return error_new(PYRO_ERROR_INVALID,
                              "the path may hold only letters, digits and /-._~; percent-encode the "
                              "rest");
-    *path = len ? arena_printf(arena, "/%.*s", len, text) : "";
-    return *path ? NULL : error_no_memory();
+    out->path = len ? arena_printf(arena, "/%.*s", len, text) : "";
+    return out->path ? NULL : error_no_memory();
 }
 
 // Under the base "/pyroscope", "/pyroscope/render" is either today's route, from a proxy that

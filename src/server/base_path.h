@@ -3,12 +3,16 @@
 
 #include "net/http.h"
 
-/**
- * Reads "/profiles", "profiles/" or "https://example.com/profiles". *path is then "" or starts, but
- * does not end, with a slash. *host is NULL unless it is a whole URL.
- */
-struct pyro_error *base_path_parse(const char *text, struct arena *arena, const char **path,
-                                   const char **host);
+struct base_url {
+    const char *path; // "" or starts, but does not end, with a slash
+
+    // NULL unless a whole URL was given.
+    const char *host;
+    const char *origin; // as a browser spells it
+};
+
+/** Reads "/profiles", "profiles/" or "https://example.com/profiles". */
+struct pyro_error *base_url_parse(const char *text, struct arena *arena, struct base_url *out);
 
 /** Takes `base` off the request's path. With false, `response` is a redirect to send instead. */
 bool base_path_strip(const char *base, struct http_request *request,

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-bool browser_is_cross_origin(const struct http_request *request)
+bool browser_is_cross_origin(const struct http_request *request, const char *public_origin)
 {
     // Other clients send none of these headers.
     const char *destination = http_header(request, "sec-fetch-dest");
@@ -13,7 +13,7 @@ bool browser_is_cross_origin(const struct http_request *request)
     if (site)
         return strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0;
     const char *origin = http_header(request, "origin"), *host = http_header(request, "host");
-    if (!origin)
+    if (!origin || (public_origin && !strcasecmp(origin, public_origin)))
         return false;
     const char *separator = strstr(origin, "://");
     return !separator || !host || strcasecmp(separator + 3, host) != 0;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "server/base_path.h"
 #include "server/browser.h"
 #include "server/querier.h"
 #include "server/request_counts.h"
@@ -48,8 +47,10 @@ static bool check_caller(struct server *server, const struct route *route,
     enum right needed = right_for(route);
     if (needed == RIGHT_NONE)
         return true;
-    if (browser_is_cross_origin(request)) {
-        http_fail(response, 403, "a web page on another origin may not use this server");
+    if (browser_is_cross_origin(request, server->base.origin)) {
+        http_fail(response, 403,
+                  "a web page on another origin may not use this server; behind a proxy, give "
+                  "--base-url the page's whole URL");
         return false;
     }
     return auth_admit(&server->auth, needed, request, response);
@@ -74,7 +75,7 @@ static void refuse_unknown(struct http_request *request, struct http_response *r
 static bool admit(void *context, struct http_request *request, struct http_response *response)
 {
     struct server *server = context;
-    if (!base_path_strip(server->base_path, request, response))
+    if (!base_path_strip(server->base.path, request, response))
         return false;
     const struct route *route = route_find(request->method, request->path);
     if (!route)

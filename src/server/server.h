@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "net/service.h"
 #include "server/auth.h"
+#include "server/base_path.h"
 #include "server/upload_turns.h"
 
 struct request_counts;
@@ -24,7 +25,7 @@ struct server {
     struct scraper *scraper;  // NULL with nothing to scrape
 
     struct auth auth;
-    const char *base_path; // "" or as base_path_parse() gives it
+    struct base_url base;
 
     // Of one query.
     int64_t query_timeout_ns;

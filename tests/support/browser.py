@@ -9,16 +9,21 @@ from typing import Any
 import pytest
 from playwright.sync_api import Browser, ConsoleMessage, Page, Route, expect, sync_playwright
 
+PUBLIC_NAME = "profiles.test"  # leads to loopback, but is not trusted as localhost is
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
+    f"--host-resolver-rules=MAP {PUBLIC_NAME} 127.0.0.1",
     "--no-first-run",
+    "--no-proxy-server",
 ]
 PATIENCE_MS = 30_000
-BEYOND_LOOPBACK = re.compile(r"^https?://(?!(127\.0\.0\.1|localhost|\[::1\])(:\d+)?/)")
+BEYOND_LOOPBACK = re.compile(
+    rf"^https?://(?!(127\.0\.0\.1|localhost|\[::1\]|{re.escape(PUBLIC_NAME)})(:\d+)?/)"
+)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,75 @@
+"""The server under a sub-path, behind a reverse proxy."""
+
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect
+from support.browser import PUBLIC_NAME
+from support.server import Client, Server
+from support.ui import button, function_names
+
+NGINX_CONFIG = """\
+daemon off;
+pid nginx.pid;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path temp;
+    proxy_temp_path temp;
+    fastcgi_temp_path temp;
+    scgi_temp_path temp;
+    uwsgi_temp_path temp;
+    server {{
+        listen 127.0.0.1:{port};
+        location /profiles/ {{ {rules} }}
+    }}
+}}
+"""
+
+
+@contextmanager
+def nginx(folder, listener, rules):
+    program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+    if not program:
+        pytest.skip("no nginx on PATH")
+    config = NGINX_CONFIG.format(port=listener.getsockname()[1], rules=rules)
+    (folder / "nginx.conf").write_text(config)
+    command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+    inherited = {"NGINX": f"{listener.fileno()};"}
+    with subprocess.Popen(command, env=inherited, pass_fds=[listener.fileno()]) as process:
+        listener.close()  # so that clients are refused if nginx fails
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+@pytest.mark.parametrize(
+    "rules", ["proxy_pass {url};", "proxy_pass {url}/; proxy_set_header Host $host;"]
+)
+def test_the_page_works_through_nginx_under_a_public_name(tmp_path, page, rules):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        port = listener.getsockname()[1]
+        public = f"http://{PUBLIC_NAME}:{port}/profiles"
+        with (
+            Server(tmp_path / "data", "--base-url", public) as server,
+            nginx(tmp_path, listener, rules.format(url=server.url)),
+        ):
+            agent = Client("127.0.0.1", port)
+            assert agent.request("POST", "/profiles/ingest?name=shop", b"work 1").status == 200
+            page.goto(public)
+            button(page, "Table").click()
+            expect(function_names(page)).to_have_text(["work"])
+            page.goto("about:blank")  # or it could poll a server that has stopped
+
+
+def test_only_the_origin_of_the_base_url_counts_as_the_pages_own(tmp_path):
+    others = ["http://example.com", "https://example.com:8443", "https://example.com.test", "null"]
+    with Server(tmp_path, "--base-url", "https://Example.com:443/profiles") as server:
+        assert server.call("LabelNames", {}, {"Origin": "https://example.com"}).status == 200
+        for origin in others:
+            assert server.call("LabelNames", {}, {"Origin": origin}).status == 403
