@@ -83,6 +83,7 @@ def test_a_flag_wins_over_a_variable_and_that_over_the_file(tmp_path):
         ("a: 1\nb: [", ["server.yml", "line"]),
         ("- a", ["server.yml", "line 1"]),
         ("auth:\n  ingestion:\n    enabled: true", ["auth.ingestion.enabled", "credentials"]),
+        ("auth:\n  enabled: true", ["line 2", 'unknown setting "auth.enabled"']),
         ("credential:\n- token: a", ["line 2", "unknown setting"]),
         ("credentials:", ["line 1", "lists none"]),
         ("tls-cert-file: a.pem", ["unknown setting"]),
