@@ -26,17 +26,22 @@ static size_t name_len(const char *text)
     return len;
 }
 
+// A name without braces may be the tail of a password, so it is never shown.
 static struct pyro_error *put_variable(const struct yaml_node *node, const char *name,
-                                       const struct log *log, struct buf *out)
+                                       bool has_braces, const struct log *log, struct buf *out)
 {
     const char *value = getenv(name);
-    if (value)
+    if (value) {
         buf_puts(out, value);
-    else if (log)
-        log_warn(log, "the variable %s, in line %zu of the configuration, is not set", name,
-                 node->line);
-    else // It may be the tail of a password, so it is not shown.
-        return yaml_fault(node, "a variable here is not set; set it, or write $$ for a plain $");
+        return NULL;
+    }
+    struct pyro_error *error =
+        has_braces
+            ? yaml_fault(node, "the variable %s is not set", name)
+            : yaml_fault(node, "a variable here is not set; set it, or write $$ for a plain $");
+    if (!log)
+        return error;
+    log_failure(log, LOG_LEVEL_WARN, error_wrap(error, "the configuration"));
     return NULL;
 }
 
@@ -53,7 +58,7 @@ static struct pyro_error *expand_text(const struct yaml_node *node, const struct
             continue;
         }
         const char *name = arena_copy(arena, at + 1 + brace, len);
-        TRY(name ? put_variable(node, name, log, &text) : error_no_memory());
+        TRY(name ? put_variable(node, name, brace, log, &text) : error_no_memory());
         at += 1 + len + 2 * brace;
     }
     *out = arena_strdup(arena, buf_str(&text));

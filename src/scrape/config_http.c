@@ -74,13 +74,22 @@ static struct pyro_error *read_tls(const struct config_reader *reader, const str
     return check_file(map, "key-file", http->key_file);
 }
 
-static bool is_proxy_url(const char *url)
+// libcurl would quote a URL that it cannot read, password and all, in the log and in /targets.
+static struct pyro_error *check_proxy(const struct yaml_node *node, const char *text)
 {
     static const char *const schemes[] = {"http://", "https://", "socks5://", "socks5h://"};
-    for (size_t i = 0; i < ARRAY_LEN(schemes); i++)
-        if (!strncmp(url, schemes[i], strlen(schemes[i])))
-            return true;
-    return false;
+    for (size_t i = 0; i < ARRAY_LEN(schemes); i++) {
+        if (strncmp(text, schemes[i], strlen(schemes[i])) != 0)
+            continue;
+        AUTO(buf_deinit) struct buf as_http = {0};
+        buf_printf(&as_http, "http://%s", text + strlen(schemes[i]));
+        struct url url;
+        if (url_parse(buf_str(&as_http), &url) && strchr(text, '@') == strrchr(text, '@'))
+            return NULL;
+        return yaml_fault(node, "proxy-url must be like http://user:password@host:port, with any "
+                                "/ ? # or @ of the password percent-encoded");
+    }
+    return yaml_fault(node, "proxy-url must begin with http://, https:// or socks5://");
 }
 
 struct pyro_error *read_with_http(const struct config_reader *reader, const struct yaml_node *map,
@@ -110,8 +119,6 @@ struct pyro_error *read_with_http(const struct config_reader *reader, const stru
     }
     TRY(basic ? read_basic_auth(reader, basic, http) : NULL);
     TRY(authorization ? read_authorization(reader, authorization, http) : NULL);
-    if (http->proxy_url && !is_proxy_url(http->proxy_url))
-        return yaml_fault(place_of_key(map, "proxy-url"),
-                          "proxy-url must begin with http://, https:// or socks5://");
+    TRY(http->proxy_url ? check_proxy(place_of_key(map, "proxy-url"), http->proxy_url) : NULL);
     return tls ? read_tls(reader, tls, http) : NULL;
 }

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import socket
+import subprocess
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -286,3 +287,13 @@ def test_a_fault_in_a_job_stops_the_server_before_it_starts(tmp_path):
 
 def test_with_no_jobs_there_are_no_targets(server):
     assert server.request("GET", "/targets").json() == []
+
+
+@pytest.mark.parametrize("password", ["hunter2/x", "hunter2#x", "hunter2@x"])
+def test_a_malformed_proxy_is_refused_without_showing_its_password(tmp_path, password):
+    jobs = [job("a", proxy_url=f"http://ann:{password}@127.0.0.1:1")]
+    done = subprocess.run(
+        Scraper(tmp_path, jobs).command, capture_output=True, text=True, timeout=120
+    )
+    assert_fails_with_one_line(done, "proxy-url", "percent-encoded")
+    assert "hunter2" not in done.stderr

@@ -60,6 +60,14 @@ def test_a_file_for_pyroscope_starts_it_and_what_has_no_effect_is_named(
     assert "hunter2" not in server.log
 
 
+def test_an_unset_variable_is_named_unless_it_may_be_part_of_a_password(tmp_path):
+    config = write(tmp_path, "auth: {jwt-secret: a$hunter2}\nbase-url: ${NO_SUCH_VARIABLE}")
+    with Server(tmp_path / "data", "--config", config) as server:
+        assert "line 1: a variable here is not set" in server.log
+        assert "line 2: the variable NO_SUCH_VARIABLE is not set" in server.log
+        assert "hunter2" not in server.log
+
+
 def test_a_command_line_for_pyroscope_starts_it(tmp_path):
     old = ["-no-self-profiling", "-cache-evict-volume", "0.3", "--database.url=x"]
     with Server(tmp_path, *old, "--auth.internal.enabled=false") as server:
