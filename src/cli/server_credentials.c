@@ -2,11 +2,8 @@
 
 #include <string.h>
 
-#include "base/file.h"
-#include "format/text.h"
+#include "format/secret_file.h"
 #include "store/tenant_name.h"
-
-#define MAX_SECRET_BYTES 8192
 
 struct entry {
     const struct yaml_node *node;
@@ -43,17 +40,10 @@ static struct pyro_error *read_secret_file(const struct entry *entry, const char
 {
     const char *path =
         *name == '/' ? name : arena_printf(entry->arena, "%s/%s", entry->folder, name);
-    AUTO(buf_deinit) struct buf content = {0};
-    TRY(path ? file_read(path, MAX_SECRET_BYTES, &content) : error_no_memory());
-    AUTO(buf_deinit) struct buf storage = {0};
-    struct text text;
-    TRY(error_wrap(text_decode(content.data, content.len, &storage, &text), "%s", path));
-    text = text_trim(text);
-    if (!(*out = arena_copy(entry->arena, text.data, text.len)))
-        return error_no_memory();
-    if (!text.len || strcspn(*out, "\r\n") < text.len)
-        return error_new(PYRO_ERROR_INVALID, "%s must hold one line, the secret", path);
-    return NULL;
+    AUTO(buf_deinit) struct buf secret = {0};
+    TRY(path ? secret_file_read(path, &secret) : error_no_memory());
+    *out = arena_copy(entry->arena, secret.data, secret.len);
+    return *out ? NULL : error_no_memory();
 }
 
 // Leaves NULL if the entry has neither key.

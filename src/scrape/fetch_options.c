@@ -3,12 +3,9 @@
 
 #include "base/base64.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "format/text.h"
+#include "format/secret_file.h"
 #include "net/http_client.h"
 #include "scrape/fetcher.h"
-
-#define MAX_SECRET_BYTES (64 << 10)
 
 static struct pyro_error *add_line(struct curl_slist **list, struct buf *line)
 {
@@ -21,18 +18,9 @@ static struct pyro_error *add_line(struct curl_slist **list, struct buf *line)
 
 static struct pyro_error *append_secret(struct secret secret, struct buf *out)
 {
-    if (!secret.file) {
-        buf_puts(out, secret.text ?: "");
-        return buf_error(out);
-    }
-    AUTO(buf_deinit) struct buf content = {0}, converted = {0};
-    struct text text;
-    TRY(file_read(secret.file, MAX_SECRET_BYTES, &content));
-    TRY(error_wrap(text_decode(content.data, content.len, &converted, &text), "%s", secret.file));
-    text = text_trim(text);
-    if (!text.len)
-        return error_new(PYRO_ERROR_INVALID, "%s is empty", secret.file);
-    buf_append(out, text.data, text.len);
+    if (secret.file)
+        return secret_file_read(secret.file, out);
+    buf_puts(out, secret.text ?: "");
     return buf_error(out);
 }
 

@@ -195,6 +195,7 @@ def test_a_link_from_another_site_opens_but_its_form_does_not_post(guarded):
         ("{password: hunter2, allow: read}", ["username"]),
         ("{token: hunter2, username: a, password: b, allow: read}", ["either"]),
         ("{token-file: absent, allow: read}", ["absent", "No such file"]),
+        ("{token-file: server.yml, allow: read}", ["one line"]),
         ("{token: first, allow: admin}", ["same secret"]),
     ],
 )
