@@ -11,13 +11,20 @@
 #define SMALL_BODY_BYTES ((size_t)256 << 10)
 #define MAX_REFUSAL_BYTES 4096
 
+// A stream's owner shortens the body, so its length does not tell what was counted.
+static void count_held(struct fetch *fetch, size_t bytes)
+{
+    fetch->fetcher->held_bytes += bytes - fetch->held_bytes;
+    fetch->held_bytes = bytes;
+}
+
 static struct pyro_error *check_room(const struct fetch *fetch, size_t extra)
 {
     size_t len = fetch->body.len + extra;
     if (len > fetch->request.body_limit)
         return error_new(PYRO_ERROR_LIMIT, "the reply is larger than %zu bytes",
                          fetch->request.body_limit);
-    if (len > SMALL_BODY_BYTES && fetch->fetcher->held_bytes - fetch->body.len > MAX_HELD_BYTES)
+    if (len > SMALL_BODY_BYTES && fetch->fetcher->held_bytes - fetch->held_bytes > MAX_HELD_BYTES)
         return error_new(PYRO_ERROR_UNAVAILABLE, "over %zu MiB of replies are on their way at once",
                          MAX_HELD_BYTES >> 20);
     return NULL;
@@ -26,14 +33,14 @@ static struct pyro_error *check_room(const struct fetch *fetch, size_t extra)
 static size_t receive_body(char *data, size_t size, size_t count, void *context)
 {
     struct fetch *fetch = context;
-    size_t len = size * count, before = fetch->body.len;
+    size_t len = size * count;
     curl.easy_getinfo(fetch->easy, CURLINFO_RESPONSE_CODE, &fetch->status);
-    if (fetch->status != 200 && before > MAX_REFUSAL_BYTES)
+    if (fetch->status != 200 && fetch->body.len > MAX_REFUSAL_BYTES)
         return 0;
     if (fetch->status == 200 && (fetch->body_error = check_room(fetch, len)))
         return 0;
     buf_append(&fetch->body, data, len);
-    fetch->fetcher->held_bytes += fetch->body.len - before;
+    count_held(fetch, fetch->body.len);
     // The owner may start and cancel fetches, which libcurl forbids within its callbacks.
     if (fetch->request.on_data && fetch->status == 200 && !fetch->is_fresh) {
         fetch->is_fresh = true;
@@ -94,7 +101,7 @@ static void end_transfer(struct fetch *fetch)
         }
     }
     fetcher->active--;
-    fetcher->held_bytes -= fetch->body.len;
+    count_held(fetch, 0);
     curl.multi_remove_handle(fetch->pool->multi, fetch->easy);
     curl.easy_cleanup(fetch->easy);
     curl.slist_free_all(fetch->headers);
@@ -121,9 +128,8 @@ static void hand_over_fresh(struct fetcher *fetcher)
         struct fetch *fetch = fetcher->fresh;
         fetcher->fresh = fetch->next_fresh;
         fetch->is_fresh = false;
-        size_t held_by_others = fetcher->held_bytes - fetch->body.len;
         fetch->request.on_data(fetch);
-        fetcher->held_bytes = held_by_others + fetch->body.len;
+        count_held(fetch, fetch->body.len);
     }
 }
 

@@ -40,6 +40,7 @@ struct fetch {
     CURL *easy; // NULL when idle
     struct curl_slist *headers, *connect_to;
     struct pyro_error *body_error;
+    size_t held_bytes; // its part of the fetcher's
     struct fetch *next_fresh;
     bool is_fresh, is_from_pprof;
     char *detail;
