@@ -12,14 +12,17 @@
 #define SPARE_DESCRIPTORS 128 // for the store, whatever the clients take
 
 // Raises the limit on open files as far as we may, and returns how many connections fit in it.
-static size_t make_room_for_connections(size_t wanted, const struct log *log)
+static size_t make_room_for_connections(const struct server_settings *settings,
+                                        const struct log *log)
 {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     struct rlimit raised = {files.rlim_max, files.rlim_max};
     if (!setrlimit(RLIMIT_NOFILE, &raised))
         files = raised;
-    size_t fitting = files.rlim_cur - MIN(SPARE_DESCRIPTORS, files.rlim_cur / 2);
+    size_t ours = settings->scrape ? files.rlim_cur / 2 : files.rlim_cur; // scrapes take the rest
+    size_t fitting = ours - MIN(SPARE_DESCRIPTORS, ours / 2),
+           wanted = (size_t)settings->max_connections;
     if (fitting < wanted)
         log_warn(log, "only %zu connections fit the limit on open files; raise \"ulimit -Hn\"",
                  fitting);
@@ -28,12 +31,12 @@ static size_t make_room_for_connections(size_t wanted, const struct log *log)
 
 static struct http_limits limits_of(const struct server_settings *settings, const struct log *log)
 {
-    return (struct http_limits){
-        .max_body_bytes = (size_t)(settings->max_body_mib * MIB),
-        .max_buffered_bytes = (size_t)(settings->max_body_mib * MIB * BODIES_IN_PROGRESS),
-        .max_connections = make_room_for_connections((size_t)settings->max_connections, log),
-        .idle_timeout_ns = settings->idle_timeout_ns,
-        .transfer_timeout_ns = settings->transfer_timeout_ns};
+    return (struct http_limits){.max_body_bytes = (size_t)(settings->max_body_mib * MIB),
+                                .max_buffered_bytes =
+                                    (size_t)(settings->max_body_mib * MIB * BODIES_IN_PROGRESS),
+                                .max_connections = make_room_for_connections(settings, log),
+                                .idle_timeout_ns = settings->idle_timeout_ns,
+                                .transfer_timeout_ns = settings->transfer_timeout_ns};
 }
 
 static struct pyro_error *open_store(const struct server_settings *settings, const struct log *log,

@@ -297,3 +297,10 @@ def test_a_malformed_proxy_is_refused_without_showing_its_password(tmp_path, pas
     )
     assert_fails_with_one_line(done, "proxy-url", "percent-encoded")
     assert "hunter2" not in done.stderr
+
+
+def test_scrapes_and_clients_together_leave_the_store_some_open_files(tmp_path):
+    server = Scraper(tmp_path, [job("idle")])
+    server.command = ["prlimit", "--nofile=1024:1024", *server.command]
+    with server:
+        assert f"only {1024 // 2 - 128} connections fit" in server.log
