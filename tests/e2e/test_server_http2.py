@@ -108,6 +108,17 @@ def test_a_refusal_costs_its_stream_and_not_the_connection(server):
     assert total(server, "kept") == 5
 
 
+@pytest.mark.parametrize("fault", [(":path", "/"), ("te", "gzip")])
+def test_a_request_with_malformed_headers_is_never_run(server, fault):
+    with Http2(server) as client:
+        stream = client.open("POST", ingest_path("malformed"), [fault])
+        client.h2.send_data(stream, b"main 1")
+        client.h2.send_headers(stream, [("trailer", "x")], end_stream=True)
+        assert client.reply(stream).reset == ErrorCodes.PROTOCOL_ERROR
+        assert client.request("POST", ingest_path("beside"), b"main 1").status == 200
+    assert total(server, "malformed") == 0
+
+
 def test_a_reply_goes_only_as_fast_as_the_window_allows(server):
     with Http2(server, window=2) as client:
         stream = client.open("GET", "/ready", end=True)

@@ -52,15 +52,21 @@ def test_answers_are_equal_after_kill_and_a_retry_still_counts_once(tmp_path):
         assert answers(server) == before
 
 
-def test_every_acknowledged_upload_survives_a_kill_among_many_writers(tmp_path):
-    acknowledged, enough = [], threading.Event()
+@pytest.mark.parametrize("end", [Server.kill, Server.stop])
+def test_every_acknowledged_upload_survives_the_end_among_many_writers(tmp_path, end):
+    acknowledged, turned_away, enough = [], set(), threading.Event()
 
     def write_until_killed(writer):
         for i in range(10**6):
             try:
-                server.ingest("shop", f"w{writer};u{i} 1\nw{writer};u{i};twin 1", start=T + i)
+                body = f"w{writer};u{i} 1\nw{writer};u{i};twin 1"
+                reply = server.ingest("shop", body, start=T + i, check=False)
             except (OSError, http.client.HTTPException):
                 return
+            if reply.status == 503:
+                turned_away.add(f"w{writer};u{i}")
+                return
+            assert reply.status == 200, reply.body
             acknowledged.append(f"w{writer};u{i}")
             if len(acknowledged) >= 200:
                 enough.set()
@@ -69,11 +75,12 @@ def test_every_acknowledged_upload_survives_a_kill_among_many_writers(tmp_path):
         with ThreadPoolExecutor(8) as pool:
             writers = pool.map(write_until_killed, range(8))
             enough.wait(120)
-            server.kill()
+            end(server)
             list(writers)
         stacks = server.start().stacks()
     assert len(acknowledged) >= 200
     assert set(acknowledged) <= stacks.keys()
+    assert not turned_away & stacks.keys()
     assert set(stacks.values()) == {10**7}
     assert all(f"{stack};twin" in stacks for stack in stacks if not stack.endswith("twin"))
 

@@ -46,7 +46,8 @@ static void finish_task(struct dispatcher *dispatcher)
     struct task *task = TAKE(dispatcher->running);
     if (!task)
         return;
-    if (!task->request.method || !task->request.path || task->request.body.len > 512)
+    if (!task->request.tenant || !task->request.method || !task->request.path ||
+        task->request.body.len > 512)
         abort();
     task->response.status = 200;
     buf_printf(&task->response.body, "%*s", task->request.params.len ? 70000 : 0, "");
@@ -60,6 +61,8 @@ static bool admit(void *context, struct http_request *request, struct http_respo
     (void)context;
     if (!strcmp(request->path, "/no"))
         http_fail(response, 401, "no");
+    else
+        request->tenant = "admitted";
     return !response->status;
 }
 
