@@ -46,18 +46,29 @@ static uint32_t unevenness(struct run run, size_t first, size_t count)
     return most > least + least / 4 ? most - least : 0;
 }
 
-// Replicas that take turns leave uneven gaps which repeat. Returns the length of a round, or 0.
-static uint32_t round_from(struct run run, size_t first, size_t gaps, size_t replicas)
+// Returns the most by which some gaps differ from those `lag` later, or else more than `bound`.
+static int64_t mismatch(struct run run, size_t first, size_t gaps, size_t lag, int64_t bound)
 {
-    int64_t round = run.items[first + replicas].time_ms - run.items[first].time_ms, worst = 0;
-    if (round > LONGEST_ROUND_MS)
+    int64_t worst = 0;
+    for (size_t i = first; i + lag < first + gaps && worst <= bound; i++)
+        worst = MAX(worst, llabs((int64_t)gap_after(run, i) - gap_after(run, i + lag)));
+    return worst;
+}
+
+// Replicas that take turns leave uneven gaps which repeat. Returns the length of a round, or 0.
+static uint32_t round_from(struct run run, size_t first, size_t gaps, size_t lag)
+{
+    int64_t span = run.items[first + lag].time_ms - run.items[first].time_ms;
+    if (span > LONGEST_ROUND_MS)
         return 0;
-    for (size_t i = first; i + replicas < first + gaps; i++) {
-        worst = MAX(worst, llabs((int64_t)gap_after(run, i) - gap_after(run, i + replicas)));
-        if (worst > round / 100)
-            return 0;
-    }
-    return 8 * worst < unevenness(run, first, gaps) ? (uint32_t)round : 0;
+    int64_t jitter = mismatch(run, first, gaps, lag, span / 100);
+    if (jitter > span / 100 || 8 * jitter >= unevenness(run, first, gaps))
+        return 0;
+    // Several rounds repeat too, and may have passed where one did not.
+    size_t replicas = 2;
+    while (lag % replicas || mismatch(run, first, gaps, replicas, 4 * jitter) > 4 * jitter)
+        replicas++;
+    return (uint32_t)(span / (int64_t)(lag / replicas));
 }
 
 // Returns where `gaps` gaps start if they are to have `before` of them before a report.
@@ -67,25 +78,25 @@ static size_t window_at(struct run run, size_t index, size_t before, size_t gaps
 }
 
 // Looks both ways, as the pattern changes whenever a replica comes or goes.
-static uint32_t round_near(struct run run, size_t index, size_t replicas)
+static uint32_t round_near(struct run run, size_t index, size_t lag)
 {
-    size_t gaps = MAX(2 * replicas, FEWEST_GAPS);
+    size_t gaps = MAX(2 * lag, FEWEST_GAPS);
     if (gaps >= run.len)
         return 0;
-    return round_from(run, window_at(run, index, 0, gaps), gaps, replicas)
-               ?: round_from(run, window_at(run, index, gaps, gaps), gaps, replicas);
+    return round_from(run, window_at(run, index, 0, gaps), gaps, lag)
+               ?: round_from(run, window_at(run, index, gaps, gaps), gaps, lag);
 }
 
-// `replicas` holds the number that fitted last, which spares most searches.
-static uint32_t find_round(struct run run, size_t index, size_t *replicas)
+// `lag` holds the one that fitted last, which spares most searches.
+static uint32_t find_round(struct run run, size_t index, size_t *lag)
 {
     if (run.len <= FEWEST_GAPS ||
         !unevenness(run, window_at(run, index, FEWEST_GAPS / 2, FEWEST_GAPS), FEWEST_GAPS))
         return 0;
-    uint32_t round = *replicas ? round_near(run, index, *replicas) : 0;
+    uint32_t round = *lag ? round_near(run, index, *lag) : 0;
     for (size_t count = 2; !round && count <= MIN(MOST_REPLICAS, run.len / 2); count++)
         if ((round = round_near(run, index, count)))
-            *replicas = count;
+            *lag = count;
     return round;
 }
 
@@ -169,10 +180,10 @@ struct pyro_error *settle_reports(struct report *items, size_t count,
                                   const struct query_limits *limits)
 {
     struct run run = {items, count};
-    size_t replicas = 0;
+    size_t lag = 0;
     for (size_t i = 0; i < count; i++) {
         TRY(limits_check_time(limits));
-        items[i].interval_ms = items[i].interval_ms ?: find_round(run, i, &replicas);
+        items[i].interval_ms = items[i].interval_ms ?: find_round(run, i, &lag);
     }
     join_by_intervals(run);
     for (size_t i = 0; i < count; i++) {

@@ -134,6 +134,18 @@ TEST(replicas_that_state_nothing_add_up_by_the_pattern_of_their_times)
                         ": 300 300 300 300 300 339 400 400 400 400 400\n");
 }
 
+TEST(two_rounds_of_jittery_replicas_are_not_taken_for_one)
+{
+    TEST_STORE(t);
+    static const int late_ms[] = {0, 160, 60, 110, 0, 170, 50, 130};
+    for (int round = 0; round < 8; round++) {
+        put_upload(&t, (struct test_upload){"", AT(10 * round), 0, "a 10", true});
+        put_upload(&t,
+                   (struct test_upload){"", AT(10 * round + 2) + late_ms[round], 0, "a 10", true});
+    }
+    assert_string_equal(mean(&t, "{}", 2, 80), "a 20\n");
+}
+
 TEST(one_process_with_uneven_times_is_not_taken_for_replicas)
 {
     for (int stated_ms = 0; stated_ms <= 10000; stated_ms += 10000) {
