@@ -1,5 +1,6 @@
 // Targets from files. They are read again and again, and compared by content: that notices every
 // way of replacing one, a ConfigMap's swap of links and a write over NFS included.
+#include <errno.h>
 #include <glob.h>
 #include <string.h>
 
@@ -19,6 +20,7 @@ struct file_source {
     const struct file_discovery *config;
     uv_timer_t timer;
     struct map files; // by the hash of the path
+    bool is_failing;  // to list a folder
 };
 
 static struct pyro_error *publish_file(struct file_source *files, const char *path, uint64_t key,
@@ -68,17 +70,36 @@ static void forget_unseen(struct file_source *files)
     }
 }
 
+// A folder that is gone has no files, but one that cannot be listed may still have them.
+static int is_listing_fault(const char *folder, int errnum)
+{
+    (void)folder;
+    return errnum != ENOENT && errnum != ENOTDIR;
+}
+
+static struct pyro_error *read_matches(struct file_source *files, const char *pattern)
+{
+    AUTO(globfree) glob_t found = {0};
+    int result = glob(pattern, 0, is_listing_fault, &found);
+    if (result && result != GLOB_NOMATCH)
+        return error_errno(errno, "listing %s", pattern);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        read_file(files, found.gl_pathv[i]);
+    return NULL;
+}
+
 static void refresh(uv_timer_t *timer)
 {
     struct file_source *files = CONTAINER_OF(timer, struct file_source, timer);
+    struct pyro_error *error = NULL;
     for (size_t i = 0; i < files->config->patterns.len; i++) {
-        AUTO(globfree) glob_t found = {0};
-        if (glob(files->config->patterns.items[i], 0, NULL, &found) == GLOB_NOSPACE)
-            return;
-        for (size_t j = 0; j < found.gl_pathc; j++)
-            read_file(files, found.gl_pathv[j]);
+        AUTO(error_release)
+        struct pyro_error *fault = read_matches(files, files->config->patterns.items[i]);
+        error = error ?: TAKE(fault);
     }
-    forget_unseen(files);
+    if (!error)
+        forget_unseen(files);
+    source_report(&files->source, "file discovery", &files->is_failing, error);
 }
 
 static void stop(struct source *source)

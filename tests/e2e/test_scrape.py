@@ -245,6 +245,25 @@ def test_target_files_are_followed_and_a_bad_one_changes_nothing(tmp_path):
             eventually(lambda: "d" in server.label_values("service_name"))
 
 
+def test_a_folder_that_cannot_be_listed_keeps_its_targets_and_one_that_is_gone_does_not(tmp_path):
+    def point_at(name):
+        (tmp_path / "next").symlink_to(name)
+        os.replace(tmp_path / "next", tmp_path / "current")
+
+    (tmp_path / "real").mkdir()
+    point_at("real")
+    discovery = [{"files": ["current/*.json"], "refresh-interval": "100ms"}]
+    with mock_target() as target:
+        groups = [{"application": "a", "targets": [target.address]}]
+        (tmp_path / "real/a.json").write_text(json.dumps(groups))
+        with Scraper(tmp_path, [job("files", file_sd_configs=discovery)]) as server:
+            point_at("current")  # a loop, which not even root can list
+            eventually(lambda: "*.json: Too many levels of symbolic links" in server.log)
+            assert listed(server, "files") == ["a"]
+            point_at("nowhere")
+            eventually(lambda: listed(server, "files"), [])
+
+
 def test_http_discovery_keeps_its_targets_while_the_service_fails(tmp_path):
     with mock_target() as target:
         target.pages["/list"] = json.dumps(
