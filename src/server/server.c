@@ -11,11 +11,11 @@
 
 static void account_for(struct server *server, const struct route *route,
                         const struct http_request *request, const struct http_response *response,
-                        int64_t duration_ns)
+                        bool was_handled, int64_t duration_ns)
 {
     int status = response->status;
     request_counts_add(server->requests, route, status, duration_ns);
-    bool is_our_fault = status == 500 || status == 503;
+    bool is_our_fault = was_handled && (status == 500 || status == 503); // unlike a stop's 503
     log_at(server->log, is_our_fault ? LOG_LEVEL_ERROR : LOG_LEVEL_DEBUG, "%s %s: %d %s",
            request->method ?: "-", request->path ?: "-", status, response->failure ?: "");
 }
@@ -24,7 +24,7 @@ static void on_refusal(void *server, const struct http_request *request,
                        const struct http_response *response)
 {
     const struct route *route = request->path ? route_find(request->method, request->path) : NULL;
-    account_for(server, route, request, response, 0);
+    account_for(server, route, request, response, false, 0);
 }
 
 static enum right right_for(const struct route *route)
@@ -99,7 +99,7 @@ static void handle(void *context, struct http_request *request, struct http_resp
         rpc_serve(&route->rpc, server,
                   route->lane == HTTP_LANE_WRITE ? server->max_decoded_bytes : MAX_QUERY_BYTES,
                   request, response);
-    account_for(server, route, request, response, clock_monotonic_ns() - start_ns);
+    account_for(server, route, request, response, true, clock_monotonic_ns() - start_ns);
 }
 
 struct pyro_error *server_init(struct server *server, struct http_service *out)

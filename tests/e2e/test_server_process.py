@@ -28,9 +28,20 @@ def answers(server):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_it_logs_one_line_and_stops_cleanly_with_a_client_connected(tmp_path, how):
-    with Server(tmp_path) as server, socket.create_connection(("127.0.0.1", server.port)):
+def test_it_logs_one_line_and_stops_cleanly_with_clients_connected(tmp_path, how):
+    with (
+        Server(tmp_path) as server,
+        socket.create_connection(("127.0.0.1", server.port)),
+        socket.create_connection(("127.0.0.1", server.port), timeout=120) as client,
+    ):
+        client.sendall(
+            b"POST /ingest HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n"
+        )
+        assert client.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
         assert server.request("GET", "/ready").body == b"ready\n"
+        server.process.send_signal(how)
+        assert client.recv(100).startswith(b"HTTP/1.1 503")
+        client.close()
         server.stop(how)
         assert server.log.splitlines() == [
             f"pyrometer: listening on http://127.0.0.1:{server.port} with data in {tmp_path}"
