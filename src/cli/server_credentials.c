@@ -95,7 +95,7 @@ static struct pyro_error *read_rights(const struct yaml_node *node, unsigned *ri
 
 static struct pyro_error *read_credential(const struct entry *entry, struct auth *auth)
 {
-    struct credential credential = {0};
+    struct credential credential = {.secret = ""};
     TRY(check_keys(entry->node));
     TRY(read_proof(entry, &credential));
     const struct yaml_node *allow = yaml_get(entry->node, "allow");
