@@ -114,7 +114,7 @@ struct pyro_error *intake_refuse(const struct intake *intake, struct pyro_error 
     return refuse(intake, &sender, is_busy ? STORE_REFUSED_BUSY : STORE_REFUSED_INVALID, why);
 }
 
-static void submit(struct intake *intake, store_done_fn *done, void *context)
+void intake_submit(struct intake *intake, store_done_fn *done, void *context)
 {
     if (!intake->batch) {
         done(context, NULL);
@@ -141,7 +141,7 @@ struct pyro_error *intake_commit(struct intake *intake)
 {
     struct outcome outcome = {0};
     sem_init(&outcome.is_known, 0, 0);
-    submit(intake, keep_outcome, &outcome);
+    intake_submit(intake, keep_outcome, &outcome);
     while (sem_wait(&outcome.is_known))
         continue; // interrupted by a signal
     sem_destroy(&outcome.is_known);
@@ -151,30 +151,4 @@ struct pyro_error *intake_commit(struct intake *intake)
 void intake_deinit(struct intake *intake)
 {
     batch_destroy(TAKE(intake->batch));
-}
-
-static struct pyro_error *add_all(struct intake *intake, const struct store_upload *uploads,
-                                  size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        TRY(intake_add(intake, &uploads[i]));
-    return NULL;
-}
-
-struct pyro_error *store_submit(struct store *store, const char *tenant,
-                                const struct store_upload *uploads, size_t count,
-                                store_done_fn *done, void *context)
-{
-    AUTO(intake_deinit) struct intake intake = {store, tenant};
-    TRY(add_all(&intake, uploads, count));
-    submit(&intake, done, context);
-    return NULL;
-}
-
-struct pyro_error *store_write(struct store *store, const char *tenant,
-                               const struct store_upload *uploads, size_t count)
-{
-    AUTO(intake_deinit) struct intake intake = {store, tenant};
-    TRY(add_all(&intake, uploads, count));
-    return intake_commit(&intake);
 }

@@ -34,5 +34,8 @@ struct pyro_error *intake_refuse(const struct intake *intake, struct pyro_error 
  */
 struct pyro_error *intake_commit(struct intake *intake);
 
+/** The same without waiting. `done` is called once, perhaps before this returns. */
+void intake_submit(struct intake *intake, store_done_fn *done, void *context);
+
 /** Discards what was not committed. */
 void intake_deinit(struct intake *intake);

@@ -1,5 +1,4 @@
-// The embedded store: opening it, and putting profiles in, as does store/intake.h one by one.
-// query/query.h gets them out.
+// The embedded store: opening it. store/intake.h puts profiles in, and query/query.h gets them out.
 // docs/storage.md gives the format.
 //
 // Threads: any number may call in at once, except during store_close().
@@ -61,23 +60,3 @@ struct store_upload {
 
 /** Receives a batch's outcome and owns `error`. It runs on the writer's thread: keep it brief. */
 typedef void store_done_fn(void *context, struct pyro_error *error);
-
-/**
- * Checks and encodes a batch on the calling thread, and queues it, so that batches which arrive
- * together share one flush to disk. A batch is stored whole or not at all. Nothing that the
- * arguments point to is used after the call returns.
- *
- * On an error, `done` is never called. PYRO_ERROR_INVALID and PYRO_ERROR_LIMIT blame the upload;
- * ERROR_EXHAUSTED means that the tenant has too many series, and PYRO_ERROR_UNAVAILABLE that the
- * queue is full.
- *
- * Otherwise `done` is called once, perhaps before this returns: with NULL when the batch is durable
- * and in every later query, or with PYRO_ERROR_UNAVAILABLE when it could not be stored.
- */
-struct pyro_error *store_submit(struct store *store, const char *tenant,
-                                const struct store_upload *uploads, size_t count,
-                                store_done_fn *done, void *context);
-
-/** Submits a batch and waits for its outcome. */
-struct pyro_error *store_write(struct store *store, const char *tenant,
-                               const struct store_upload *uploads, size_t count);

@@ -80,6 +80,32 @@ const char *labels_text(struct test_store *t, struct series_labels labels)
     return arena_strdup(&t->arena, buf_str(&text));
 }
 
+static struct pyro_error *add_all(struct intake *intake, const struct store_upload *uploads,
+                                  size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(intake_add(intake, &uploads[i]));
+    return NULL;
+}
+
+struct pyro_error *store_submit(struct store *store, const char *tenant,
+                                const struct store_upload *uploads, size_t count,
+                                store_done_fn *done, void *context)
+{
+    AUTO(intake_deinit) struct intake intake = {store, tenant};
+    TRY(add_all(&intake, uploads, count));
+    intake_submit(&intake, done, context);
+    return NULL;
+}
+
+struct pyro_error *store_write(struct store *store, const char *tenant,
+                               const struct store_upload *uploads, size_t count)
+{
+    AUTO(intake_deinit) struct intake intake = {store, tenant};
+    TRY(add_all(&intake, uploads, count));
+    return intake_commit(&intake);
+}
+
 struct pyro_error *put(struct test_store *t, const char *labels, int64_t time_ms,
                        const char *stacks)
 {

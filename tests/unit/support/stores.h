@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/query.h"
-#include "store/store.h"
+#include "store/intake.h"
 
 /** The type of what put() uploads. */
 #define TEST_TYPE "cpu:samples:count::"
@@ -39,6 +39,13 @@ struct series_labels labels_of(struct test_store *t, const char *text);
 
 /** Returns labels in the form that labels_of() reads. */
 const char *labels_text(struct test_store *t, struct series_labels labels);
+
+/** These put a batch through one intake. After an error nothing is stored, nor `done` called. */
+struct pyro_error *store_submit(struct store *store, const char *tenant,
+                                const struct store_upload *uploads, size_t count,
+                                store_done_fn *done, void *context);
+struct pyro_error *store_write(struct store *store, const char *tenant,
+                               const struct store_upload *uploads, size_t count);
 
 /** Uploads folded stacks as TEST_TYPE. The text is also the body by which a retry is known. */
 struct pyro_error *put(struct test_store *t, const char *labels, int64_t time_ms,
