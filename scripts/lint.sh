@@ -18,9 +18,11 @@ check_shell() {
 }
 
 # tidy_each TIDY_ARG... checks the files on stdin. The arguments follow each file's name.
+# The analyzer's default budget, 225,000 steps a function, takes a quarter of CI's time.
 tidy_each() {
+    local budget=(--extra-arg=-{Xclang,analyzer-config,Xclang} --extra-arg=max-nodes=40000)
     export -f quietly
-    xargs -0 -I FILE -P "$JOBS" bash -c 'quietly "$@"' - clang-tidy --quiet FILE "$@"
+    xargs -0 -I FILE -P "$JOBS" bash -c 'quietly "$@"' - clang-tidy --quiet "${budget[@]}" FILE "$@"
 }
 
 # The kernel's verifier checks BPF programs.

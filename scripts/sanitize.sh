@@ -29,7 +29,11 @@ export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
 
 status=0
 unit_tests build-asan || status=1
-PYRO_TEST_BINARY=$ROOT/build-asan/pyrometer "$VENV/bin/python" -m pytest "$@" || status=1
+# These spend their time in a browser or an emulator, where the sanitizers see nothing.
+elsewhere=(--ignore-glob 'tests/e2e/test_ui_*'
+    --deselect tests/e2e/test_stacks.py::test_the_unwinder_reaches_the_root_on_aarch64)
+PYRO_TEST_BINARY=$ROOT/build-asan/pyrometer "$VENV/bin/python" -m pytest "${elsewhere[@]}" "$@" ||
+    status=1
 # ASan warns of every program that uses fibers, as one test's does.
 if grep -rhv "doesn't fully support makecontext" "$reports" >&2; then
     die "the sanitizers found the faults above"
