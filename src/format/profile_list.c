@@ -66,14 +66,7 @@ static struct pyro_error *join_samples(struct pyro_profile *joined,
                                        const struct named_profile *item)
 {
     TRY(widen(item, joined));
-    struct rewrite copy = {item->profile, joined};
-    uint32_t count = intern_count(&item->profile->locations);
-    AUTO_FREE uint32_t *locations = calloc(count, sizeof *locations);
-    if (!locations)
-        return error_no_memory();
-    for (uint32_t id = 1; id < count; id++)
-        locations[id] = rewrite_location(&copy, id);
-    return rewrite_samples(&copy, locations);
+    return rewrite_copy_samples(joined, item->profile);
 }
 
 static void join_times(struct pyro_profile *joined, const struct pyro_profile *profile)

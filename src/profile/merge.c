@@ -5,18 +5,6 @@
 #include "profile/profile_type.h"
 #include "profile/rewrite.h"
 
-static struct pyro_error *add_samples(struct pyro_profile *to, const struct pyro_profile *from)
-{
-    struct rewrite copy = {(struct pyro_profile *)from, to}; // it is never committed
-    uint32_t count = intern_count(&from->locations);
-    AUTO_FREE uint32_t *locations = calloc(count, sizeof *locations);
-    if (!locations)
-        return error_no_memory();
-    for (uint32_t id = 1; id < count; id++)
-        locations[id] = rewrite_location(&copy, id);
-    return rewrite_samples(&copy, locations);
-}
-
 static void negate(struct pyro_profile *profile)
 {
     vec_each (value, &profile->values)
@@ -62,7 +50,7 @@ struct pyro_error *profile_merge(struct pyro_profile *total, const struct pyro_p
         total->time_ns = later->time_ns;
     total->duration_ns = add_saturating(total->duration_ns, later->duration_ns);
     clear_in_use(total);
-    return add_samples(total, later);
+    return rewrite_copy_samples(total, later);
 }
 
 struct pyro_error *profile_subtract(struct pyro_profile *profile,
@@ -70,7 +58,7 @@ struct pyro_error *profile_subtract(struct pyro_profile *profile,
 {
     TRY(check_types(profile, earlier));
     negate(profile);
-    struct pyro_error *error = add_samples(profile, earlier);
+    struct pyro_error *error = rewrite_copy_samples(profile, earlier);
     negate(profile);
     return error;
 }

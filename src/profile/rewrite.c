@@ -109,3 +109,15 @@ struct pyro_error *rewrite_samples(struct rewrite *rewrite, const uint32_t *loca
     }
     return profile_error(to);
 }
+
+struct pyro_error *rewrite_copy_samples(struct pyro_profile *to, const struct pyro_profile *from)
+{
+    struct rewrite copy = {(struct pyro_profile *)from, to}; // it is never committed
+    uint32_t count = intern_count(&from->locations);
+    AUTO_FREE uint32_t *locations = calloc(count, sizeof *locations);
+    if (!locations)
+        return error_no_memory();
+    for (uint32_t id = 1; id < count; id++)
+        locations[id] = rewrite_location(&copy, id);
+    return rewrite_samples(&copy, locations);
+}

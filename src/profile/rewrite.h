@@ -23,3 +23,6 @@ struct label rewrite_label(struct rewrite *rewrite, struct label label);
 
 /** Copies every sample, with `locations[id]` of `to` in place of each location of `from`. */
 struct pyro_error *rewrite_samples(struct rewrite *rewrite, const uint32_t *locations);
+
+/** Adds every sample of `from`, as it is, to a profile that has the same types. */
+struct pyro_error *rewrite_copy_samples(struct pyro_profile *to, const struct pyro_profile *from);
