@@ -44,7 +44,7 @@ struct visit *visit_create(struct site *site, int socket)
     }
     *visit = (struct visit){site, socket, VISIT_READING, clock_monotonic_ns() + READING_NS};
     visit->intake =
-        (struct intake){&visit->request, &visit->response, .max_body_bytes = LONGEST_BODY};
+        (struct http_intake){&visit->request, &visit->response, .max_body_bytes = LONGEST_BODY};
     http1_parser_init(&visit->parser, &visit->intake);
     return visit;
 }

@@ -25,7 +25,7 @@ struct visit {
     int64_t deadline_ns; // of the phase, on the monotonic clock
 
     struct http1_parser parser;
-    struct intake intake;
+    struct http_intake intake;
     struct http_request request;
     struct http_response response;
 

@@ -102,12 +102,12 @@ struct exchange *exchange_begin(struct http_session *session)
     exchange->all = all;
     exchange->session = session;
     exchange->task.answered = on_answered;
-    exchange->intake = (struct intake){.request = &exchange->task.request,
-                                       .refusal = &exchange->task.response,
-                                       .service = &all->service,
-                                       .max_body_bytes = all->limits.max_body_bytes,
-                                       .body_limit_hint = BODY_LIMIT_HINT,
-                                       .lacks_tls = session->lacks_tls};
+    exchange->intake = (struct http_intake){.request = &exchange->task.request,
+                                            .refusal = &exchange->task.response,
+                                            .service = &all->service,
+                                            .max_body_bytes = all->limits.max_body_bytes,
+                                            .body_limit_hint = BODY_LIMIT_HINT,
+                                            .lacks_tls = session->lacks_tls};
     exchange->due_ns = add_saturating(clock_monotonic_ns(), all->limits.transfer_timeout_ns);
     TAILQ_INSERT_TAIL(&session->exchanges, exchange, in_session);
     charge(exchange, &all->requests, footprint(exchange));

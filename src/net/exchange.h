@@ -33,7 +33,7 @@ enum exchange_state {
 struct exchange {
     enum exchange_state state;
     struct task task;
-    struct intake intake;
+    struct http_intake intake;
     struct reader unsent; // of the response's body
     int64_t due_ns;       // when exchange_expire() must be called; INT64_MAX: never
     int32_t stream_id;    // in HTTP/2

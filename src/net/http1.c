@@ -78,7 +78,7 @@ static int on_complete(llhttp_t *llhttp)
     return HPE_PAUSED;
 }
 
-void http1_parser_init(struct http1_parser *parser, struct intake *intake)
+void http1_parser_init(struct http1_parser *parser, struct http_intake *intake)
 {
     static const llhttp_settings_t settings = {
         .on_url = on_token,

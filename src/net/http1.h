@@ -18,13 +18,13 @@ struct http1_parser {
     bool knows_chunks;     // unlike HTTP/1.0
 
     llhttp_t llhttp;
-    struct intake *intake;
+    struct http_intake *intake;
     struct buf token;        // the target, name or value being read
     const char *header_name; // whose value is being read
     bool in_body;
 };
 
-void http1_parser_init(struct http1_parser *parser, struct intake *intake);
+void http1_parser_init(struct http1_parser *parser, struct http_intake *intake);
 void http1_parser_deinit(struct http1_parser *parser);
 
 /** Reads more bytes. Those after the first *used belong to the next request. */

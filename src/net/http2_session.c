@@ -78,7 +78,7 @@ static int on_header(nghttp2_session *http2, const nghttp2_frame *frame, const u
     if (!exchange || !is_request_head(frame))
         return 0;
     const char *name = (const char *)name_bytes;
-    struct intake *intake = &exchange->intake;
+    struct http_intake *intake = &exchange->intake;
     intake_count_head(intake, name_len + value_len);
     // Even a refusal must know whether it goes to a gRPC client.
     if (intake_is_refused(intake) &&
@@ -99,7 +99,7 @@ static int on_header(nghttp2_session *http2, const nghttp2_frame *frame, const u
 
 static void end_head(struct http_session *session, struct exchange *exchange, bool has_body)
 {
-    struct intake *intake = &exchange->intake;
+    struct http_intake *intake = &exchange->intake;
     if (!intake->request->path && !intake_is_refused(intake))
         http_fail(intake->refusal, 501, "this server is not a proxy, so it takes no CONNECT");
     if (intake_end_head(intake) && has_body) {

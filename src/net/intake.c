@@ -8,7 +8,7 @@
 
 #define MAX_CONNECT_TIMEOUT_DIGITS 10
 
-void intake_count_head(struct intake *intake, size_t len)
+void intake_count_head(struct http_intake *intake, size_t len)
 {
     if (intake_is_refused(intake))
         return;
@@ -19,7 +19,7 @@ void intake_count_head(struct intake *intake, size_t len)
         intake->head_bytes += len;
 }
 
-const char *intake_copy(struct intake *intake, const void *text, size_t len)
+const char *intake_copy(struct http_intake *intake, const void *text, size_t len)
 {
     const char *copy = arena_copy(&intake->request->strings, text, len);
     if (!copy)
@@ -27,12 +27,12 @@ const char *intake_copy(struct intake *intake, const void *text, size_t len)
     return copy ? copy : "";
 }
 
-void intake_set_target(struct intake *intake, const char *target)
+void intake_set_target(struct http_intake *intake, const char *target)
 {
     http_fail_with(intake->refusal, http_request_set_target(intake->request, target));
 }
 
-void intake_add_header(struct intake *intake, const char *name, const char *value)
+void intake_add_header(struct http_intake *intake, const char *name, const char *value)
 {
     if (!intake_is_refused(intake) && intake->request->headers.len == INTAKE_MAX_HEADERS)
         http_fail(intake->refusal, 431, "there are more than %d headers", INTAKE_MAX_HEADERS);
@@ -49,7 +49,7 @@ static bool parse_connect_timeout(const char *text, int64_t *ns)
     return true;
 }
 
-static void read_deadline(struct intake *intake)
+static void read_deadline(struct http_intake *intake)
 {
     bool is_grpc = grpc_is_call(intake->request);
     const char *name = is_grpc ? "grpc-timeout" : "Connect-Timeout-Ms";
@@ -64,14 +64,14 @@ static void read_deadline(struct intake *intake)
                   is_grpc ? "500m" : "500", text);
 }
 
-static void check_body_size(struct intake *intake, uint64_t size)
+static void check_body_size(struct http_intake *intake, uint64_t size)
 {
     if (size > intake->max_body_bytes)
         http_fail(intake->refusal, 413, "the body is over the limit of %zu bytes%s",
                   intake->max_body_bytes, intake->body_limit_hint ?: "");
 }
 
-bool intake_end_head(struct intake *intake)
+bool intake_end_head(struct http_intake *intake)
 {
     const struct http_service *service = intake->service;
     struct http_request *request = intake->request;
@@ -87,7 +87,7 @@ bool intake_end_head(struct intake *intake)
     return !intake_is_refused(intake) && expect && !strcasecmp(expect, "100-continue");
 }
 
-void intake_add_body(struct intake *intake, const void *data, size_t len)
+void intake_add_body(struct http_intake *intake, const void *data, size_t len)
 {
     struct buf *body = &intake->request->body;
     // Such a body means nothing, and anyone may send one to a health check.

@@ -7,7 +7,7 @@
 #define INTAKE_MAX_HEAD_BYTES 65536
 #define INTAKE_MAX_HEADERS 128
 
-struct intake {
+struct http_intake {
     struct http_request *request;
     struct http_response *refusal;
     const struct http_service *service; // whose `admit` is asked; or NULL
@@ -18,23 +18,23 @@ struct intake {
     size_t head_bytes;
 };
 
-static inline bool intake_is_refused(const struct intake *intake)
+static inline bool intake_is_refused(const struct http_intake *intake)
 {
     return intake->refusal->status;
 }
 
 /** Counts bytes of the target or the headers, before they are stored. */
-void intake_count_head(struct intake *intake, size_t len);
+void intake_count_head(struct http_intake *intake, size_t len);
 
 /** Returns a copy that lives as long as the request. "" when out of memory. */
-const char *intake_copy(struct intake *intake, const void *text, size_t len);
+const char *intake_copy(struct http_intake *intake, const void *text, size_t len);
 
-void intake_set_target(struct intake *intake, const char *target);
+void intake_set_target(struct http_intake *intake, const char *target);
 
 /** The strings must live as long as the request. */
-void intake_add_header(struct intake *intake, const char *name, const char *value);
+void intake_add_header(struct http_intake *intake, const char *name, const char *value);
 
 /** Returns whether the client waits for "100 Continue" before it sends the body. */
-bool intake_end_head(struct intake *intake);
+bool intake_end_head(struct http_intake *intake);
 
-void intake_add_body(struct intake *intake, const void *data, size_t len);
+void intake_add_body(struct http_intake *intake, const void *data, size_t len);

@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
     AUTO(http_request_deinit) struct http_request request = {0};
     AUTO(http_response_deinit) struct http_response response = {0};
     AUTO(http1_parser_deinit) struct http1_parser parser = {0};
-    struct intake intake = {&request, &response, .max_body_bytes = 1024};
+    struct http_intake intake = {&request, &response, .max_body_bytes = 1024};
     http1_parser_init(&parser, &intake);
     enum http1_progress progress = HTTP1_INCOMPLETE;
     for (size_t at = 1, used; at < len && progress == HTTP1_INCOMPLETE; at += used)

@@ -6,7 +6,7 @@
 
 struct parsed {
     struct http1_parser parser;
-    struct intake intake;
+    struct http_intake intake;
     struct http_request request;
     struct http_response refusal;
     size_t used;
@@ -22,7 +22,7 @@ static void parsed_deinit(struct parsed *parsed)
 // Feeds the text `piece` bytes at a time, with bodies limited to 16 bytes.
 static enum http1_progress parse(struct parsed *out, const char *text, size_t piece)
 {
-    out->intake = (struct intake){&out->request, &out->refusal, .max_body_bytes = 16};
+    out->intake = (struct http_intake){&out->request, &out->refusal, .max_body_bytes = 16};
     http1_parser_init(&out->parser, &out->intake);
     enum http1_progress progress = HTTP1_INCOMPLETE;
     for (size_t used; progress == HTTP1_INCOMPLETE && text[out->used]; out->used += used)
