@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 COMMON = ["base", "profile", "format", "net"]
-COLLECTING = ["unwind", "symbol", "agent", "inproc", "api", "observe", "preload"]
+COLLECTING = ["unwind", "symbol", "runtime", "agent", "inproc", "api", "observe", "preload"]
 SERVING = ["store", "query", "scrape", "server"]
 ORDER = [*COMMON, *COLLECTING, *SERVING, "cli"]
 

@@ -5,8 +5,11 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import ROOT, profiling
+from support import ROOT, profiling, runtimes
 from support.server import Server
+
+python, ruby, php = (runtimes.each(name) for name in ("python", "ruby", "php"))
+dotnet, node, java = (runtimes.each(name) for name in ("dotnet", "node", "java"))
 
 
 @pytest.fixture(scope="session", autouse=True)

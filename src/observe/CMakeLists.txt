@@ -1,4 +1,4 @@
-pyro_folder(observe USES symbol unwind PACKAGES libbpf)
+pyro_folder(observe USES runtime symbol unwind PACKAGES libbpf)
 
 find_program(PYRO_CLANG NAMES clang REQUIRED)
 set(program ${CMAKE_CURRENT_BINARY_DIR}/sample.bpf.o)

@@ -1,0 +1,1 @@
+pyro_folder(runtime USES symbol)

@@ -1,0 +1,3 @@
+#include "runtime/language.h"
+
+const struct language php_language = {.name = "PHP"};

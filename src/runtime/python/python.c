@@ -1,0 +1,3 @@
+#include "runtime/language.h"
+
+const struct language python_language = {.name = "Python"};

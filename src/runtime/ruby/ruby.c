@@ -1,0 +1,3 @@
+#include "runtime/language.h"
+
+const struct language ruby_language = {.name = "Ruby"};

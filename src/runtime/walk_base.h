@@ -1,0 +1,87 @@
+// What every interpreter's walker is made of. Walkers are compiled twice: into the BPF program, and
+// for reading a process's memory from outside. So they have no loop without a small constant bound,
+// no libc and few locals, and they read only through walk_read() and walk_read_fixed().
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    MAX_RUNTIME_FRAMES = 4096,
+    MAX_SEEK_STEPS = 8192
+};
+
+enum runtime_frame_flag {
+    /** The outermost frame that one native call of the interpreter's loop runs. */
+    RUNTIME_FRAME_IS_ENTRY = 1,
+    /** The interpreter's own bookkeeping, which is not shown. It may still be an entry. */
+    RUNTIME_FRAME_IS_HIDDEN = 2,
+    RUNTIME_FRAME_OWN_FLAGS = 1 << 8 // this bit and those above are the language's
+};
+
+/** A frame as it lies in memory. Equal `code`, `owner`, `check` and `flags` mean equal names. */
+struct runtime_frame {
+    __u64 code;     // such as a code object
+    __u64 owner;    // whatever else the name needs, such as a method entry; or 0
+    __u64 position; // in the code, for the line
+    __u32 check;    // tells this code from what had its address before
+    __u32 flags;
+
+    /** Of an entry: an address in the native frame of the call that runs it, or 0 if unknown. */
+    __u64 anchor;
+};
+
+enum walk_result {
+    WALK_FOUND,  // a thread from a seek, a start from a begin, or a frame from a step
+    WALK_AGAIN,  // nothing yet: call again
+    WALK_END,    // no such thread, or no more frames
+    WALK_BROKEN, // memory is unreadable or makes no sense: what was found is not the whole stack
+};
+
+/** Zero it, and set the first five fields as far as they are known. */
+struct walk {
+    __u64 thread;         // the interpreter's object for the thread; for a seek, a guess or 0
+    __u64 thread_pointer; // for a seek: the thread's TLS register
+    __u32 tid, pid;       // for a seek: as the process itself has them
+    __u64 memory;         // a struct remote *, outside BPF
+
+    __u32 holds_lock; // from a begin: the thread has the GIL, or there is none
+    __u32 stage;      // this and the rest are the language's, and are 0 when a seek or begin starts
+    __u64 next, limit, scratch[5];
+};
+
+#define WALK_INLINE static inline __attribute__((always_inline))
+
+#ifdef __bpf__
+
+WALK_INLINE int walk_read(struct walk *walk, __u64 runtime_addr, void *out, __u32 len)
+{
+    (void)walk;
+    return !bpf_probe_read_user(out, len, (void *)runtime_addr);
+}
+#define walk_read_fixed walk_read
+
+#else
+
+/** Reads what changes as the thread runs. Returns 0 on failure, and zeroes `out`. */
+int walk_read(struct walk *walk, __u64 runtime_addr, void *out, __u32 len);
+
+/** The same for what stays as it is while a frame uses it, such as code. It may be cached. */
+int walk_read_fixed(struct walk *walk, __u64 runtime_addr, void *out, __u32 len);
+
+#endif
+
+/** Gives 0 on failure. */
+WALK_INLINE __u64 walk_word(struct walk *walk, __u64 runtime_addr)
+{
+    __u64 word;
+    walk_read(walk, runtime_addr, &word, sizeof word);
+    return word;
+}
+
+WALK_INLINE __u64 walk_fixed_word(struct walk *walk, __u64 runtime_addr)
+{
+    __u64 word;
+    walk_read_fixed(walk, runtime_addr, &word, sizeof word);
+    return word;
+}
