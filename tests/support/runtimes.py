@@ -1,7 +1,7 @@
 """The real interpreters and virtual machines that tests profile.
 
-`./dev test` uses the system's. `./dev runtimes` installs every other version that is supported, each
-in a folder of .cache/runtimes, and sets PYRO_TEST_RUNTIMES to say which to use.
+`./dev test` uses the system's. `./dev runtimes` installs every other version that is supported,
+each in a folder of .cache/runtimes, and sets PYRO_TEST_RUNTIMES to say which to use.
 """
 
 import os
@@ -37,8 +37,14 @@ def chosen(language):
     return [name for name in names if name.startswith(f"{language}-")]
 
 
+def missing(name):
+    """Skips the test. CI installs everything, so there it fails."""
+    stop = pytest.fail if os.environ.get("CI") else pytest.skip
+    stop(f"{name} is not installed; see ./dev runtimes")
+
+
 def find(name):
-    """Returns a runtime, or skips the test."""
+    """Returns a runtime, or ends the test."""
     language, version = name.split("-", 1)
     command = COMMANDS[language]
     if version == "system":
@@ -47,7 +53,7 @@ def find(name):
         folders = [FOLDER / name / "bin", FOLDER / name / "lib" / language]
         path = shutil.which(command, path=os.pathsep.join(map(str, folders)))
     if not path:
-        pytest.skip(f"{name} is not installed; see ./dev runtimes")
+        missing(name)
     return Runtime(name, Path(path).resolve())
 
 

@@ -1,0 +1,24 @@
+"""A pytest plugin for the tests that `./dev vm` runs in a guest of QEMU."""
+
+from pathlib import Path
+
+import pytest
+
+# Only our own boot puts this word there, so no variable can turn a real machine into a guest.
+IN_GUEST = "pyrometer_test_guest" in Path("/proc/cmdline").read_text().split()
+
+
+@pytest.fixture(scope="session")
+def guest():
+    """Lets a test profile the whole machine, or change its kernel's settings."""
+    if not IN_GUEST:
+        pytest.skip("takes over the whole machine, so it runs only in ./dev vm")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "vm: also runs in the guests of ./dev vm")
+
+
+def pytest_itemcollected(item):
+    if "guest" in item.fixturenames:
+        item.add_marker("vm")
