@@ -21,5 +21,8 @@ char *arena_copy(struct arena *arena, const void *data, size_t len);
 char *arena_strdup(struct arena *arena, const char *text);
 PRINTF_LIKE(2, 3) char *arena_printf(struct arena *arena, const char *format, ...);
 
+/** Returns how many bytes it has taken from the system. */
+size_t arena_size(const struct arena *arena);
+
 /** Frees everything, and leaves the arena empty and ready. */
 void arena_deinit(struct arena *arena);

@@ -1,0 +1,10 @@
+// An interpreter's threads, and which of the kernel's they are.
+#pragma once
+
+#include "runtime/runtime.h"
+
+/**
+ * Replaces `out` with the threads. Each `tid` is as our /proc has it, whatever the process's PID
+ * namespace, or 0 for a thread that the kernel does not have. False if the list kept changing.
+ */
+bool runtime_list_threads(struct runtime *runtime, bool with_names, runtime_threads *out);
