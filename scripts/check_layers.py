@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-COMMON = ["base", "profile", "format", "net"]
+COMMON = ["base", "profile", "format", "net", "discover"]
 COLLECTING = ["unwind", "symbol", "runtime", "agent", "inproc", "api", "observe", "preload"]
 SERVING = ["store", "query", "scrape", "server"]
 ORDER = [*COMMON, *COLLECTING, *SERVING, "cli"]

@@ -90,3 +90,13 @@ struct pyro_error *http_base_url(const char *address, struct buf *url, struct bu
     buf_printf(shown, "%s://%s", parts.is_tls ? "https" : "http", parts.authority);
     return url->failed || shown->failed ? error_no_memory() : NULL;
 }
+
+void url_escape(struct buf *out, const char *text, const char *kept)
+{
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if ((*c < 0x80 && isalnum(*c)) || strchr("-._~", *c) || strchr(kept, *c))
+            buf_u8(out, *c);
+        else
+            buf_printf(out, "%%%02X", *c);
+    }
+}

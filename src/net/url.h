@@ -24,3 +24,6 @@ bool url_is_local(const struct url *url);
  * gets "http://". `shown` gets the same without any user name and password, for messages.
  */
 struct pyro_error *http_base_url(const char *address, struct buf *url, struct buf *shown);
+
+/** Appends text, with %XX for each byte but letters, digits, "-._~" and those in `kept`. */
+void url_escape(struct buf *out, const char *text, const char *kept);

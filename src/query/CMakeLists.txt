@@ -1,1 +1,1 @@
-pyro_folder(query USES base profile format store PACKAGES libpcre2-8)
+pyro_folder(query USES base profile format discover store)

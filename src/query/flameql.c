@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/utf8.h"
+#include "discover/regex.h"
 #include "format/escape.h"
 #include "profile/series_labels.h"
 #include "query/lexer.h"
-#include "query/regex.h"
 
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_."
 

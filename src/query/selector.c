@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "query/regex.h"
+#include "discover/regex.h"
 
 void selector_deinit(struct selector *selector)
 {

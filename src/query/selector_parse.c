@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/utf8.h"
+#include "discover/regex.h"
 #include "query/lexer.h"
-#include "query/regex.h"
 #include "query/selector.h"
 
 #define DIGITS "0123456789"

@@ -1,1 +1,1 @@
-pyro_folder(scrape USES base profile format net store query PACKAGES jansson)
+pyro_folder(scrape USES base profile format net discover store query)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "scrape/config_reader.h"
+#include "scrape/config_parts.h"
 #include "scrape/target_groups.h"
 #include "scrape/target_plan.h"
 #include "store/tenant_name.h"
@@ -92,7 +92,7 @@ static struct pyro_error *read_job(const struct config_reader *reader, const str
     TRY(check_job(map, job));
     TRY(read_size(map, body_limit, &job->body_limit));
     TRY(read_profiles(reader, profiles, enabled, uses_deltas, job));
-    TRY(read_each(reader, rules, read_relabel_rule, job));
+    TRY(read_relabel_rules(reader, rules, &job->rules));
     TRY(read_each(reader, statics, read_static_group, job));
     TRY(read_each(reader, files, read_file_discovery, job));
     TRY(read_each(reader, services, read_http_discovery, job));
@@ -133,10 +133,8 @@ static void job_deinit(struct scrape_job *job)
         vec_deinit(&profile->params);
         vec_deinit(&profile->sample_types);
     }
-    vec_each (rule, &job->rules)
-        regex_destroy(rule->regex);
     vec_deinit(&job->profiles);
-    vec_deinit(&job->rules);
+    relabel_rules_deinit(&job->rules);
     target_list_deinit(&job->static_targets);
     vec_deinit(&job->files);
     vec_deinit(&job->services);

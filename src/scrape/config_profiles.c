@@ -1,7 +1,7 @@
 // A job's `profiles` and `enabled-profiles`.
 #include <string.h>
 
-#include "scrape/config_reader.h"
+#include "scrape/config_parts.h"
 
 #define ROOT "/debug/pprof/"
 #define MAX_PROFILES 32

@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
+#include "discover/fetcher.h"
 #include "scrape/digester.h"
-#include "scrape/fetcher.h"
 
 /** What all targets and all discovery share. */
 struct scrape_context {

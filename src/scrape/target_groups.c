@@ -3,8 +3,8 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "discover/config_reader.h"
 #include "format/text.h"
-#include "scrape/config_reader.h"
 
 #define GROUP_DEPTH 3 // a list of groups, a group, its labels
 

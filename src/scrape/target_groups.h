@@ -1,8 +1,8 @@
 // Groups of targets with common labels, as `static-configs`, files and HTTP discovery list them.
 #pragma once
 
+#include "discover/label_set.h"
 #include "format/yaml.h"
-#include "scrape/label_set.h"
 
 #define MAX_TARGET_LIST_BYTES ((size_t)64 << 20)
 

@@ -39,16 +39,6 @@ static void page_url_deinit(struct page_url *url)
     buf_deinit(&url->shown);
 }
 
-void url_escape(struct buf *out, const char *text, const char *kept)
-{
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if ((*c < 0x80 && isalnum(*c)) || strchr("-._~", *c) || strchr(kept, *c))
-            buf_u8(out, *c);
-        else
-            buf_printf(out, "%%%02X", *c);
-    }
-}
-
 static void put_default(struct label_set *labels, const char *name, const char *value)
 {
     if (!*label_set_get(labels, name))

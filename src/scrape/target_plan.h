@@ -27,6 +27,3 @@ struct pyro_error *target_plan_make(const struct scrape_job *job,
                                     const struct label_set *discovered, struct target_plan *out);
 
 void target_plan_deinit(struct target_plan *plan);
-
-/** Appends text, with %XX for each byte but letters, digits, "-._~" and those in `kept`. */
-void url_escape(struct buf *out, const char *text, const char *kept);

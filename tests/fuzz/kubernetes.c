@@ -1,8 +1,8 @@
 // The first line is a page of a list, and the rest are events. Each object is read in every role.
 #include <string.h>
 
-#include "scrape/kubernetes/meta_labels.h"
-#include "scrape/kubernetes/mirror.h"
+#include "discover/kubernetes/meta_labels.h"
+#include "discover/kubernetes/mirror.h"
 
 static const json_t *itself(void *object, uint64_t key)
 {

@@ -1,5 +1,5 @@
+#include "discover/md5.h"
 #include "jobs.h"
-#include "scrape/md5.h"
 #include "scrape/target_groups.h"
 
 static void expect(const char *labels, const char *rules, const char *expected)

@@ -3,9 +3,9 @@
 
 #include "base/base64.h"
 #include "base/clock.h"
+#include "discover/fetcher.h"
 #include "format/secret_file.h"
 #include "net/http_client.h"
-#include "scrape/fetcher.h"
 
 static struct pyro_error *add_line(struct curl_slist **list, struct buf *line)
 {

@@ -1,4 +1,4 @@
-#include "scrape/kubernetes/mirror.h"
+#include "discover/kubernetes/mirror.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-// One item of `relabel-configs`.
+// The items of `relabel-configs`.
 #include <errno.h>
 #include <string.h>
 
-#include "scrape/config_reader.h"
+#include "discover/config_reader.h"
 
 static const char *const action_names[] = {[RELABEL_REPLACE] = "replace",
                                            [RELABEL_KEEP] = "keep",
@@ -64,8 +64,8 @@ static struct pyro_error *read_modulus(const struct yaml_node *map, const char *
     return NULL;
 }
 
-struct pyro_error *read_relabel_rule(const struct config_reader *reader,
-                                     const struct yaml_node *map, struct scrape_job *job)
+static struct pyro_error *read_rule(const struct config_reader *reader, const struct yaml_node *map,
+                                    relabel_rules *rules)
 {
     struct relabel_rule rule = {.line = map->line, .separator = ";", .replacement = "$1"};
     const char *action = "replace", *pattern = "(.*)", *modulus = "";
@@ -81,10 +81,18 @@ struct pyro_error *read_relabel_rule(const struct config_reader *reader,
     TRY(find_action(map, action, &rule.action));
     TRY(check_labels(map, &rule));
     TRY(rule.action == RELABEL_HASH_MOD ? read_modulus(map, modulus, &rule.modulus) : NULL);
-    if (!vec_reserve(&job->rules, 1))
+    if (!vec_reserve(rules, 1))
         return error_no_memory();
     TRY(error_wrap(regex_create(pattern, &rule.regex), "line %zu: regex",
                    place_of_key(map, "regex")->line));
-    job->rules.items[job->rules.len++] = rule;
+    rules->items[rules->len++] = rule;
+    return NULL;
+}
+
+struct pyro_error *read_relabel_rules(const struct config_reader *reader,
+                                      const struct yaml_node *list, relabel_rules *rules)
+{
+    yaml_each (item, list)
+        TRY(read_rule(reader, *item, rules));
     return NULL;
 }

@@ -2,12 +2,17 @@
 // Threads: the loop's.
 #pragma once
 
-#include "scrape/kubernetes/mirror.h"
-#include "scrape/source.h"
+#include "discover/fetcher.h"
+#include "discover/kubernetes/mirror.h"
 
 /** Fill in the first part, and zero the rest. */
 struct kube_watch {
-    const struct source *source;
+    struct fetcher *fetcher;
+    /**
+     * Takes, with the mirror's context, each failure to read `what` and then NULL for the end of a
+     * run of them. It owns the error, and sets *is_failing to whether there is one.
+     */
+    void (*report)(void *context, const char *what, bool *is_failing, struct pyro_error *error);
     const struct kube_discovery *cluster;
     const char *namespace; // NULL: all
     struct kube_mirror mirror;

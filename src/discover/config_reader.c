@@ -1,4 +1,4 @@
-#include "scrape/config_reader.h"
+#include "discover/config_reader.h"
 
 #include <string.h>
 

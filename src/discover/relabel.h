@@ -1,8 +1,8 @@
 // Prometheus's relabelling: rules that rewrite a target's labels, or drop the target.
 #pragma once
 
-#include "query/regex.h"
-#include "scrape/label_set.h"
+#include "discover/label_set.h"
+#include "discover/regex.h"
 
 enum relabel_action {
     RELABEL_REPLACE,
@@ -31,6 +31,10 @@ struct relabel_rule {
     struct regex *regex;
     uint64_t modulus;
 };
+
+typedef VEC(struct relabel_rule) relabel_rules;
+
+void relabel_rules_deinit(relabel_rules *rules);
 
 /**
  * Applies the rules in turn, until one drops the target. New text goes in `arena`.

@@ -1,7 +1,7 @@
 // The targets of Endpoints and EndpointSlices: each address with each port.
 #include <string.h>
 
-#include "scrape/kubernetes/meta_labels.h"
+#include "discover/kubernetes/meta_labels.h"
 
 struct joiner {
     kube_lookup_fn *lookup;

@@ -1,11 +1,11 @@
-#include "scrape/relabel.h"
+#include "discover/relabel.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/buf.h"
-#include "scrape/md5.h"
+#include "discover/md5.h"
 
 // Each rule can multiply a value's length. Kubernetes allows annotations of 256 KiB.
 #define MAX_TEXT_BYTES (1 << 20)
@@ -163,4 +163,11 @@ struct pyro_error *relabel(const struct relabel_rule *rules, size_t count, struc
         TRY(error_wrap(apply(&run, is_kept), "the rule on line %zu", rules[i].line));
     }
     return label_set_error(labels);
+}
+
+void relabel_rules_deinit(relabel_rules *rules)
+{
+    vec_each (rule, rules)
+        regex_destroy(rule->regex);
+    vec_deinit(rules);
 }

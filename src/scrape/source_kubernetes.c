@@ -2,8 +2,9 @@
 // kept. Endpoints borrow the labels of their service and pods, so for them all three are kept.
 #include <string.h>
 
-#include "scrape/kubernetes/meta_labels.h"
-#include "scrape/kubernetes/watch.h"
+#include "discover/kubernetes/meta_labels.h"
+#include "discover/kubernetes/watch.h"
+#include "scrape/source.h"
 
 #define JOIN_DELAY_MS 100 // a rollout changes a pod and its endpoints in a burst
 
@@ -159,6 +160,12 @@ static void stop(struct source *source)
     map_deinit(&kube->changed);
 }
 
+static void report(void *context, const char *what, bool *is_failing, struct pyro_error *error)
+{
+    const struct kube_source *kube = context;
+    source_report(&kube->source, what, is_failing, error);
+}
+
 static void start_watches(struct kube_source *kube, enum kube_role role)
 {
     struct text_list names = kube->cluster->namespaces;
@@ -166,7 +173,8 @@ static void start_watches(struct kube_source *kube, enum kube_role role)
     bool is_joined = kube_role_is_joined(kube->cluster->role);
     for (size_t i = 0; i < (is_confined ? names.len : 1); i++) {
         struct kube_watch *watch = &kube->watches[kube->watch_count++];
-        *watch = (struct kube_watch){&kube->source,
+        *watch = (struct kube_watch){&kube->source.context->fetcher,
+                                     report,
                                      kube->cluster,
                                      is_confined ? names.items[i] : NULL,
                                      {role, is_joined ? keep_for_join : publish_at_once, kube}};

@@ -1,4 +1,4 @@
-#include "scrape/kubernetes/meta_labels.h"
+#include "discover/kubernetes/meta_labels.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "scrape/transfer_pool.h"
+#include "discover/transfer_pool.h"
 
 struct watched_socket {
     uv_poll_t poll;

@@ -1,8 +1,13 @@
-// What the config_*.c files share: reading a YAML map into variables, by a table of its keys.
+// Reading a YAML map into variables, by a table of its keys.
 #pragma once
 
+#include "base/log.h"
+#include "discover/http_options.h"
+#include "discover/relabel.h"
 #include "format/yaml.h"
-#include "scrape/config.h"
+
+#define MIN_INTERVAL_NS (100 * NS_PER_MS)
+#define MAX_INTERVAL_NS (86400 * NS_PER_SEC)
 
 struct config_reader {
     struct arena *arena; // outlives the tree
@@ -58,17 +63,6 @@ struct pyro_error *read_with_http(const struct config_reader *reader, const stru
                                   const char *what, const struct field *fields,
                                   struct http_options *http);
 
-// Each of these adds to the job.
-struct pyro_error *read_relabel_rule(const struct config_reader *reader,
-                                     const struct yaml_node *map, struct scrape_job *job);
-struct pyro_error *read_file_discovery(const struct config_reader *reader,
-                                       const struct yaml_node *map, struct scrape_job *job);
-struct pyro_error *read_http_discovery(const struct config_reader *reader,
-                                       const struct yaml_node *map, struct scrape_job *job);
-struct pyro_error *read_kube_discovery(const struct config_reader *reader,
-                                       const struct yaml_node *map, struct scrape_job *job);
-
-/** `profiles` and `enabled` may be NULL. */
-struct pyro_error *read_profiles(const struct config_reader *reader,
-                                 const struct yaml_node *profiles, const struct yaml_node *enabled,
-                                 bool uses_deltas, struct scrape_job *job);
+/** Appends the rules of a `relabel-configs` list, which may be NULL. */
+struct pyro_error *read_relabel_rules(const struct config_reader *reader,
+                                      const struct yaml_node *list, relabel_rules *rules);

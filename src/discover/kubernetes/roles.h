@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "scrape/config.h"
+#include "discover/kubernetes/cluster.h"
 
 struct kube_role_info {
     const char *name; // in the configuration

@@ -2,7 +2,7 @@
 // list's arena.
 #pragma once
 
-#include "scrape/kubernetes/roles.h"
+#include "discover/kubernetes/roles.h"
 
 #define META "__meta_kubernetes_"
 

@@ -1,4 +1,4 @@
-#include "scrape/kubernetes/roles.h"
+#include "discover/kubernetes/roles.h"
 
 #include <string.h>
 

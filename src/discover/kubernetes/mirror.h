@@ -2,8 +2,9 @@
 // of a watch. It holds the objects' keys, and passes their content on.
 #pragma once
 
+#include "base/buf.h"
 #include "base/map.h"
-#include "scrape/kubernetes/roles.h"
+#include "discover/kubernetes/roles.h"
 
 /** Zero the rest. */
 struct kube_mirror {

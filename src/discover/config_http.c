@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "discover/config_reader.h"
 #include "net/url.h"
-#include "scrape/config_reader.h"
 
 static struct pyro_error *check_file(const struct yaml_node *map, const char *key, const char *path)
 {

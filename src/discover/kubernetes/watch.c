@@ -1,9 +1,10 @@
-#include "scrape/kubernetes/watch.h"
+#include "discover/kubernetes/watch.h"
 
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "net/url.h"
 
 enum {
     PAGE_OBJECTS = 250, // each page holds up the loop while it is parsed
@@ -21,7 +22,7 @@ static void report(struct kube_watch *watch, struct pyro_error *error)
     char what[512];
     snprintf(what, sizeof what, "%s in %s at %s", kube_roles[watch->mirror.role].resource,
              watch->namespace ?: "the cluster", watch->cluster->api_server);
-    source_report(watch->source, what, &watch->is_failing, error);
+    watch->report(watch->mirror.context, what, &watch->is_failing, error);
 }
 
 static void succeed(struct kube_watch *watch)
@@ -132,14 +133,14 @@ static void send_request(uv_timer_t *timer)
         .on_data = is_watch ? on_events : NULL};
     watch->mirror.scanned = 0;
     struct pyro_error *error =
-        buf_error(&url) ?: fetch_start(&watch->source->context->fetcher, &watch->fetch, &request);
+        buf_error(&url) ?: fetch_start(watch->fetcher, &watch->fetch, &request);
     if (error)
         retry(watch, error);
 }
 
 void kube_watch_start(struct kube_watch *watch)
 {
-    uv_timer_init(&watch->source->context->loop, &watch->timer);
+    uv_timer_init(watch->fetcher->loop, &watch->timer);
     uv_timer_start(&watch->timer, send_request, 0, 0);
 }
 

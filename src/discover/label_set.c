@@ -1,4 +1,4 @@
-#include "scrape/label_set.h"
+#include "discover/label_set.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "scrape/md5.h"
+#include "discover/md5.h"
 
 #include <endian.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 // The fetcher over real sockets, with the test as the server and on the same thread.
-#include "scrape/fetcher.h"
+#include "discover/fetcher.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "scrape/fetcher.h"
+#include "discover/fetcher.h"
 
 #include <string.h>
 #include <sys/resource.h>

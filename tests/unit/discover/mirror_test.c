@@ -1,6 +1,8 @@
-#include "scrape/kubernetes/mirror.h"
+#include "discover/kubernetes/mirror.h"
 
-#include "jobs.h"
+#include <string.h>
+
+#include "support/test.h"
 
 #define OBJECT(name, version)                                                                      \
     "{\"metadata\":{\"name\":\"" name "\",\"resourceVersion\":\"" version "\"}}"

@@ -2,8 +2,9 @@
 // Threads: the loop's.
 #pragma once
 
-#include "scrape/config.h"
-#include "scrape/transfer_pool.h"
+#include "base/buf.h"
+#include "discover/http_options.h"
+#include "discover/transfer_pool.h"
 
 struct fetch;
 
