@@ -19,7 +19,7 @@ static bool is_set(const char *text)
     return text && *text;
 }
 
-static struct pyro_error *add_secret(struct remote *remote, const char *secret, size_t len)
+static struct pyro_error *add_secret(struct remote_server *remote, const char *secret, size_t len)
 {
     if (len < SHORTEST_SECRET)
         return NULL;
@@ -28,13 +28,14 @@ static struct pyro_error *add_secret(struct remote *remote, const char *secret, 
 }
 
 // Of a value such as "Bearer abc", the last word is the secret.
-static struct pyro_error *add_secret_value(struct remote *remote, const char *value)
+static struct pyro_error *add_secret_value(struct remote_server *remote, const char *value)
 {
     const char *space = strrchr(value, ' '), *word = space && space[1] ? space + 1 : value;
     return add_secret(remote, word, strlen(word));
 }
 
-static struct pyro_error *add_header(struct remote *remote, const char *name, const char *value)
+static struct pyro_error *add_header(struct remote_server *remote, const char *name,
+                                     const char *value)
 {
     for (const char *c = value; *c; c++)
         if (((unsigned char)*c < ' ' && *c != '\t') || *c == 0x7f)
@@ -51,7 +52,7 @@ static struct pyro_error *add_header(struct remote *remote, const char *name, co
     return line && vec_push(&remote->headers, line) ? NULL : error_no_memory();
 }
 
-static struct pyro_error *add_line(struct remote *remote, const char *line)
+static struct pyro_error *add_line(struct remote_server *remote, const char *line)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~";
@@ -92,7 +93,7 @@ static void find_credentials(const struct remote_options *options, const struct 
     }
 }
 
-static struct pyro_error *add_authorization(struct remote *remote,
+static struct pyro_error *add_authorization(struct remote_server *remote,
                                             const struct remote_options *options,
                                             const struct url *url)
 {
@@ -117,8 +118,8 @@ static struct pyro_error *add_authorization(struct remote *remote,
     return *text ? add_header(remote, "Authorization", text) : NULL;
 }
 
-static struct pyro_error *add_headers(struct remote *remote, const struct remote_options *options,
-                                      const struct url *url)
+static struct pyro_error *add_headers(struct remote_server *remote,
+                                      const struct remote_options *options, const struct url *url)
 {
     TRY(add_header(remote, "Content-Type", "application/proto"));
     TRY(add_authorization(remote, options, url));
@@ -130,7 +131,7 @@ static struct pyro_error *add_headers(struct remote *remote, const struct remote
 }
 
 // The whole path is kept, as a daemon changes its working folder.
-static struct pyro_error *set_ca_file(struct remote *remote, const char *path)
+static struct pyro_error *set_ca_file(struct remote_server *remote, const char *path)
 {
     AUTO_FREE char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
     if (access(path, R_OK))
@@ -139,7 +140,8 @@ static struct pyro_error *set_ca_file(struct remote *remote, const char *path)
     return remote->ca_file ? NULL : error_no_memory();
 }
 
-struct pyro_error *remote_init(struct remote *remote, const struct remote_options *options)
+struct pyro_error *remote_server_init(struct remote_server *remote,
+                                      const struct remote_options *options)
 {
     AUTO(buf_deinit) struct buf full = {0};
     AUTO(buf_deinit) struct buf shown = {0};
@@ -156,7 +158,7 @@ struct pyro_error *remote_init(struct remote *remote, const struct remote_option
                             : error_wrap(curl_library_load(), "uploading with TLS or a proxy");
 }
 
-void remote_deinit(struct remote *remote)
+void remote_server_deinit(struct remote_server *remote)
 {
     vec_deinit(&remote->headers);
     vec_deinit(&remote->secrets);
@@ -164,7 +166,7 @@ void remote_deinit(struct remote *remote)
 }
 
 // Servers quote the credentials that they refuse.
-static void hide_secrets(const struct remote *remote, struct buf *reply)
+static void hide_secrets(const struct remote_server *remote, struct buf *reply)
 {
     vec_each (secret, &remote->secrets) {
         size_t len = strlen(*secret);
@@ -175,7 +177,7 @@ static void hide_secrets(const struct remote *remote, struct buf *reply)
     }
 }
 
-struct pyro_error *remote_post(const struct remote *remote, struct remote_link *link,
+struct pyro_error *remote_post(const struct remote_server *remote, struct remote_link *link,
                                const struct remote_request *request, struct buf *reply, int *status)
 {
     AUTO(buf_deinit) struct buf url = {0};
@@ -207,7 +209,7 @@ struct pyro_error *remote_post(const struct remote *remote, struct remote_link *
                      "status %d%s%.200s", *status, reply->len ? ": " : "", buf_str(reply));
 }
 
-struct pyro_error *remote_push(const struct remote *remote, struct remote_link *link,
+struct pyro_error *remote_push(const struct remote_server *remote, struct remote_link *link,
                                const struct buf *body, int64_t timeout_ns,
                                const atomic_bool *cancel, int *status)
 {

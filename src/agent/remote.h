@@ -16,7 +16,7 @@ struct remote_options {
     const char *ca_file;
 };
 
-struct remote {
+struct remote_server {
     const char *shown_url; // without any password
     const char *ca_file;
     VEC(const char *) headers; // the last is NULL
@@ -32,8 +32,9 @@ struct remote_link {
 };
 
 /** Checks and copies the options into a zeroed `remote`. No error quotes a secret. */
-struct pyro_error *remote_init(struct remote *remote, const struct remote_options *options);
-void remote_deinit(struct remote *remote);
+struct pyro_error *remote_server_init(struct remote_server *remote,
+                                      const struct remote_options *options);
+void remote_server_deinit(struct remote_server *remote);
 
 struct remote_request {
     const char *path;       // from its slash on, with any query
@@ -47,12 +48,12 @@ struct remote_request {
  * A status other than 2xx is an error, whose `reply` has our secrets blanked out. An error of code
  * PYRO_ERROR_UNAVAILABLE is worth another try. *status is left alone if no reply came.
  */
-struct pyro_error *remote_post(const struct remote *remote, struct remote_link *link,
+struct pyro_error *remote_post(const struct remote_server *remote, struct remote_link *link,
                                const struct remote_request *request, struct buf *reply,
                                int *status);
 
 /** As remote_post(), for a Push request. */
-struct pyro_error *remote_push(const struct remote *remote, struct remote_link *link,
+struct pyro_error *remote_push(const struct remote_server *remote, struct remote_link *link,
                                const struct buf *body, int64_t timeout_ns,
                                const atomic_bool *cancel, int *status);
 

@@ -43,7 +43,7 @@ struct progress {
 };
 
 struct uploader {
-    struct remote remote;
+    struct remote_server remote;
     int64_t request_timeout_ns;
     uint32_t max_threads;
     sem_t *has_messages;
@@ -67,7 +67,7 @@ struct pyro_error *uploader_create(const struct uploader_options *options, sem_t
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .changed = PTHREAD_COND_INITIALIZER,
                                   .users = 1};
-    struct pyro_error *error = remote_init(&uploader->remote, &options->server);
+    struct pyro_error *error = remote_server_init(&uploader->remote, &options->server);
     if (error)
         uploader_destroy(uploader);
     else
@@ -84,7 +84,7 @@ void uploader_destroy(struct uploader *uploader)
     pthread_mutex_unlock(&uploader->lock);
     if (!is_last)
         return;
-    remote_deinit(&uploader->remote);
+    remote_server_deinit(&uploader->remote);
     buf_deinit(&uploader->messages);
     pthread_cond_destroy(&uploader->changed);
     pthread_mutex_destroy(&uploader->lock);

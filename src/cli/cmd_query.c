@@ -65,7 +65,7 @@ static struct pyro_error *answer(struct query_request *request, struct remote_fl
     if (!vec_push(&server->headers, (char *)ACCEPT_ANY_LABEL))
         return error_no_memory();
     struct remote_options options = remote_flags_options(server);
-    TRY(remote_init(&request->client.remote, &options));
+    TRY(remote_server_init(&request->client.remote, &options));
     TRY(subcommand->run(request));
     return fflush(stdout) || ferror(stdout) ? error_errno(errno, "writing to stdout") : NULL;
 }

@@ -36,7 +36,7 @@ static void file_flags_deinit(struct file_flags *flags)
 
 struct file_sender {
     const struct file_flags *flags;
-    struct remote remote;
+    struct remote_server remote;
     struct remote_link link;
     struct read_options read;
     struct buf jfr_labels;
@@ -47,7 +47,7 @@ struct file_sender {
 static void file_sender_deinit(struct file_sender *sender)
 {
     remote_link_deinit(&sender->link);
-    remote_deinit(&sender->remote);
+    remote_server_deinit(&sender->remote);
     buf_deinit(&sender->jfr_labels);
     tags_deinit(&sender->tags);
 }
@@ -69,7 +69,7 @@ static struct pyro_error *file_sender_init(struct file_sender *sender, const str
     }
     TRY(input_flags_options(&flags->input, log, &sender->jfr_labels, &sender->read));
     struct remote_options server = remote_flags_options(&flags->server);
-    return remote_init(&sender->remote, &server);
+    return remote_server_init(&sender->remote, &server);
 }
 
 // Without a name, "shop.heap.pb.gz" is of the service "shop".

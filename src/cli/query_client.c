@@ -17,7 +17,7 @@
 void query_client_deinit(struct query_client *client)
 {
     remote_link_deinit(&client->link);
-    remote_deinit(&client->remote);
+    remote_server_deinit(&client->remote);
     arena_deinit(&client->results);
 }
 
@@ -33,7 +33,7 @@ static const char *remedy_for(int status)
 }
 
 // A proxy's page of HTML would say nothing in one line, so only our own messages are quoted.
-static struct pyro_error *refusal(const struct remote *remote, int status, struct buf *reply)
+static struct pyro_error *refusal(const struct remote_server *remote, int status, struct buf *reply)
 {
     json_auto_t *body = json_loads(buf_str(reply), 0, NULL);
     const char *reason = json_string_value(json_object_get(body, "message"));

@@ -9,7 +9,7 @@
 
 /** A zeroed one may be deinitialised. */
 struct query_client {
-    struct remote remote;
+    struct remote_server remote;
     struct remote_link link;
     struct arena results;
 };

@@ -20,7 +20,7 @@ static struct pyro_error *open_module(const char *path, struct module **out)
                   : module_open_for_names(fd, real_path, out);
 }
 
-struct pyro_error *upload_symbols(const struct remote *remote, const char *path,
+struct pyro_error *upload_symbols(const struct remote_server *remote, const char *path,
                                   const struct log *log)
 {
     AUTO(module_release) struct module *module = NULL;

@@ -5,5 +5,5 @@
 #include "base/log.h"
 
 /** Reads an ELF file, uploads its table of names, and says in one line of `log` what came of it. */
-struct pyro_error *upload_symbols(const struct remote *remote, const char *path,
+struct pyro_error *upload_symbols(const struct remote_server *remote, const char *path,
                                   const struct log *log);
