@@ -1,0 +1,9 @@
+// The names and lines of PHP frames, as struct language asks for them.
+#pragma once
+
+#include "runtime/language.h"
+
+bool php_describe(struct runtime *runtime, const struct runtime_frame *frame, struct arena *arena,
+                  struct code_names *out);
+uint32_t php_find_line(struct runtime *runtime, const struct code_names *names,
+                       const struct runtime_frame *frame);

@@ -1,0 +1,3 @@
+<?php
+echo "ready\n";
+fgets(STDIN);
