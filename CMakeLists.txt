@@ -44,7 +44,7 @@ add_subdirectory(ui)
 add_subdirectory(proto)
 
 # In layer order: a folder includes only those before it.
-foreach(folder base profile format net discover unwind symbol runtime agent inproc api observe store query scrape server)
+foreach(folder base profile format net discover unwind symbol runtime agent inproc api workload observe store query scrape server)
   add_subdirectory(src/${folder})
   list(APPEND PYRO_FOLDER_TARGETS pyro_${folder})
 endforeach()

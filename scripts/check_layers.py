@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 COMMON = ["base", "profile", "format", "net", "discover"]
-COLLECTING = ["unwind", "symbol", "runtime", "agent", "inproc", "api", "observe", "preload"]
+IN_LIBRARY = ["unwind", "symbol", "runtime", "agent", "inproc", "api"]
+COLLECTING = [*IN_LIBRARY, "workload", "observe", "preload"]
 SERVING = ["store", "query", "scrape", "server"]
 ORDER = [*COMMON, *COLLECTING, *SERVING, "cli"]
 

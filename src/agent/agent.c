@@ -139,7 +139,7 @@ struct pyro_error *agent_create(const struct agent_options *options, struct pyro
     if (!agent)
         return error_no_memory();
     *agent = (struct pyro_agent){options->interval_ns, options->stop_timeout_ns, options->log,
-                                 options->on_log};
+                                 options->on_log, options->splits_services};
     if (agent->on_log)
         agent->log = (struct log){LOG_LEVEL_DEBUG, log_to_callback, agent};
     sem_init(&agent->wake, 0, 0);

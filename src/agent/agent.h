@@ -21,6 +21,7 @@ struct agent_options {
     /** If not NULL, takes the place of `log`, with the context of `to`. */
     void (*on_log)(void *context, enum pyro_log_level level, const char *message);
     struct destinations to;
+    bool splits_services; // a sample with the label service_name goes to that service
 };
 
 /** Checks and copies the options. It starts no thread. */

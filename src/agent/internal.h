@@ -15,6 +15,7 @@ struct pyro_agent {
     int64_t interval_ns, stop_timeout_ns;
     struct log log;
     void (*on_log)(void *context, enum pyro_log_level level, const char *message);
+    bool splits_services;
     struct delivery delivery;
     struct backends backends;
     struct backends fallback; // takes their place if there are none

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "agent/internal.h"
+#include "profile/extract.h"
 
 struct run {
     struct pyro_agent *agent;
@@ -21,6 +22,25 @@ static void note_loss(struct run *run, const char *name, struct pyro_error *erro
         run->first_loss = error;
 }
 
+struct parcel {
+    const struct delivery *delivery;
+    const char *name;
+    const struct tags *tags;
+    struct buf *request;
+};
+
+// Pyroscope takes the service only from the labels of a series.
+static struct pyro_error *add_service(void *context, const char *service,
+                                      struct pyro_profile *profile)
+{
+    const struct parcel *parcel = context;
+    AUTO(tags_deinit) struct tags tags = {0};
+    TRY(tags_copy(&tags, parcel->tags, NULL));
+    if (*service)
+        TRY(tags_set(&tags, LABEL_SERVICE, service));
+    return delivery_add(parcel->delivery, parcel->name, &tags, profile, parcel->request);
+}
+
 static struct pyro_error *collect(struct run *run, const struct pyro_backend *backend,
                                   int64_t end_ns, struct buf *request)
 {
@@ -38,6 +58,9 @@ static struct pyro_error *collect(struct run *run, const struct pyro_backend *ba
         profile->period_type = profile->types.items[profile_default_column(profile)];
     AUTO(tags_deinit) struct tags tags = {0};
     TRY(agent_copy_tags(agent, &tags));
+    if (agent->splits_services)
+        return profile_split(profile, LABEL_SERVICE, add_service,
+                             &(struct parcel){&agent->delivery, backend->name, &tags, request});
     return delivery_add(&agent->delivery, backend->name, &tags, profile, request);
 }
 

@@ -53,12 +53,40 @@ static const char *read_entry(pid_t pid, const char *entry, struct buf *text)
     return buf_str(text);
 }
 
-static pid_t parent_of(pid_t pid)
+bool procfs_read(pid_t id, const char *entry, size_t limit, struct buf *out)
+{
+    AUTO_CLOSE int fd = open(proc_path(id, entry).text, O_RDONLY | O_CLOEXEC);
+    size_t start = out->len;
+    // These files fill each read as far as they can, so a short one is the last.
+    for (size_t left = limit, step = 1024; fd >= 0 && left; step *= 4) {
+        size_t wanted = MIN(step, left);
+        uint8_t *room = buf_reserve(out, wanted);
+        ssize_t len = room ? read(fd, room, wanted) : 0;
+        out->len += (size_t)MAX(len, 0);
+        left = len == (ssize_t)wanted ? left - wanted : 0;
+    }
+    return out->len > start;
+}
+
+enum stat_field {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+};
+
+static long read_stat(pid_t pid, enum stat_field field)
 {
     // The line reads "pid (name) state parent ...", and the name may hold anything.
     AUTO(buf_deinit) struct buf text = {0};
-    const char *name_end = strrchr(read_entry(pid, "stat", &text), ')');
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+    const char *at = strrchr(read_entry(pid, "stat", &text), ')');
+    for (enum stat_field passed = 2; at && passed < field; passed++)
+        at = strchr(at + 1, ' ');
+    return at ? strtol(at, NULL, 10) : 0;
+}
+
+bool procfs_is_kernel_thread(pid_t pid)
+{
+    const long kernel_thread_flag = 0x200000;
+    return read_stat(pid, STAT_FLAGS) & kernel_thread_flag;
 }
 
 struct pyro_error *procfs_children(const pid_list *parents, pid_list *out)
@@ -66,7 +94,7 @@ struct pyro_error *procfs_children(const pid_list *parents, pid_list *out)
     AUTO(vec_deinit) pid_list all = {0};
     TRY(list_ids("/proc", &all));
     vec_each (pid, &all) {
-        pid_t parent = parent_of(*pid);
+        pid_t parent = (pid_t)read_stat(*pid, STAT_PARENT);
         vec_each (candidate, parents)
             if (*candidate == parent && !vec_push(out, *pid))
                 return error_no_memory();
@@ -99,13 +127,23 @@ struct pyro_error *procfs_regions(pid_t tid,
     return NULL;
 }
 
-char *procfs_path_of(const struct mapped_region *region)
+static size_t len_without_deleted(const char *path)
 {
     static const char deleted[] = " (deleted)";
-    size_t len = strlen(region->path), suffix = sizeof deleted - 1;
-    if (len > suffix && !strcmp(region->path + len - suffix, deleted))
-        len -= suffix;
-    return strndup(region->path, len);
+    size_t len = strlen(path), suffix = sizeof deleted - 1;
+    return len > suffix && !strcmp(path + len - suffix, deleted) ? len - suffix : len;
+}
+
+char *procfs_path_of(const struct mapped_region *region)
+{
+    return strndup(region->path, len_without_deleted(region->path));
+}
+
+void procfs_executable(pid_t id, char path[static PATH_MAX])
+{
+    ssize_t len = readlink(proc_path(id, "exe").text, path, PATH_MAX - 1);
+    path[MAX(len, 0)] = '\0';
+    path[len_without_deleted(path)] = '\0';
 }
 
 static bool is_mapped_file(const struct stat *status, const struct mapped_region *region)

@@ -1,9 +1,10 @@
 // What /proc says about a process that is already running.
 #pragma once
 
+#include <limits.h>
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "base/buf.h"
 #include "base/maps_line.h"
 #include "base/vec.h"
 
@@ -18,6 +19,15 @@ struct pyro_error *procfs_threads(pid_t pid, pid_list *out);
 
 /** Appends the ids of all processes whose parent is among `parents`. */
 struct pyro_error *procfs_children(const pid_list *parents, pid_list *out);
+
+/** Appends at most `limit` bytes from the start of a process's file. False if there are none. */
+bool procfs_read(pid_t id, const char *entry, size_t limit, struct buf *out);
+
+/** Gives the path of a process's executable, without any " (deleted)"; or "". */
+void procfs_executable(pid_t id, char path[static PATH_MAX]);
+
+/** False also for a process that has gone. */
+bool procfs_is_kernel_thread(pid_t pid);
 
 /** Leaves `name` as it is if the process has gone. */
 void procfs_name(pid_t pid, char name[static PROCESS_NAME_SIZE]);

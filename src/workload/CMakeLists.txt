@@ -1,0 +1,1 @@
+pyro_folder(workload USES base profile format discover)
