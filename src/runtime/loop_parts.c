@@ -54,24 +54,35 @@ static void add_target(struct parts *parts, const struct cfi_table *cfi, uint64_
 }
 
 static void follow_jumps(struct parts *parts, const struct elf_file *elf,
-                         const struct image_symbol *loop)
+                         const struct cfi_table *cfi, struct code_range loop)
 {
-    struct cfi_section frames = load_section(elf, ".eh_frame");
-    struct cfi_section header = load_section(elf, ".eh_frame_hdr");
-    AUTO_FREE uint8_t *code = malloc(loop->size);
+    size_t size = loop.end - loop.start;
+    AUTO_FREE uint8_t *code = size && size <= MAX_LOOP_SIZE ? malloc(size) : NULL;
+    if (!code || !elf_read_vaddr(elf, loop.start, code, size))
+        return;
+    struct instruction instruction;
+    for (size_t at = 0; at < size && instruction_decode(code + at, size - at, &instruction);
+         at += instruction.len)
+        if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
+            add_target(parts, cfi, loop.start + at + (uint64_t)instruction.target);
+}
+
+struct pyro_error *engine_add_loop_at(struct engine *engine, const struct image *image,
+                                      uint64_t elf_vaddr)
+{
+    struct parts parts = {.engine = engine};
+    struct cfi_section frames = load_section(image->elf, ".eh_frame");
+    struct cfi_section header = load_section(image->elf, ".eh_frame_hdr");
     struct cfi_table cfi;
-    if (code && frames.len && elf_read_vaddr(elf, loop->elf_vaddr, code, loop->size) &&
-        cfi_table_init_indexed(&cfi, frames, header)) {
-        struct instruction instruction;
-        for (size_t at = 0; at < loop->size; at += instruction.len) {
-            if (!instruction_decode(code + at, loop->size - at, &instruction))
-                break;
-            if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
-                add_target(parts, &cfi, loop->elf_vaddr + at + (uint64_t)instruction.target);
-        }
+    struct code_range loop;
+    if (frames.len && cfi_table_init_indexed(&cfi, frames, header) &&
+        cfi_find_function(&cfi, elf_vaddr, &loop.start, &loop.end) && loop.start == elf_vaddr) {
+        add_part(&parts, loop.start, loop.end);
+        follow_jumps(&parts, image->elf, &cfi, loop);
     }
     free((void *)frames.data);
     free((void *)header.data);
+    return parts.has_no_memory ? error_no_memory() : NULL;
 }
 
 struct pyro_error *engine_add_loop(struct engine *engine, const struct image *image,
@@ -79,13 +90,13 @@ struct pyro_error *engine_add_loop(struct engine *engine, const struct image *im
 {
     struct image_symbol loop = {.name = function};
     image_find_symbols(image, &loop, 1);
-    if (!loop.size || loop.size > MAX_LOOP_SIZE)
+    if (!loop.size)
         return NULL;
     struct parts parts = {.engine = engine, .name_len = strlen(function)};
     add_part(&parts, loop.elf_vaddr, loop.elf_vaddr + loop.size);
     size_t count = engine->loops.len;
     image_each_function(image, function, add_named_part, &parts);
-    if (engine->loops.len == count)
-        follow_jumps(&parts, image->elf, &loop);
-    return parts.has_no_memory ? error_no_memory() : NULL;
+    if (parts.has_no_memory)
+        return error_no_memory();
+    return engine->loops.len == count ? engine_add_loop_at(engine, image, loop.elf_vaddr) : NULL;
 }

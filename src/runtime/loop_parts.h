@@ -8,3 +8,7 @@
 /** Adds a function and its split parts to engine->loops, or nothing if the image lacks it. */
 struct pyro_error *engine_add_loop(struct engine *engine, const struct image *image,
                                    const char *function);
+
+/** The same for a function with no symbol. It adds nothing unless one starts at that address. */
+struct pyro_error *engine_add_loop_at(struct engine *engine, const struct image *image,
+                                      uint64_t elf_vaddr);
