@@ -34,11 +34,18 @@ enum mri_env_flag {
     MRI_FRAME_ENDS_LOOP = 0x20,
 };
 
+enum mri_iseq_kind {
+    MRI_ISEQ_METHOD = 1,
+    MRI_ISEQ_BLOCK = 2,
+    MRI_ISEQ_CLASS = 3,
+    MRI_ISEQ_RESCUE = 4,
+    MRI_ISEQ_ENSURE = 5,
+    MRI_ISEQ_MAIN = 7,
+};
+
 enum {
     MRI_DEFINITION_KIND_MASK = 0xf,
     MRI_DEFINITION_RUBY = 0,
-    MRI_ISEQ_RESCUE = 4,
-    MRI_ISEQ_ENSURE = 5,
     MRI_ID_SHIFT = 4, // gives the serial number of any id but an operator's
 };
 

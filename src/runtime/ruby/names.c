@@ -1,13 +1,11 @@
 #include "runtime/ruby/names.h"
 
-#include <string.h>
-
 #include "runtime/ruby/classes.h"
 #include "runtime/ruby/lines.h"
 
 enum {
     PATH_SIZE = 4096,
-    MAX_CLAUSES = 64 // inside one another
+    MAX_NESTING = 64
 };
 
 struct code {
@@ -34,31 +32,51 @@ static bool read_frames_code(struct runtime *runtime, const struct runtime_frame
            ruby_code_check(&out->body, &out->location) == frame->check;
 }
 
-// A rescue or ensure clause is code of its own, but counts as part of the code around it.
-static bool leave_clauses(struct runtime *runtime, struct code *code)
+static bool is_clause(const struct code *code)
 {
-    for (int i = 0; i < MAX_CLAUSES; i++) {
-        if (code->body.kind != MRI_ISEQ_RESCUE && code->body.kind != MRI_ISEQ_ENSURE)
-            break;
-        uint64_t parent = code->body_addr + ruby_layout_of(runtime)->body_parent;
-        if (!read_code(runtime, remote_word(runtime->memory, parent), code))
-            return false;
-    }
-    return true;
+    return code->body.kind == MRI_ISEQ_RESCUE || code->body.kind == MRI_ISEQ_ENSURE;
 }
 
-// A block's label ends with that of its method, and the class goes between the two.
-static const char *read_name(struct runtime *runtime, const struct mri_location *location,
-                             const char *prefix, struct arena *arena)
+static bool has_own_name(const struct code *code)
 {
-    char label[RUBY_TEXT_SIZE], method[RUBY_TEXT_SIZE];
-    if (!ruby_read_string(runtime, location->label, label, sizeof label) ||
-        !ruby_read_string(runtime, location->base_label, method, sizeof method))
+    return code->body.kind == MRI_ISEQ_METHOD || code->body.kind == MRI_ISEQ_CLASS ||
+           code->body.kind == MRI_ISEQ_MAIN;
+}
+
+static uint64_t parent_of(struct runtime *runtime, const struct code *code)
+{
+    return remote_word(runtime->memory, code->body_addr + ruby_layout_of(runtime)->body_parent);
+}
+
+// A rescue or ensure clause is code of its own, but counts as part of the code around it.
+static uint32_t read_first_line(struct runtime *runtime, struct code code)
+{
+    for (int i = 0; i < MAX_NESTING && is_clause(&code); i++)
+        if (!read_code(runtime, parent_of(runtime, &code), &code))
+            return 0;
+    int32_t line = (int32_t)code.location.first_line;
+    return (uint32_t)MAX(line, 0) >> ruby_layout_of(runtime)->first_line_is_tagged;
+}
+
+// Blocks, clauses and evaluated strings are named for the method, class or file that they are in.
+static const char *read_name(struct runtime *runtime, struct code code, const char *prefix,
+                             struct arena *arena)
+{
+    int blocks = 0;
+    for (int i = 0; i < MAX_NESTING && !has_own_name(&code); i++) {
+        blocks += code.body.kind == MRI_ISEQ_BLOCK;
+        uint64_t parent = parent_of(runtime, &code);
+        if (!parent)
+            break;
+        if (!read_code(runtime, parent, &code))
+            return NULL;
+    }
+    char label[RUBY_TEXT_SIZE];
+    if (!ruby_read_string(runtime, code.location.label, label, sizeof label))
         return NULL;
-    int lead = (int)strlen(label) - (int)strlen(method);
-    if (lead < 0 || strcmp(label + lead, method) != 0)
-        return arena_strdup(arena, label);
-    return arena_printf(arena, "%.*s%s%s", lead, label, prefix, method);
+    if (blocks > 1)
+        return arena_printf(arena, "block (%d levels) in %s%s", blocks, prefix, label);
+    return arena_printf(arena, "%s%s%s", blocks ? "block in " : "", prefix, label);
 }
 
 // The path is a string, or a pair of it and the real path.
@@ -78,12 +96,8 @@ static bool describe_code(struct runtime *runtime, const struct runtime_frame *f
         return false;
     out->lines = ruby_lines_read(runtime, code.body_addr, code.body.words, arena);
     out->file = read_file(runtime, code.location.path, arena);
-    if (!leave_clauses(runtime, &code))
-        return false;
-    out->name = read_name(runtime, &code.location, prefix, arena);
-    int32_t first_line = (int32_t)code.location.first_line;
-    if (first_line > 0)
-        out->first_line = (uint32_t)first_line >> ruby_layout_of(runtime)->first_line_is_tagged;
+    out->name = read_name(runtime, code, prefix, arena);
+    out->first_line = read_first_line(runtime, code);
 
     // The collector may have freed or moved it meanwhile.
     return out->name && out->file && read_frames_code(runtime, frame, &code);
