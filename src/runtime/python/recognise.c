@@ -172,7 +172,7 @@ struct pyro_error *python_recognise(const struct image *image, struct engine *en
         [VERSION] = {"Py_Version"},
         [CODE_TYPE] = {"PyCode_Type"},
         [DEBUG_ONLY] = {"_Py_NegativeRefcount"},
-        [TRACE_REFS_ONLY] = {"_Py_ForgetReference"},
+        [TRACE_REFS_ONLY] = {"_Py_PrintReferences"},
     };
     image_find_symbols(image, symbols, SYMBOL_COUNT);
     struct version version = read_version(image, &symbols[VERSION], engine);
