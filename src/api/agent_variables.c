@@ -96,7 +96,8 @@ static struct pyro_error *read_kinds(struct pyro_profiler_opts *profiler)
     struct variable variable = find("PROFILE");
     if (profiler->kinds || !variable.value)
         return NULL;
-    return error_wrap(kinds_parse(variable.value, &profiler->kinds), "%s", variable.name);
+    return error_wrap(kinds_parse(variable.value, ALL_KINDS, &profiler->kinds), "%s",
+                      variable.name);
 }
 
 static struct pyro_error *read_rate(struct pyro_profiler_opts *profiler)

@@ -9,6 +9,7 @@
 #include "cli/summary.h"
 #include "format/profile_file.h"
 #include "profile/merge.h"
+#include "profile/thread_frames.h"
 
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 #define COLLECT_EVERY_NS (2 * NS_PER_SEC) // naming as we go leaves little to do at the end
@@ -18,7 +19,7 @@ struct recording {
     const char *output;
     int64_t duration_ns;
     const struct log *log;
-    bool is_verbose, shows_progress;
+    bool is_verbose, shows_progress, shows_threads;
 
     struct identity identity;
     bool writes_as_root;
@@ -92,18 +93,21 @@ static void show_progress(const struct recording *recording, int64_t elapsed_ns)
 {
     if (recording->shows_progress && tcgetpgrp(STDERR_FILENO) == getpgrp())
         fprintf(stderr, "\0337recording: %.1f s, %" PRIu64 " samples\033[K\0338",
-                (double)elapsed_ns / NS_PER_SEC, session_sample_count(&recording->session));
+                (double)elapsed_ns / NS_PER_SEC,
+                samplers_sample_count(&recording->session.samplers));
 }
 
 static struct pyro_error *collect(struct recording *recording, bool is_last)
 {
     each_kind(kind, recording->session.kinds)
     {
-        struct pyro_backend backend = session_backend(&recording->session, kind);
+        struct pyro_backend backend = samplers_backend(&recording->session.samplers, kind);
         if (is_last && backend.stop)
             backend.stop(backend.context);
         AUTO(profile_release) struct pyro_profile *latest = NULL;
         TRY(backend.collect(backend.context, &latest));
+        if (recording->shows_threads)
+            TRY(profile_show_threads(latest));
         TRY(profile_merge(recording->tracks[kind_index(kind)].profile, latest));
     }
     return NULL;
@@ -141,7 +145,7 @@ static struct pyro_error *record_and_report(struct recording *recording, char **
 {
     log_info(recording->log, "recording in %s", buf_str(&recording->session.description));
     TRY(record_until_end(recording));
-    session_detach(&recording->session);
+    samplers_deinit(&recording->session.samplers);
     char process[32];
     snprintf(process, sizeof process, "process %" PRId64, pid);
     each_kind(kind, recording->session.kinds)
@@ -172,6 +176,8 @@ static struct pyro_error *run_record(char **argv, int *status)
     if (!arguments.rest.len == !flags.pid)
         return error_new(PYRO_ERROR_INVALID, "name either a program or a pid: pyrometer record %s",
                          usage.synopsis);
+    recording.shows_threads = flags.threads;
+    flags.threads = true; // labels cost a file nothing
     char **program = flags.pid ? NULL : arguments.rest.items;
     recording.is_verbose = arguments.log.write && arguments.log.level <= LOG_LEVEL_INFO;
     recording.shows_progress = recording.is_verbose && isatty(STDERR_FILENO);

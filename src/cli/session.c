@@ -2,52 +2,8 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-
-#include "base/clock.h"
-#include "observe/preload_file.h"
-
-struct pyro_error *session_kinds(const struct session_flags *flags, uint32_t *kinds)
-{
-    return error_wrap(kinds_parse(flags->profile, kinds), "--profile");
-}
-
-const char *session_spy_name(const struct session_flags *flags)
-{
-    return !*flags->spy_name || !strcmp(flags->spy_name, "auto") ? "ebpfspy" : flags->spy_name;
-}
-
-static struct pyro_error *check_spy(const char *spy, const struct log *log)
-{
-    static const char *const interpreters[] = {"pyspy", "rbspy", "phpspy", "dotnetspy"};
-    if (!strcmp(spy, "ebpfspy"))
-        return NULL;
-    for (size_t i = 0; i < ARRAY_LEN(interpreters); i++) {
-        if (!strcmp(spy, interpreters[i])) {
-            log_warn(log, "%s: only the runtime's native frames are shown", spy);
-            return NULL;
-        }
-    }
-    if (!strcmp(spy, "gospy"))
-        return error_new(PYRO_ERROR_INVALID, "gospy runs only inside a program; use ebpfspy");
-    return error_new(PYRO_ERROR_INVALID, "unknown spy \"%s\"; use ebpfspy or auto", spy);
-}
-
-static struct pyro_error *parse_mode(const char *name, enum observer_mode *out)
-{
-    static const char *const names[] = {
-        [OBSERVER_BEST] = "auto", [OBSERVER_BPF] = "bpf", [OBSERVER_PERF] = "perf"};
-    for (size_t mode = 0; mode < ARRAY_LEN(names); mode++) {
-        if (!strcmp(name, names[mode])) {
-            *out = (enum observer_mode)mode;
-            return NULL;
-        }
-    }
-    return error_new(PYRO_ERROR_INVALID, "unknown mode \"%s\"; use auto, bpf, perf or preload",
-                     name);
-}
 
 static struct pyro_error *add_wait(struct session *session, int fd, const char *attempt)
 {
@@ -100,83 +56,77 @@ struct plan {
     const struct identity *identity;
     const struct log *log;
     struct inheritance inheritance;
-    enum observer_mode mode;
-    bool observes;
 };
 
-static struct pyro_error *start_observer(struct session *session, const struct plan *plan,
-                                         pid_t pid)
+// Leaves any child held, with every sampler ready for it.
+static struct pyro_error *try_mode(struct session *session, const struct plan *plan, enum mode mode)
 {
-    const struct session_flags *flags = plan->flags;
-    struct observer_options options = {
-        .target = {pid, plan->argv != NULL, flags->detect_subprocesses},
-        .mode = plan->mode,
-        .hz = (uint32_t)flags->sample_rate,
-        .stack_limit = (uint32_t)flags->stack_limit_kb * 1024,
-        .cached_modules = (uint32_t)flags->symbol_cache_size,
-        .naming_time_ns = flags->naming_time_ns,
-        .log = plan->log,
-    };
-    TRY(observer_create(&options, &session->observer));
-    buf_printf(&session->description, "%s%s", observer_describe(session->observer),
-               session->preload ? ", with the preload library" : "");
-    return NULL;
-}
-
-static struct pyro_error *start_preload(struct session *session, const struct plan *plan)
-{
-    const struct session_flags *flags = plan->flags;
-    struct preload_options options = {
-        .kinds = session->kinds & ~(plan->observes ? PYRO_CPU : 0u),
-        .hz = (uint32_t)flags->sample_rate,
-        .heap_interval_bytes = (uint64_t)flags->heap_interval_bytes,
-        .with_subprocesses = flags->detect_subprocesses,
-        .cached_modules = (uint32_t)flags->symbol_cache_size,
-        .naming_time_ns = flags->naming_time_ns,
-        .log = plan->log,
-    };
-    if (!options.kinds)
-        return NULL;
-    TRY(preload_check_program(plan->argv[0]));
-    return preload_host_create(&options, &session->preload);
-}
-
-// Leaves the child held, with every profiler ready for it.
-static struct pyro_error *prepare_child(struct session *session, const struct plan *plan)
-{
-    TRY(start_preload(session, plan));
-    TRY(child_hold(&session->child, plan->argv, plan->identity, &plan->inheritance,
-                   session->preload ? preload_host_variables(session->preload) : NULL));
-    if (plan->observes)
-        return start_observer(session, plan, session->child.pid);
-    buf_puts(&session->description, "preload mode");
-    return NULL;
-}
-
-static struct pyro_error *prepare_child_in_best_mode(struct session *session, struct plan *plan)
-{
-    AUTO(error_release) struct pyro_error *refusal = prepare_child(session, plan);
-    if (!refusal || !session->child.is_held || plan->mode != OBSERVER_BEST)
-        return TAKE(refusal);
-    // The held child has not run, and the new one needs other variables.
+    // A child that is still held has not run, and this mode's needs other variables.
     child_deinit(&session->child);
-    session_detach(session);
-    plan->observes = false;
-    if (log_failure(plan->log, LOG_LEVEL_DEBUG, prepare_child(session, plan)))
+    samplers_deinit(&session->samplers);
+    struct samplers *samplers = &session->samplers;
+    *samplers = (struct samplers){plan->flags, plan->log, session->kinds, mode};
+    TRY(samplers_prepare(samplers, plan->argv ? plan->argv[0] : NULL));
+    if (!plan->argv)
+        return samplers_attach(samplers, (pid_t)plan->flags->pid, false);
+    TRY(child_hold(&session->child, plan->argv, plan->identity, &plan->inheritance,
+                   samplers->variables.items));
+    return samplers_attach(samplers, session->child.pid, true);
+}
+
+static void describe(struct session *session, const struct pyro_error *refusal)
+{
+    samplers_describe(&session->samplers, &session->description);
+    if (!refusal)
+        return;
+    if (session->samplers.observer && geteuid() &&
+        pyro_error_code(refusal) == PYRO_ERROR_PERMISSION)
+        buf_puts(&session->description,
+                 " (with sudo, BPF mode adds kernel frames and deeper stacks)");
+    else
+        buf_printf(&session->description, " (%s)", pyro_error_message(refusal));
+}
+
+static struct pyro_error *try_best_mode(struct session *session, const struct plan *plan)
+{
+    AUTO(error_release) struct pyro_error *refusal = try_mode(session, plan, MODE_BPF);
+    if (!refusal) {
+        describe(session, NULL);
+        return NULL;
+    }
+    if ((session->kinds & KIND_OFF_CPU) || !session->samplers.was_refused)
         return TAKE(refusal);
-    buf_printf(&session->description, " (%s)", pyro_error_message(refusal));
+    if (session->kinds & PYRO_CPU) {
+        struct pyro_error *next = try_mode(session, plan, MODE_PERF);
+        if (!next) {
+            describe(session, refusal);
+            return NULL;
+        }
+        if (session->samplers.was_refused) {
+            pyro_error_destroy(refusal);
+            refusal = next;
+        } else {
+            log_failure(plan->log, LOG_LEVEL_DEBUG, next);
+        }
+    }
+    AUTO(error_release)
+    struct pyro_error *last = try_mode(session, plan, plan->argv ? MODE_PRELOAD : MODE_MEMORY);
+    if (last)
+        return error_new(pyro_error_code(refusal), "%s; and in %s mode: %s",
+                         pyro_error_message(refusal), plan->argv ? "preload" : "memory",
+                         pyro_error_message(last));
+    describe(session, refusal);
     return NULL;
 }
 
-static struct pyro_error *attach_to_process(struct session *session, const struct plan *plan)
+static struct pyro_error *start_in_mode(struct session *session, const struct plan *plan,
+                                        enum mode mode)
 {
-    pid_t pid = (pid_t)plan->flags->pid;
-    if (session->kinds != PYRO_CPU || !plan->observes)
-        return error_new(PYRO_ERROR_INVALID,
-                         "preload mode, and so wall, heap and lock profiles, cannot join a running "
-                         "process; start the program with exec or record");
-    TRY(watch_process(session, pid));
-    return error_wrap(start_observer(session, plan, pid), "cannot profile process %d", pid);
+    if (mode == MODE_AUTO)
+        return try_best_mode(session, plan);
+    TRY(try_mode(session, plan, mode));
+    describe(session, NULL);
+    return NULL;
 }
 
 struct pyro_error *session_start(struct session *session, const struct session_flags *flags,
@@ -184,38 +134,19 @@ struct pyro_error *session_start(struct session *session, const struct session_f
                                  const struct log *log, int *status)
 {
     struct plan plan = {flags, argv, identity, log};
-    bool only_preload = !strcmp(flags->mode, "preload");
-    if (!only_preload)
-        TRY(parse_mode(flags->mode, &plan.mode));
+    enum mode mode;
+    TRY(session_mode(flags, &mode));
     TRY(session_kinds(flags, &session->kinds));
-    TRY(check_spy(session_spy_name(flags), log));
-    plan.observes = !only_preload && (session->kinds & PYRO_CPU);
+    TRY(session_check_spy(flags));
     TRY(catch_signals(session, argv != NULL, &plan.inheritance.signal_mask));
     allow_many_files(&plan.inheritance.file_limit);
-    if (!argv)
-        return attach_to_process(session, &plan);
-    TRY(error_wrap(prepare_child_in_best_mode(session, &plan), "cannot profile %s", argv[0]));
-
+    if (!argv) {
+        pid_t pid = (pid_t)flags->pid;
+        TRY(watch_process(session, pid));
+        return error_wrap(start_in_mode(session, &plan, mode), "cannot profile process %d", pid);
+    }
+    TRY(error_wrap(start_in_mode(session, &plan, mode), "cannot profile %s", argv[0]));
     return child_release(&session->child, status);
-}
-
-struct pyro_backend session_backend(struct session *session, const struct kind *kind)
-{
-    return kind->bit == PYRO_CPU && session->observer
-               ? observer_backend(session->observer)
-               : preload_host_backend(session->preload, kind);
-}
-
-uint64_t session_sample_count(const struct session *session)
-{
-    return (session->observer ? observer_sample_count(session->observer) : 0) +
-           (session->preload ? preload_host_sample_count(session->preload) : 0);
-}
-
-void session_detach(struct session *session)
-{
-    observer_destroy(TAKE(session->observer));
-    preload_host_destroy(TAKE(session->preload));
 }
 
 bool session_wait(struct session *session, int64_t timeout_ns)
@@ -241,7 +172,7 @@ bool session_wait(struct session *session, int64_t timeout_ns)
 void session_deinit(struct session *session)
 {
     child_deinit(&session->child);
-    session_detach(session);
+    samplers_deinit(&session->samplers);
     buf_deinit(&session->description);
     fd_list_deinit(&session->waits);
 }

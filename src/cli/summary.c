@@ -78,6 +78,7 @@ struct pyro_error *summary_print(const struct pyro_profile *profile, const struc
         {"allocations", "in all",
          "The program allocated too little to be sampled. Lower --heap-interval."},
         {"contentions", "of waiting", "No thread had to wait for a lock."},
+        {"waits", "off the CPU", "No thread waited long enough to be sampled."},
     };
     const __auto_type say = &words[kind_index(kind)];
     int64_t count = profile_total(profile, COUNT), amount = profile_total(profile, AMOUNT);

@@ -140,7 +140,7 @@ static void set_label(struct builder *builder, const char *name, const char *tex
 
 static void set_labels(struct builder *builder, struct sample_event *sample)
 {
-    sample->thread_name[THREAD_NAME_SIZE - 1] = '\0';
+    sample->thread_name[COMM_SIZE - 1] = '\0';
     set_label(builder, "thread_name", sample->thread_name, 0);
     set_label(builder, "thread_id", "", sample->tid);
     if (sample->flags & SAMPLE_FUTEX)

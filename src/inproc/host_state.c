@@ -35,7 +35,7 @@ static long count_own_threads(void)
         return 0;
     long count = 0;
     for (const struct dirent *task; (task = readdir(tasks));) {
-        char name[THREAD_NAME_SIZE];
+        char name[COMM_SIZE];
         pid_t tid = (pid_t)strtol(task->d_name, NULL, 10);
         thread_read_file(tid, "comm", name, sizeof name);
         count += tid != getpid() && !strncmp(name, "pyro-", 5);

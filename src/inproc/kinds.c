@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "base/buf.h"
+#include "profile/profile.h"
+
 const struct kind profile_kinds[] = {
     {PYRO_CPU,
      "cpu",
@@ -37,27 +40,44 @@ const struct kind profile_kinds[] = {
       {"holder_delay", "nanoseconds"}},
      {"contentions", "count"},
      "delay"},
+    {KIND_OFF_CPU,
+     "offcpu",
+     "Off-CPU",
+     "offcpu",
+     {{"waits", "count"}, {"offcpu", "nanoseconds"}},
+     {"offcpu", "nanoseconds"},
+     "offcpu"},
 };
 
 const struct kind *kind_of(uint32_t bit)
 {
-    each_kind(kind, bit) return kind->bit == bit ? kind : NULL;
+    each_kind(kind, bit & ALL_KINDS) return kind->bit == bit ? kind : NULL;
     return NULL;
 }
 
-struct pyro_error *kinds_parse(const char *names, uint32_t *bits)
+static struct pyro_error *refuse_kind(const char *name, size_t len, uint32_t allowed)
+{
+    AUTO(buf_deinit) struct buf choices = {0};
+    each_kind(kind, allowed)
+    {
+        const char *before = !choices.len ? "" : allowed >= 2 * kind->bit ? ", " : " and ";
+        buf_printf(&choices, "%s%s", before, kind->name);
+    }
+    return error_new(PYRO_ERROR_INVALID, "\"%.*s\" is no kind of profile; choose from %s", (int)len,
+                     name, buf_str(&choices));
+}
+
+struct pyro_error *kinds_parse(const char *names, uint32_t allowed, uint32_t *bits)
 {
     uint32_t found = 0;
     for (const char *name = names;; name++) {
         name += strspn(name, " ");
         size_t len = strcspn(name, ", ");
         uint32_t bit = 0;
-        each_kind(kind, ALL_KINDS) bit |=
+        each_kind(kind, allowed) bit |=
             strlen(kind->name) == len && !strncmp(kind->name, name, len) ? kind->bit : 0;
         if (!bit)
-            return error_new(PYRO_ERROR_INVALID,
-                             "\"%.*s\" is no kind of profile; choose from cpu, wall, heap and lock",
-                             (int)len, name);
+            return refuse_kind(name, len, allowed);
         found |= bit;
         name += len + strspn(name + len, " ");
         if (!*name)
@@ -65,5 +85,19 @@ struct pyro_error *kinds_parse(const char *names, uint32_t *bits)
         name -= *name != ',';
     }
     *bits = found;
+    return NULL;
+}
+
+struct pyro_error *kind_create_profile(const struct kind *kind, int64_t period_ns,
+                                       struct pyro_profile **out)
+{
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    TRY(profile_create(&profile));
+    for (size_t i = 0; i < 2; i++)
+        profile_add_type(profile, kind->columns[i].type, kind->columns[i].unit);
+    TRY(profile_error(profile));
+    profile->period_type = profile->types.items[1];
+    profile->period = period_ns;
+    *out = TAKE(profile);
     return NULL;
 }

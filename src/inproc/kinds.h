@@ -4,13 +4,14 @@
 #include "base/error.h"
 
 enum {
-    KIND_COUNT = 4,
-    ALL_KINDS = (1 << KIND_COUNT) - 1,
+    KIND_COUNT = 5,
+    ALL_KINDS = PYRO_CPU | PYRO_WALL | PYRO_HEAP | PYRO_LOCK, // that a process can take of itself
+    KIND_OFF_CPU = 16,                                        // only the kernel can tell
     MAX_COLUMNS = 4
 };
 
 struct kind {
-    enum pyro_kind bit;
+    uint32_t bit;
     const char *name;        // in flags and file names
     const char *title;       // to begin a heading
     const char *server_name; // the first part of its profile types' IDs
@@ -25,7 +26,7 @@ extern const struct kind profile_kinds[KIND_COUNT];
     for (const struct kind *kind = profile_kinds; kind < profile_kinds + KIND_COUNT; kind++)       \
         if (kind->bit & (bits))
 
-/** NULL unless exactly one known bit is set. */
+/** NULL unless exactly one bit of ALL_KINDS is set. */
 const struct kind *kind_of(uint32_t bit);
 
 static inline size_t kind_index(const struct kind *kind)
@@ -33,5 +34,9 @@ static inline size_t kind_index(const struct kind *kind)
     return (size_t)(kind - profile_kinds);
 }
 
-/** Reads a list such as "cpu,heap". */
-struct pyro_error *kinds_parse(const char *names, uint32_t *bits);
+/** Reads a list such as "cpu,heap", of kinds among `allowed`. */
+struct pyro_error *kinds_parse(const char *names, uint32_t allowed, uint32_t *bits);
+
+/** Makes an empty profile of CPU, wall or off-CPU time. */
+struct pyro_error *kind_create_profile(const struct kind *kind, int64_t period_ns,
+                                       struct pyro_profile **out);

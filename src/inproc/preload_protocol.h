@@ -22,5 +22,5 @@ enum preload_field {
 
 struct preload_hello {
     uint64_t secret;
-    char process_name[THREAD_NAME_SIZE];
+    char process_name[COMM_SIZE];
 };

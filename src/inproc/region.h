@@ -11,7 +11,7 @@
 #include "base/macros.h"
 
 enum {
-    THREAD_NAME_SIZE = 16,
+    COMM_SIZE = 16,
     MAX_TAG_BYTES = 2048,
     MAX_PROBE_DEPTH = 8192,
     MAX_IMAGES = 4096,
@@ -52,7 +52,7 @@ struct sample_event {
 
     // From here to the end of the tags is the sample's identity.
     uint32_t flags;
-    char thread_name[THREAD_NAME_SIZE];
+    char thread_name[COMM_SIZE];
     uint32_t tid;
     uint16_t depth, tag_bytes;
     uint64_t frames[]; // leaf first; then the tags, outermost first, as "name\0value\0"

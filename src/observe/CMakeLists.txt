@@ -1,4 +1,4 @@
-pyro_folder(observe USES runtime symbol unwind PACKAGES libbpf)
+pyro_folder(observe USES inproc runtime symbol unwind PACKAGES libbpf)
 
 find_program(PYRO_CLANG NAMES clang REQUIRED)
 set(program ${CMAKE_CURRENT_BINARY_DIR}/sample.bpf.o)
@@ -10,8 +10,9 @@ add_custom_command(
   COMMAND ${PYRO_CLANG} -target bpf -ffreestanding -O2 -g -Wall -Wextra -Werror
           -D__${CMAKE_SYSTEM_PROCESSOR}__ -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
           -I${PROJECT_SOURCE_DIR}/src ${includes}
-          -c ${CMAKE_CURRENT_SOURCE_DIR}/sample.bpf.c -o ${program}
-  DEPENDS sample.bpf.c bpf_record.h kernel_types.bpf.h
+          -MD -MF ${program}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/sample.bpf.c -o ${program}
+  DEPENDS sample.bpf.c
+  DEPFILE ${program}.d
   COMMENT "Compiling the BPF program")
 pyro_embed(sampler_bpf.c ${program})
 

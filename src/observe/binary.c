@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "runtime/image.h"
 #include "symbol/mapped_module.h"
+#include "symbol/module_parts.h"
 #include "unwind/code.h"
 #include "unwind/go.h"
 
@@ -21,6 +23,7 @@ static void forget_sites(struct binary *binary)
 static void binary_destroy(struct binary *binary)
 {
     forget_sites(binary);
+    engine_unref(binary->engine);
     module_unref(binary->module);
     free(binary->path);
     free(binary);
@@ -39,6 +42,10 @@ static struct binary *binary_create(struct binary_cache *cache, pid_t tid,
     log_failure(cache->log, LOG_LEVEL_DEBUG,
                 error_wrap(module_open_mapped(tid, region, &binary->module), "no names for %s",
                            binary->path));
+    if (binary->module) {
+        struct image image = {module_elf(binary->module), binary->path};
+        log_failure(cache->log, LOG_LEVEL_DEBUG, engine_recognise(&image, &binary->engine));
+    }
     return binary;
 }
 

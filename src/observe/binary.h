@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/procfs.h"
+#include "runtime/runtime.h"
 #include "symbol/module.h"
 #include "unwind/rule.h"
 
@@ -18,6 +19,7 @@ struct site {
 struct binary {
     char *path;
     struct module *module; // NULL if the file could not be read; addresses are then file offsets
+    struct engine *engine; // the interpreter in it, or NULL
     unsigned users;        // regions that map it
     bool idle;             // it has had no user since the last sweep
 

@@ -1,7 +1,7 @@
 // What the BPF program and sampler_bpf.c say to each other.
 #pragma once
 
-#include <linux/types.h>
+#include "observe/bpf_frames.h"
 
 enum {
     COPY_PAGE = 4096,       // stacks are copied in pieces that never span two pages
@@ -36,10 +36,12 @@ struct bpf_stack_copy {
 };
 
 struct bpf_record {
+    __u64 kind; // RECORD_OF_SAMPLE
     __u64 time_ns;
     __u32 pid, tid;
     __u64 regs[PT_REGS_WORDS]; // of user space
     struct bpf_stack_copy copies[2];
+    struct bpf_walked walked;
     __u64 kernel_depth;
     __u64 kernel_frames[MAX_KERNEL_FRAMES];
     __u8 bytes[]; // the copies, one after the other

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "observe/stack_walk.h"
+#include "observe/tally_report.h"
 
 enum {
     IDLE_DRAIN_MS = 500,
@@ -19,12 +20,26 @@ enum {
     SWEEP_EVERY_SEC = 10,
 };
 
+int64_t poller_cpu_ns(const struct poller *poller);
+
+/** The context of a backend. */
+struct outlet {
+    struct observer *observer;
+    const struct kind *kind;
+};
+
 struct observer {
     struct sample_consumer consumer;
-    int64_t period_ns, naming_time_ns;
+    struct observer_options options;
+    int64_t period_ns;
+    struct outlet outlets[KIND_COUNT];
     char description[320];
     bool has_stopped;
-    struct symbolizer *symbolizer; // used by whoever collects
+
+    // Used by whoever collects. The first kind to be collected ends the period for all.
+    struct symbolizer *symbolizer;
+    struct tally closed;
+    uint32_t uncollected_kinds;
 
     pthread_t thread;
     bool has_thread;
@@ -34,6 +49,7 @@ struct observer {
 
     pthread_mutex_t lock; // guards the rest
     struct sampler *sampler;
+    struct interpreters interpreters;
     struct tracker tracker;
     struct tally tally;
     struct stack_walker walker;
@@ -54,13 +70,39 @@ static void on_lost(struct sample_consumer *consumer, uint64_t samples)
     count_samples(observer, &observer->tally.lost, (int64_t)samples);
 }
 
+static void count_wait(struct observer *observer, uint32_t row, const struct raw_sample *sample)
+{
+    struct tally *tally = &observer->tally;
+    struct tally_row *to = row == TALLY_FULL ? &tally->lost : &tally->rows.items[row];
+    to->waits += sample->waits;
+    to->wait_ns += sample->wait_ns;
+}
+
+// Returns whether a sample is not wanted, or is the poller's to account for.
+static bool is_left_out(struct observer *observer, const struct raw_sample *sample)
+{
+    const struct observer_options *options = &observer->options;
+    if (options->poller)
+        return poller_covers(options->poller, sample->pid, sample->tid, sample->time_ns);
+    if (!options->only_lock_holder || !sample->interpreted.thread || sample->interpreted.holds_lock)
+        return false;
+    observer->accounted_ns += sample->wait_ns ? 0 : observer->period_ns;
+    return true;
+}
+
 static void on_sample(struct sample_consumer *consumer, struct raw_sample *sample)
 {
     struct observer *observer = CONTAINER_OF(consumer, struct observer, consumer);
     tracker_advance(&observer->tracker, sample->time_ns);
     struct thread *thread =
         tracker_thread(&observer->tracker, sample->pid, sample->tid, sample->time_ns);
-    uint32_t row = thread ? stack_walk(&observer->walker, thread->process, sample) : TALLY_FULL;
+    if (thread)
+        interpreters_check(&observer->interpreters, thread->process, &sample->interpreted);
+    if (is_left_out(observer, sample))
+        return;
+    uint32_t row = thread ? stack_walk(&observer->walker, thread, sample) : TALLY_FULL;
+    if (sample->wait_ns)
+        return count_wait(observer, row, sample);
     if (row == TALLY_FULL)
         return on_lost(consumer, 1);
     count_samples(observer, &observer->tally.rows.items[row], 1);
@@ -75,6 +117,9 @@ static void on_sample(struct sample_consumer *consumer, struct raw_sample *sampl
 static void on_thread_exit(struct tracker *tracker, const struct thread *thread, int64_t time_ns)
 {
     struct observer *observer = CONTAINER_OF(tracker, struct observer, tracker);
+    struct poller *poller = observer->options.poller;
+    if (poller && poller_covers(poller, thread->process->pid, thread->tid, time_ns))
+        return;
     uint32_t row = thread->tally == observer->walker.tally_serial
                        ? thread->last_stack
                        : stack_of_unsampled(&observer->tally, thread->process);
@@ -130,6 +175,8 @@ static struct tally close_tally(struct observer *observer)
 {
     bool is_last = observer->has_stopped;
     int64_t counted_ns = read_clocks(observer->sampler);
+    if (observer->options.poller)
+        counted_ns -= poller_cpu_ns(observer->options.poller);
     pthread_mutex_lock(&observer->lock);
     drain(observer);
     if (is_last)
@@ -148,24 +195,29 @@ static struct tally close_tally(struct observer *observer)
 
 static struct pyro_error *collect(void *context, struct pyro_profile **out)
 {
-    struct observer *observer = context;
+    const struct outlet *outlet = context;
+    struct observer *observer = outlet->observer;
     AUTO(profile_release) struct pyro_profile *profile = NULL;
-    TRY(profile_create(&profile));
-    profile_add_type(profile, "samples", "count");
-    profile_add_type(profile, "cpu", "nanoseconds");
-    TRY(profile_error(profile));
-    profile->period_type = profile->types.items[1];
-    profile->period = observer->period_ns;
-    AUTO(tally_deinit) struct tally tally = close_tally(observer);
-    TRY(tally_report(&tally, observer->symbolizer, clock_monotonic_ns() + observer->naming_time_ns,
-                     profile));
+    TRY(kind_create_profile(outlet->kind, observer->period_ns, &profile));
+    if (!(observer->uncollected_kinds & outlet->kind->bit)) {
+        tally_deinit(&observer->closed);
+        observer->closed = close_tally(observer);
+        observer->uncollected_kinds = observer->options.kinds;
+    }
+    observer->uncollected_kinds &= ~outlet->kind->bit;
+    struct pyro_error *error =
+        tally_report(&observer->closed, outlet->kind->bit, observer->symbolizer,
+                     clock_monotonic_ns() + observer->options.naming_time_ns, profile);
+    if (!observer->uncollected_kinds)
+        tally_deinit(&observer->closed);
+    TRY(error);
     *out = TAKE(profile);
     return NULL;
 }
 
 static void stop(void *context)
 {
-    struct observer *observer = context;
+    struct observer *observer = ((const struct outlet *)context)->observer;
     vec_each (fd, &observer->sampler->clocks)
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
     observer->has_stopped = true;
@@ -177,7 +229,10 @@ static struct pyro_error *choose_sampler(struct observer *observer,
     AUTO(error_release) struct pyro_error *refusal = NULL;
     if (options->mode != OBSERVER_PERF) {
         snprintf(observer->description, sizeof observer->description, "BPF mode");
-        refusal = sampler_bpf_create(options->hz, options->stack_limit, &observer->sampler);
+        struct bpf_sampler_options wanted = {options->hz, options->stack_limit,
+                                             options->kinds & (PYRO_CPU | PYRO_WALL),
+                                             options->kinds & (KIND_OFF_CPU | PYRO_WALL)};
+        refusal = sampler_bpf_create(&wanted, &observer->sampler);
         if (!refusal || options->mode == OBSERVER_BPF)
             return TAKE(refusal);
     }
@@ -220,11 +275,14 @@ struct pyro_error *observer_create(const struct observer_options *options, struc
     AUTO(observer_release) struct observer *observer = calloc(1, sizeof *observer);
     if (!observer)
         return error_no_memory();
-    observer->naming_time_ns = options->naming_time_ns;
+    observer->options = *options;
     observer->consumer = (struct sample_consumer){on_sample, on_lost};
     observer->period_ns = NS_PER_SEC / options->hz;
     observer->stop_fd = -1;
     observer->tracker.on_exit = on_thread_exit;
+    observer->tracker.jit =
+        (struct jit_options){options->may_attach, options->target.awaits_exec, options->log};
+    observer->walker.with_threads = options->with_threads;
     observer->walker.tally = &observer->tally;
     observer->walker.tally_serial = 1;
     pthread_mutex_init(&observer->lock, NULL);
@@ -233,6 +291,9 @@ struct pyro_error *observer_create(const struct observer_options *options, struc
     TRY(symbolizer_create(&naming, &observer->symbolizer));
     TRY(tracker_init(&observer->tracker, options->log));
     TRY(choose_sampler(observer, options));
+    observer->interpreters = (struct interpreters){observer->sampler->plans_fd, options->log};
+    if (options->with_interpreters && observer->sampler->plans_fd >= 0)
+        observer->tracker.interpreters = &observer->interpreters;
     TRY(attach_target(&options->target, observer->period_ns, &observer->tracker,
                       observer->sampler));
     TRY(start_thread(observer));
@@ -250,17 +311,20 @@ void observer_destroy(struct observer *observer)
     }
     close_fd(&observer->stop_fd);
     vec_deinit(&observer->waits);
-    sampler_destroy(observer->sampler);
     tracker_deinit(&observer->tracker);
+    sampler_destroy(observer->sampler);
+    tally_deinit(&observer->closed);
     tally_deinit(&observer->tally);
     symbolizer_destroy(observer->symbolizer);
     pthread_mutex_destroy(&observer->lock);
     free(observer);
 }
 
-struct pyro_backend observer_backend(struct observer *observer)
+struct pyro_backend observer_backend(struct observer *observer, const struct kind *kind)
 {
-    return *PYRO_BACKEND(.name = "process_cpu", .context = observer, .collect = collect,
+    struct outlet *outlet = &observer->outlets[kind_index(kind)];
+    *outlet = (struct outlet){observer, kind};
+    return *PYRO_BACKEND(.name = kind->server_name, .context = outlet, .collect = collect,
                          .stop = stop);
 }
 

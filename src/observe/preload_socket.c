@@ -87,7 +87,7 @@ static enum hearing hear(const struct preload_socket *self, int connection, stru
         !map_region(memory, out))
         return HEARD_NONSENSE;
     out->pid = peer.pid;
-    snprintf(out->name, sizeof out->name, "%.*s", THREAD_NAME_SIZE - 1, hello.process_name);
+    snprintf(out->name, sizeof out->name, "%.*s", COMM_SIZE - 1, hello.process_name);
     return HEARD_HELLO;
 }
 

@@ -14,7 +14,7 @@ struct preload_socket {
 
 struct newcomer {
     pid_t pid;
-    char name[THREAD_NAME_SIZE];
+    char name[COMM_SIZE];
     struct region *region;
     size_t size; // of the mapping
 };

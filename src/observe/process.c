@@ -85,4 +85,5 @@ void process_unmap_all(struct process *process)
     vec_each (region, &process->regions)
         count_user(region, -1);
     vec_deinit(&process->regions);
+    jit_unref(TAKE(process->jit));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "observe/binary.h"
+#include "runtime/jit/jit.h"
 
 struct code_region {
     uint64_t start, end;
@@ -15,6 +16,12 @@ struct process {
     bool is_known; // else its name and code are yet to be read from /proc
     char name[PROCESS_NAME_SIZE];
     VEC(struct code_region) regions; // sorted, and never overlapping
+
+    struct runtime *runtime; // its interpreter, or NULL; see observe/interpreters.h
+    struct jit_code *jit;    // a reference, or NULL
+
+    const char *labels; // for its samples, as tally_labels_frame() takes them; not owned
+    size_t labels_len;
 };
 
 /** Notes new code, which replaces whatever was at its addresses. */

@@ -2,7 +2,17 @@
 #pragma once
 
 #include "observe/perf_event.h"
+#include "runtime/walk_base.h"
 #include "unwind/cursor.h"
+
+/** A thread's interpreter frames. */
+struct interpreted_stack {
+    const struct runtime_frame *frames; // leaf first
+    size_t depth;
+    uint64_t thread; // the interpreter's object for it; 0 if it has none, or was not walked
+    uint32_t ending; // WALK_END, WALK_BROKEN, or WALK_AGAIN if there were too many frames
+    bool holds_lock;
+};
 
 /** It points into the sampler's ring, so it is valid only during the call that delivers it. */
 struct raw_sample {
@@ -16,6 +26,11 @@ struct raw_sample {
     // The return addresses that the kernel found by following frame pointers, on any stack.
     const uint64_t *linked_frames;
     size_t linked_depth;
+
+    struct interpreted_stack interpreted;
+
+    // Both are 0 in a sample of CPU time. Else it stands for this much waiting.
+    int64_t waits, wait_ns;
 };
 
 struct sample_consumer {
@@ -28,6 +43,7 @@ struct sampler {
     const fd_list *wake_fds; // one of them is readable when a batch of samples waits
     fd_list clocks;          // every attached event; their counts add up to the CPU time
     bool sees_kernel;        // else time in the kernel gives no samples
+    int plans_fd;            // the BPF map of walk plans by pid, or -1 if it walks no interpreter
 };
 
 struct sampler_ops {
@@ -40,8 +56,14 @@ struct sampler_ops {
     void (*destroy)(struct sampler *sampler);
 };
 
-/** `stack_limit` is in bytes. */
-struct pyro_error *sampler_bpf_create(uint32_t hz, uint32_t stack_limit, struct sampler **out);
+struct bpf_sampler_options {
+    uint32_t hz;
+    uint32_t stack_limit; // in bytes
+    bool with_cpu, with_waits;
+};
+
+struct pyro_error *sampler_bpf_create(const struct bpf_sampler_options *options,
+                                      struct sampler **out);
 struct pyro_error *sampler_perf_create(struct sampler **out);
 
 static inline void sampler_destroy(struct sampler *sampler)

@@ -7,6 +7,7 @@
 
 #include "base/embed.h"
 #include "observe/bpf_record.h"
+#include "observe/frame_chunks.h"
 #include "observe/sampler.h"
 
 EMBED(bpf_program_file, "sample.bpf.o");
@@ -22,6 +23,7 @@ struct bpf_sampler {
     struct ring_buffer *ring;
     fd_list wake_fds;
     uint64_t lost_reported;
+    struct frame_chunks chunks;
 
     // For the length of a drain.
     struct sample_consumer *consumer;
@@ -34,7 +36,7 @@ static struct pyro_error *attach(struct sampler *base, struct perf_event_attr cl
     clock.exclude_kernel = 0;
     // One event follows the thread over all CPUs, so moving never restarts its period.
     TRY(perf_open(&clock, tid, -1, &base->clocks));
-    int program = bpf_program__fd(bpf_object__next_program(sampler->object, NULL));
+    int program = bpf_program__fd(bpf_object__find_program_by_name(sampler->object, "take_sample"));
     if (ioctl(base->clocks.items[base->clocks.len - 1], PERF_EVENT_IOC_SET_BPF, program))
         return error_errno(errno, "attaching the BPF program");
     return NULL;
@@ -59,12 +61,17 @@ static int deliver(void *context, void *data, size_t size)
     (void)size;
     struct bpf_sampler *sampler = context;
     const struct bpf_record *record = data;
+    if (record->kind == RECORD_OF_FRAMES) {
+        frame_chunks_add(&sampler->chunks, data);
+        return 0;
+    }
     struct raw_sample sample = {
         .time_ns = (int64_t)record->time_ns,
         .pid = (pid_t)record->pid,
         .tid = (pid_t)record->tid,
         .kernel_frames = (const uint64_t *)record->kernel_frames,
         .kernel_depth = record->kernel_depth,
+        .interpreted = frame_chunks_take(&sampler->chunks, record->tid, &record->walked),
     };
     read_registers(record->regs, &sample.cursor);
     const uint8_t *bytes = record->bytes;
@@ -99,6 +106,7 @@ static void destroy(struct sampler *base)
     struct bpf_sampler *sampler = CONTAINER_OF(base, struct bpf_sampler, base);
     ring_buffer__free(sampler->ring);
     bpf_object__close(sampler->object);
+    frame_chunks_deinit(&sampler->chunks);
     vec_deinit(&sampler->wake_fds); // the object owned the descriptor
     free(sampler);
 }
@@ -151,13 +159,15 @@ static struct pyro_error *load(struct bpf_sampler *sampler, uint32_t hz, uint32_
     if (refusal)
         return explain_refusal(-refusal);
 
+    sampler->base.plans_fd = bpf_map__fd(bpf_object__find_map_by_name(sampler->object, "plans"));
     sampler->ring = ring_buffer__new(bpf_map__fd(samples), deliver, sampler, NULL);
     if (!sampler->ring)
         return error_errno(errno, "mapping the BPF ring");
     return vec_push(&sampler->wake_fds, bpf_map__fd(samples)) ? NULL : error_no_memory();
 }
 
-struct pyro_error *sampler_bpf_create(uint32_t hz, uint32_t stack_limit, struct sampler **out)
+struct pyro_error *sampler_bpf_create(const struct bpf_sampler_options *options,
+                                      struct sampler **out)
 {
     static const struct sampler_ops ops = {attach, drain, destroy};
     struct bpf_sampler *sampler = calloc(1, sizeof *sampler);
@@ -165,7 +175,7 @@ struct pyro_error *sampler_bpf_create(uint32_t hz, uint32_t stack_limit, struct 
         return error_no_memory();
     sampler->base = (struct sampler){&ops, &sampler->wake_fds, .sees_kernel = true};
     AUTO(sampler_release) struct sampler *base = &sampler->base;
-    TRY(load(sampler, hz, stack_limit));
+    TRY(load(sampler, options->hz, options->stack_limit));
     *out = TAKE(base);
     return NULL;
 }

@@ -110,7 +110,8 @@ struct pyro_error *sampler_perf_create(struct sampler **out)
     struct perf_sampler *sampler = calloc(1, sizeof *sampler);
     if (!sampler)
         return error_no_memory();
-    sampler->base = (struct sampler){&ops, &sampler->rings.fds, .sees_kernel = may_see_kernel()};
+    sampler->base = (struct sampler){&ops, &sampler->rings.fds, .sees_kernel = may_see_kernel(),
+                                     .plans_fd = -1};
     AUTO(sampler_release) struct sampler *base = &sampler->base;
     size_t size = RING_SIZE, cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     while (size * cpus > ALL_RINGS && size > RING_SIZE / 8)

@@ -1,11 +1,25 @@
 #include "observe/stack_walk.h"
 
+#include <stdio.h>
+#include <string.h>
+
+#include "unwind/code.h"
+
 static const struct code_region *find_region(struct stack_walker *walker, uint64_t runtime_addr)
 {
     const struct code_region *region = walker->region;
     if (!region || runtime_addr < region->start || runtime_addr >= region->end)
         region = walker->region = process_find(walker->process, runtime_addr);
     return region;
+}
+
+static uint32_t generated_frame(struct stack_walker *walker, uint64_t runtime_addr)
+{
+    struct jit_code *jit = walker->process->jit;
+    if (!jit)
+        return tally_named_frame(walker->tally, FRAME_UNKNOWN);
+    return tally_jit_frame(walker->tally, jit, runtime_addr,
+                           jit_moment(jit, runtime_addr, walker->time_ns));
 }
 
 // Adds the frame at `pc` and returns its rule. NULL if `pc` is not code, or the stack is full.
@@ -19,7 +33,7 @@ static const struct unwind_rule *push_frame(struct stack_walker *walker, uint64_
     struct binary *binary = region->binary;
     struct site *site = binary ? binary_site(binary, pc - region->bias, interrupted) : NULL;
     if (!site) {
-        walker->frames[walker->depth++] = tally_named_frame(walker->tally, FRAME_UNKNOWN);
+        walker->frames[walker->depth++] = generated_frame(walker, instruction_of(pc, interrupted));
         return &by_frame_pointer;
     }
     if (site->tally != walker->tally_serial) {
@@ -60,7 +74,11 @@ static bool push_user_frames(struct stack_walker *walker, struct raw_sample *sam
     uint64_t leaf_fp = cursor->regs[DWARF_REG_FP];
     for (const struct unwind_rule *rule;
          (rule = push_frame(walker, cursor->pc, cursor->interrupted));) {
+        uint64_t pc = instruction_of(cursor->pc, cursor->interrupted);
         enum unwind_result result = unwind_step(cursor, rule);
+        if (sample->interpreted.depth)
+            interleaver_note(&walker->interleaver, walker->region, pc,
+                             result == UNWIND_STEPPED ? cursor->regs[DWARF_REG_SP] : 0);
         if (result == UNWIND_LOST)
             return rule->kind == RULE_STACK_SWITCH && follow_linked_frames(walker, sample, leaf_fp);
         if (result == UNWIND_ROOT)
@@ -69,34 +87,70 @@ static bool push_user_frames(struct stack_walker *walker, struct raw_sample *sam
     return false;
 }
 
-static uint32_t process_frame(struct tally *tally, const struct process *process)
+// Adds what a stack stands on, and returns how many frames that is.
+static size_t add_roots(struct tally *tally, const struct process *process, uint32_t *frames)
 {
-    return tally_named_frame(tally, *process->name ? process->name : FRAME_UNKNOWN);
+    size_t count = 0;
+    frames[count++] = tally_named_frame(tally, *process->name ? process->name : FRAME_UNKNOWN);
+    if (process->labels_len)
+        frames[count++] = tally_labels_frame(tally, process->labels, process->labels_len);
+    return count;
 }
 
-uint32_t stack_walk(struct stack_walker *walker, const struct process *process,
-                    struct raw_sample *sample)
+static uint32_t thread_frame(struct stack_walker *walker, struct thread *thread,
+                             const struct raw_sample *sample)
 {
-    walker->process = process;
-    walker->region = NULL;
-    walker->depth = 0;
+    const char *name = sample->interpreted.thread
+                           ? runtime_thread_name(thread->process->runtime,
+                                                 sample->interpreted.thread, sample->time_ns)
+                           : "";
+    char packed[sizeof LABEL_THREAD_NAME + THREAD_NAME_SIZE] = LABEL_THREAD_NAME;
+    char *value = packed + sizeof LABEL_THREAD_NAME;
+    snprintf(value, THREAD_NAME_SIZE, "%s", *name ? name : tracker_thread_name(thread));
+    return tally_labels_frame(walker->tally, packed, sizeof LABEL_THREAD_NAME + strlen(value) + 1);
+}
+
+static void push_frames(struct stack_walker *walker, struct raw_sample *sample)
+{
     for (size_t i = 0; i < MIN(sample->kernel_depth, MAX_STACK_DEPTH / 2); i++)
         walker->frames[walker->depth++] =
             tally_code_frame(walker->tally, NULL, sample->kernel_frames[i] - (i > 0));
 
     // In the middle of an exec or an exit, a thread has no user frames to lose.
     bool is_in_code = find_region(walker, sample->cursor.pc);
-    bool only_kernel = sample->kernel_depth && (!is_in_code || !sample->cursor.views[0].len);
-    if (!only_kernel && !is_in_code)
+    if (sample->kernel_depth && (!is_in_code || !sample->cursor.views[0].len))
+        return;
+    if (!is_in_code)
         walker->frames[walker->depth++] = tally_named_frame(walker->tally, FRAME_UNKNOWN);
-    if (!only_kernel && !push_user_frames(walker, sample))
+    size_t first = walker->depth;
+    interleaver_start(&walker->interleaver, walker->process->runtime, walker->tally,
+                      walker->tally_serial);
+    bool is_whole = push_user_frames(walker, sample);
+    if (sample->interpreted.depth)
+        walker->depth = first + interleave(&walker->interleaver, &sample->interpreted,
+                                           walker->frames + first, &is_whole);
+    if (!is_whole)
         walker->frames[walker->depth++] = tally_named_frame(walker->tally, FRAME_TRUNCATED);
-    walker->frames[walker->depth++] = process_frame(walker->tally, process);
+}
+
+uint32_t stack_walk(struct stack_walker *walker, struct thread *thread, struct raw_sample *sample)
+{
+    walker->process = thread->process;
+    walker->time_ns = sample->time_ns;
+    walker->region = NULL;
+    walker->depth = 0;
+    if (sample->interpreted.thread && sample->interpreted.ending == WALK_BROKEN)
+        walker->frames[walker->depth++] = tally_named_frame(walker->tally, FRAME_LOST);
+    else
+        push_frames(walker, sample);
+    walker->depth += add_roots(walker->tally, thread->process, walker->frames + walker->depth);
+    if (walker->with_threads)
+        walker->frames[walker->depth++] = thread_frame(walker, thread, sample);
     return tally_stack(walker->tally, walker->frames, walker->depth);
 }
 
 uint32_t stack_of_unsampled(struct tally *tally, const struct process *process)
 {
-    uint32_t frames[] = {tally_named_frame(tally, FRAME_UNSAMPLED), process_frame(tally, process)};
-    return tally_stack(tally, frames, ARRAY_LEN(frames));
+    uint32_t frames[3] = {tally_named_frame(tally, FRAME_UNSAMPLED)};
+    return tally_stack(tally, frames, 1 + add_roots(tally, process, frames + 1));
 }

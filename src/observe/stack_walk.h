@@ -1,27 +1,25 @@
 // Turns a raw sample into a stack of a tally: kernel frames, user frames, then the process's name.
 #pragma once
 
-#include "observe/process.h"
-#include "observe/sampler.h"
-#include "observe/tally.h"
-
-enum {
-    MAX_STACK_DEPTH = 8192
-};
+#include "observe/interleave.h"
+#include "observe/tracker.h"
 
 struct stack_walker {
     struct tally *tally;
     uint32_t tally_serial; // must change whenever the tally is replaced, and never be 0
 
+    bool with_threads; // samples are labelled with their thread's name
+
     const struct process *process;
+    int64_t time_ns;
     const struct code_region *region; // of the latest frame, and likely of the next
     size_t depth;
-    uint32_t frames[MAX_STACK_DEPTH + 2];
+    uint32_t frames[MAX_STACK_DEPTH + MAX_RUNTIME_FRAMES + 8];
+    struct interleaver interleaver;
 };
 
 /** Returns the sample's row in the tally, or TALLY_FULL. It moves the sample's cursor. */
-uint32_t stack_walk(struct stack_walker *walker, const struct process *process,
-                    struct raw_sample *sample);
+uint32_t stack_walk(struct stack_walker *walker, struct thread *thread, struct raw_sample *sample);
 
 /** Returns the row for a process's time that no sample covers, or TALLY_FULL. */
 uint32_t stack_of_unsampled(struct tally *tally, const struct process *process);

@@ -1,7 +1,9 @@
-// CPU time by stack over one period, with frames still as addresses. It holds on to their modules,
-// so it can be named on another thread while sampling goes on.
+// Time by stack over one period, with native frames still as addresses. It holds on to their
+// modules, so it can be named on another thread while sampling goes on.
 #pragma once
 
+#include "runtime/jit/jit.h"
+#include "runtime/runtime.h"
 #include "symbol/symbolizer.h"
 
 /** Returned in place of a frame or a row when the tally is full or out of memory. */
@@ -9,7 +11,30 @@
 
 struct tally_row {
     int64_t samples, cpu_ns;
+    int64_t waits, wait_ns;
     int64_t claim_ns; // CPU time that exited threads may have used here after their last samples
+};
+
+enum tally_frame_kind {
+    FRAME_OF_CODE,
+    FRAME_OF_JIT,
+    FRAME_OF_FILE,
+    FRAME_OF_NAME,
+    FRAME_OF_SOURCE,
+    FRAME_OF_LABELS
+};
+
+struct tally_frame {
+    union {
+        struct module *module;
+        struct jit_code *jit;
+    };
+    uint64_t address; // in source, the function's first line and then the line
+    uint32_t kind;
+    union {
+        uint32_t text;
+        uint32_t moment;
+    };
 };
 
 /** A zeroed tally is empty and ready. */
@@ -23,11 +48,31 @@ struct tally {
 /** Code in a module, or in the kernel if `module` is NULL. */
 uint32_t tally_code_frame(struct tally *tally, struct module *module, uint64_t address);
 
+/** Generated code. */
+uint32_t tally_jit_frame(struct tally *tally, struct jit_code *jit, uint64_t runtime_addr,
+                         uint32_t moment);
+
 /** Code in a file that could not be read. */
 uint32_t tally_file_frame(struct tally *tally, const char *path, uint64_t file_offset);
 
 /** A frame that is only a name. */
 uint32_t tally_named_frame(struct tally *tally, const char *name);
+
+/** A line of an interpreted function. */
+uint32_t tally_source_frame(struct tally *tally, const struct named_frame *named);
+
+/** No frame, but labels for its stack's samples: names and values in turn, each ending in a NUL. */
+uint32_t tally_labels_frame(struct tally *tally, const void *packed, size_t len);
+
+enum {
+    TALLY_LANGUAGE_SHIFT = 28
+};
+
+/** Marks a native frame of an interpreter, which is left out if its name says nothing. */
+static inline uint32_t tally_engine_frame(uint32_t frame, enum language_id language)
+{
+    return frame | (uint32_t)language << TALLY_LANGUAGE_SHIFT;
+}
 
 /** Returns the index of a stack's row. `frames` is leaf first. */
 uint32_t tally_stack(struct tally *tally, const uint32_t *frames, size_t depth);
@@ -37,10 +82,6 @@ uint32_t tally_stack(struct tally *tally, const uint32_t *frames, size_t depth);
  * stacks, and then up to `unclaimed_limit_ns` to FRAME_UNSAMPLED. Returns how much was placed.
  */
 int64_t tally_settle(struct tally *tally, int64_t missing_ns, int64_t unclaimed_limit_ns);
-
-/** Names the frames and adds the stacks to a profile whose columns are samples and CPU time. */
-struct pyro_error *tally_report(const struct tally *tally, struct symbolizer *symbolizer,
-                                int64_t deadline_ns, struct pyro_profile *profile);
 
 /** Frees the tally, and leaves it empty and ready. */
 void tally_deinit(struct tally *tally);

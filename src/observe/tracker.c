@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/sysmacros.h>
 
 enum {
@@ -30,6 +31,7 @@ static void forget_thread(struct tracker *tracker, struct thread *thread, int64_
     if (--process->thread_count)
         return;
     map_remove(&tracker->processes, (uint64_t)process->pid);
+    interpreters_forget(tracker->interpreters, process);
     process_unmap_all(process);
     free(process);
 }
@@ -46,6 +48,15 @@ static void forget_threads_if(struct tracker *tracker, int64_t time_ns,
         forget_thread(tracker, *thread, time_ns);
 }
 
+static void note_code(struct tracker *tracker, const struct thread *thread,
+                      const struct mapped_region *region)
+{
+    struct process *process = thread->process;
+    process_map(process, &tracker->binaries, thread->tid, region);
+    jit_notice(&process->jit, process->pid, region, &tracker->jit);
+    interpreters_notice(tracker->interpreters, process, process_find(process, region->start));
+}
+
 struct map_reader {
     struct tracker *tracker;
     const struct thread *thread;
@@ -54,7 +65,7 @@ struct map_reader {
 static void map_region(void *context, const struct mapped_region *region)
 {
     const struct map_reader *reader = context;
-    process_map(reader->thread->process, &reader->tracker->binaries, reader->thread->tid, region);
+    note_code(reader->tracker, reader->thread, region);
 }
 
 static void read_from_proc(struct tracker *tracker, const struct thread *thread)
@@ -103,6 +114,17 @@ struct thread *tracker_thread(struct tracker *tracker, pid_t pid, pid_t tid, int
     return thread;
 }
 
+const char *tracker_thread_name(struct thread *thread)
+{
+    if (thread->tid == thread->process->pid)
+        return thread->process->name;
+    if (!*thread->name) {
+        memcpy(thread->name, thread->process->name, sizeof thread->name); // in case it has gone
+        procfs_name(thread->tid, thread->name);
+    }
+    return thread->name;
+}
+
 static bool belongs_to(struct thread *thread, const void *process)
 {
     return thread->process == process;
@@ -128,8 +150,10 @@ static void on_fork(struct tracker *tracker, struct perf_record *record)
     }
     struct thread *thread = restart_process(tracker, pid, record->time_ns);
     const struct process *parent = map_pointer(&tracker->processes, (uint64_t)parent_pid);
-    if (thread && parent)
-        process_inherit(thread->process, parent);
+    if (!thread || !parent)
+        return;
+    process_inherit(thread->process, parent);
+    interpreters_inherit(tracker->interpreters, thread->process, parent);
 }
 
 static void on_exit_record(struct tracker *tracker, struct perf_record *record)
@@ -144,8 +168,12 @@ static void on_name(struct tracker *tracker, struct perf_record *record)
 {
     struct reader *r = &record->body;
     pid_t pid = (pid_t)read_u32le(r), tid = (pid_t)read_u32le(r);
-    if (pid != tid)
+    if (pid != tid) {
+        struct thread *thread = map_pointer(&tracker->threads, (uint64_t)tid);
+        if (thread)
+            snprintf(thread->name, sizeof thread->name, "%s", read_cstr(r));
         return;
+    }
     struct thread *thread = record->misc & PERF_RECORD_MISC_COMM_EXEC
                                 ? restart_process(tracker, pid, record->time_ns)
                                 : tracker_thread(tracker, pid, tid, record->time_ns);
@@ -169,7 +197,7 @@ static void on_mmap(struct tracker *tracker, struct perf_record *record)
     region.path = read_cstr(r);
     struct thread *thread = tracker_thread(tracker, pid, tid, record->time_ns);
     if (thread)
-        process_map(thread->process, &tracker->binaries, tid, &region);
+        note_code(tracker, thread, &region);
 }
 
 // Records were dropped, so any process may be out of date. Each is read again when next needed.

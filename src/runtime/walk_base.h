@@ -38,12 +38,13 @@ enum walk_result {
     WALK_BROKEN, // memory is unreadable or makes no sense: what was found is not the whole stack
 };
 
-/** Zero it, and set the first five fields as far as they are known. */
+/** Zero it, and set the first six fields as far as they are known. */
 struct walk {
-    __u64 thread;         // the interpreter's object for the thread; for a seek, a guess or 0
-    __u64 thread_pointer; // for a seek: the thread's TLS register
-    __u32 tid, pid;       // for a seek: as the process itself has them
-    __u64 memory;         // a struct remote *, outside BPF
+    __u64 thread;            // the interpreter's object for the thread; for a seek, a guess or 0
+    __u64 thread_pointer;    // for a seek: the thread's TLS register
+    __u32 tid, pid;          // for a seek: as the process itself has them
+    __u64 position_register; // in BPF: r15 or x28, where an interpreter may keep its position
+    __u64 memory;            // a struct remote *, outside BPF
 
     __u32 holds_lock; // from a begin: the thread has the GIL, or there is none
     __u32 stage;      // this and the rest are the language's, and are 0 when a seek or begin starts

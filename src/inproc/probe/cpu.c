@@ -114,7 +114,7 @@ static void describe_unsampled(struct probe_thread *thread)
     struct sample_event *sample = &thread->tick_stack.event.sample;
     *sample = (struct sample_event){.flags = SAMPLE_UNSAMPLED, .tid = (uint32_t)thread->tid};
     walk_one_frame((uint64_t)thread->routine, sample);
-    thread_read_file(thread->tid, "comm", sample->thread_name, THREAD_NAME_SIZE);
+    thread_read_file(thread->tid, "comm", sample->thread_name, COMM_SIZE);
     thread->cpu.has_stack = false;
 }
 

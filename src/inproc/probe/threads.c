@@ -234,7 +234,7 @@ SIGNAL_SAFE void thread_describe(struct probe_thread *thread, bool is_self,
         thread->named_ns = now_ns;
     }
     if (is_self)
-        memcpy(sample->thread_name, thread->name, THREAD_NAME_SIZE);
+        memcpy(sample->thread_name, thread->name, COMM_SIZE);
     sample->tid = (uint32_t)thread->tid;
     sample->tag_bytes = atomic_load_explicit(&thread->tags.len, memory_order_acquire);
     memcpy(sample_event_tags(sample), thread->tags.bytes, sample->tag_bytes);

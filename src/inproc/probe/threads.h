@@ -50,7 +50,7 @@ struct probe_thread {
     atomic_bool is_bound;     // the thread knows its record, and will hand it back
     void *(*routine)(void *); // what the thread was started with, if we saw that
     void *argument;
-    char name[THREAD_NAME_SIZE];
+    char name[COMM_SIZE];
     int64_t named_ns;
     struct own_stack own_stack;
     struct cpu_account cpu;

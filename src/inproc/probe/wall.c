@@ -43,7 +43,7 @@ static bool unwind_if_blocked(struct probe_thread *thread)
     if (cursor.pc)
         walk_stack(&cursor, NULL, 0, &thread->blocked_stack);
     thread_describe(thread, false, sample);
-    thread_read_file(thread->tid, "comm", sample->thread_name, THREAD_NAME_SIZE);
+    thread_read_file(thread->tid, "comm", sample->thread_name, COMM_SIZE);
     return true;
 }
 

@@ -1,0 +1,213 @@
+#include "observe/tally_report.h"
+
+#include <string.h>
+
+#include "inproc/kinds.h"
+#include "profile/frames.h"
+#include "runtime/language.h"
+
+#define FRAME_ID_MASK ((UINT32_C(1) << TALLY_LANGUAGE_SHIFT) - 1)
+
+/** What has become of a frame. */
+struct placed {
+    uint32_t location;
+    bool is_used, is_labels, is_unnamed_kernel;
+    bool is_plumbing; // where it is marked as an interpreter's
+    uint8_t language;
+};
+
+struct report {
+    const struct tally *tally;
+    uint32_t kind;
+    struct pyro_profile *profile;
+    VEC(struct placed) frames;
+    VEC(uint32_t) stack;
+    VEC(struct label) labels;
+};
+
+static void report_deinit(struct report *report)
+{
+    vec_deinit(&report->frames);
+    vec_deinit(&report->stack);
+    vec_deinit(&report->labels);
+}
+
+/** In the order of the profile's columns. */
+struct amount {
+    int64_t count, ns;
+};
+
+static struct amount amount_of(const struct report *report, const struct tally_row *row)
+{
+    bool runs = report->kind != KIND_OFF_CPU, waits = report->kind != PYRO_CPU;
+    return (struct amount){runs * row->samples + waits * row->waits,
+                           runs * row->cpu_ns + waits * row->wait_ns};
+}
+
+static const uint32_t *frames_of(const struct tally *tally, uint32_t row, size_t *depth)
+{
+    *depth = intern_len(&tally->stacks, row) / sizeof(uint32_t);
+    return intern_data(&tally->stacks, row);
+}
+
+static void mark_used_frames(struct report *report)
+{
+    for (uint32_t row = 0; row < report->tally->rows.len; row++) {
+        size_t depth;
+        const uint32_t *frames = frames_of(report->tally, row, &depth);
+        if (!amount_of(report, &report->tally->rows.items[row]).ns)
+            continue;
+        for (size_t i = 0; i < depth; i++) {
+            struct placed *placed = &report->frames.items[frames[i] & FRAME_ID_MASK];
+            placed->is_used = true;
+            placed->language = MAX(placed->language, frames[i] >> TALLY_LANGUAGE_SHIFT);
+        }
+    }
+}
+
+// Texts are repaired, as the kernel cuts a process's name at 15 bytes, even inside a character.
+static uint32_t locate_text(const struct report *report, const struct tally_frame *frame)
+{
+    struct pyro_profile *profile = report->profile;
+    const char *text = intern_data(&report->tally->texts, frame->text);
+    uint32_t string = profile_add_repaired(profile, text);
+    if (frame->kind == FRAME_OF_FILE) {
+        struct mapping file = {.limit = INT64_MAX, .file = string};
+        return profile_add_location(profile, profile_add_mapping(profile, file), frame->address,
+                                    NULL, 0);
+    }
+    struct function function = {.name = string, .start_line = (uint32_t)(frame->address >> 32)};
+    if (frame->kind == FRAME_OF_SOURCE)
+        function.file = profile_add_string(profile, text + strlen(text) + 1);
+    struct line line = {profile_add_function(profile, function), (uint32_t)frame->address};
+    return profile_add_location(profile, 0, 0, &line, 1);
+}
+
+// Decides, by the name that native code has got, whether its frame is worth showing.
+static void judge(const struct pyro_profile *profile, struct placed *placed)
+{
+    static const struct language *const languages[] = {
+#define ENTRY(name, id) [id] = &name##_language,
+        EACH_LANGUAGE(ENTRY)
+#undef ENTRY
+    };
+    const struct location *place = profile_location(profile, placed->location);
+    if (!place->line_count)
+        return;
+    uint32_t function = place->lines[place->line_count - 1].function;
+    const char *name = profile_string(profile, profile_function(profile, function)->name);
+    placed->is_unnamed_kernel = !strcmp(name, FRAME_KERNEL);
+    placed->is_plumbing = placed->language && (frame_is_unnamed(name) ||
+                                               languages[placed->language]->is_plumbing(name));
+}
+
+static struct pyro_error *locate_frames(struct report *report, struct symbolizer *symbolizer,
+                                        int64_t deadline_ns)
+{
+    uint32_t count = intern_count(&report->tally->frames), code_count = 0;
+    AUTO(arena_deinit) struct arena scratch = {0};
+    struct code_address *addresses = arena_array(&scratch, struct code_address, count);
+    uint32_t *named = arena_array(&scratch, uint32_t, count);
+    if (!addresses || !named)
+        return error_no_memory();
+    for (uint32_t id = 0; id < count; id++) {
+        const struct tally_frame *frame = intern_data(&report->tally->frames, id);
+        struct placed *placed = &report->frames.items[id];
+        if (!placed->is_used)
+            continue;
+        if (frame->kind == FRAME_OF_CODE)
+            addresses[code_count++] = (struct code_address){frame->module, frame->address};
+        else if (frame->kind == FRAME_OF_JIT)
+            placed->location =
+                jit_locate(frame->jit, frame->address, frame->moment, deadline_ns, report->profile);
+        else if (frame->kind == FRAME_OF_LABELS)
+            placed->is_labels = true;
+        else
+            placed->location = locate_text(report, frame);
+    }
+    TRY(symbolizer_locate(symbolizer, addresses, code_count, deadline_ns, report->profile, named));
+    TRY(profile_error(report->profile));
+    for (uint32_t id = 0; id < count; id++) {
+        const struct tally_frame *frame = intern_data(&report->tally->frames, id);
+        struct placed *placed = &report->frames.items[id];
+        if (placed->is_used && frame->kind == FRAME_OF_CODE) {
+            placed->location = *named++;
+            judge(report->profile, placed);
+        }
+    }
+    return NULL;
+}
+
+static bool take_labels(struct report *report, uint32_t id)
+{
+    const struct tally *tally = report->tally;
+    uint32_t text = ((const struct tally_frame *)intern_data(&tally->frames, id))->text;
+    const char *name = intern_data(&tally->texts, text);
+    for (const char *end = name + intern_len(&tally->texts, text); name < end;) {
+        const char *value = name + strlen(name) + 1;
+        struct label label = {.key = profile_add_string(report->profile, name),
+                              .text = profile_add_repaired(report->profile, value)};
+        if (label.text && !vec_push(&report->labels, label))
+            return false;
+        name = value + strlen(value) + 1;
+    }
+    return true;
+}
+
+static void add_sample(struct report *report, const uint32_t *locations, size_t depth,
+                       struct amount amount)
+{
+    struct pyro_profile *profile = report->profile;
+    profile_add_sample(profile, profile_add_stack(profile, locations, depth),
+                       profile_add_labels(profile, report->labels.items, report->labels.len),
+                       (int64_t[]){amount.count, amount.ns});
+    report->labels.len = 0;
+}
+
+static struct pyro_error *add_row(struct report *report, uint32_t row)
+{
+    struct amount amount = amount_of(report, &report->tally->rows.items[row]);
+    size_t depth, kept = 0;
+    const uint32_t *frames = frames_of(report->tally, row, &depth);
+    if (!amount.ns)
+        return NULL;
+    if (!vec_resize(&report->stack, depth))
+        return error_no_memory();
+    uint32_t *stack = report->stack.items;
+    for (size_t i = 0; i < depth; i++) {
+        const struct placed *placed = &report->frames.items[frames[i] & FRAME_ID_MASK];
+        if (placed->is_labels && !take_labels(report, frames[i]))
+            return error_no_memory();
+        // A run of kernel frames without names says no more than one does.
+        bool repeats = placed->is_unnamed_kernel && kept && stack[kept - 1] == placed->location;
+        if (!placed->is_labels && !repeats && !(placed->is_plumbing && frames[i] > FRAME_ID_MASK))
+            stack[kept++] = placed->location;
+    }
+    add_sample(report, stack, kept, amount);
+    return NULL;
+}
+
+static void add_named_row(struct report *report, const char *name, struct tally_row row)
+{
+    struct amount amount = amount_of(report, &row);
+    if (!amount.ns)
+        return;
+    uint32_t location = profile_add_named_location(report->profile, name, strlen(name));
+    add_sample(report, &location, 1, amount);
+}
+
+struct pyro_error *tally_report(const struct tally *tally, uint32_t kind,
+                                struct symbolizer *symbolizer, int64_t deadline_ns,
+                                struct pyro_profile *profile)
+{
+    AUTO(report_deinit) struct report report = {tally, kind, profile};
+    if (!vec_resize(&report.frames, intern_count(&tally->frames) + 1))
+        return error_no_memory();
+    mark_used_frames(&report);
+    TRY(locate_frames(&report, symbolizer, deadline_ns));
+    for (uint32_t row = 0; row < tally->rows.len; row++)
+        TRY(add_row(&report, row));
+    add_named_row(&report, FRAME_LOST, tally->lost);
+    add_named_row(&report, FRAME_UNSAMPLED, (struct tally_row){.cpu_ns = tally->unsampled_ns});
+    return profile_error(profile);
+}
