@@ -2,13 +2,47 @@
 
 #include <string.h>
 
-// Not vm_exec_core, which the loop does not call while compiled code runs.
+#include "runtime/loop_parts.h"
+#include "unwind/instruction.h"
+
+enum {
+    MAX_CALLER_SIZE = 2048
+};
+
+// Returns what a function calls last before it returns, or jumps to instead. 0 if that is unclear.
+static uint64_t last_callee(const struct image *image, const char *function)
+{
+    struct image_symbol caller;
+    uint8_t code[MAX_CALLER_SIZE];
+    if (!image_find_export(image, function, &caller) || caller.size > sizeof code ||
+        !elf_read_vaddr(image->elf, caller.elf_vaddr, code, caller.size))
+        return 0;
+    uint64_t callee = 0;
+    struct instruction instruction;
+    for (size_t at = 0; at < caller.size; at += instruction.len) {
+        if (!instruction_decode(code + at, caller.size - at, &instruction))
+            break;
+        uint64_t target = caller.elf_vaddr + at + (uint64_t)instruction.target;
+        if (instruction.flow == FLOW_CALL)
+            callee = instruction.target ? target : 0;
+        if (instruction.flow == FLOW_JUMP && target - caller.elf_vaddr >= caller.size)
+            return target;
+        if (instruction.flow == FLOW_RETURN)
+            return callee;
+    }
+    return 0;
+}
+
+// The loop is not vm_exec_core, which is not called while compiled code runs. From 3.3 it is not
+// exported, but two functions that end by calling it are.
 struct pyro_error *ruby_add_loop(struct engine *engine, const struct image *image)
 {
-    struct image_symbol loop = {.name = "rb_vm_exec"};
-    image_find_symbols(image, &loop, 1);
-    struct code_range range = {loop.elf_vaddr, loop.elf_vaddr + loop.size};
-    return !loop.size || vec_push(&engine->loops, range) ? NULL : error_no_memory();
+    TRY(engine_add_loop(engine, image, "rb_vm_exec"));
+    if (engine->loops.len)
+        return NULL;
+    uint64_t loop = last_callee(image, "rb_iseq_eval");
+    bool is_sure = loop && loop == last_callee(image, "rb_iseq_eval_main");
+    return is_sure ? engine_add_loop_at(engine, image, loop) : NULL;
 }
 
 bool ruby_is_plumbing(const char *function)
