@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, profiling, runtimes
+from support.interpreters import reading_mode
 from support.server import Server
+
+__all__ = ["reading_mode"]
 
 python, ruby, php = (runtimes.each(name) for name in ("python", "ruby", "php"))
 dotnet, node, java = (runtimes.each(name) for name in ("dotnet", "node", "java"))

@@ -21,6 +21,11 @@ struct bpf_frame_chunk {
     struct runtime_frame frames[CHUNK_FRAMES];
 };
 
+struct bpf_kept_key {
+    __u64 code, owner;
+    __u32 check, pid;
+};
+
 /** What a sample's record says of its chunks. See struct interpreted_stack. */
 struct bpf_walked {
     __u64 thread;

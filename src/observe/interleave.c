@@ -24,7 +24,9 @@ static uint32_t frame_id(struct interleaver *interleaver, const struct runtime_f
     if (known->hash == hash)
         return known->frame;
     struct named_frame named;
-    if (!runtime_name(interleaver->runtime, frame, &named))
+    AUTO(arena_deinit) struct arena scratch = {0};
+    if (!interpreters_name(interleaver->interpreters, interleaver->runtime, frame, &scratch,
+                           &named))
         return tally_named_frame(interleaver->tally, FRAME_UNKNOWN);
     *known = (struct remembered_frame){hash, tally_source_frame(interleaver->tally, &named)};
     return known->frame;

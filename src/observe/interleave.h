@@ -1,8 +1,7 @@
 // Puts a thread's interpreter frames among its native ones, in the order of the calls.
 #pragma once
 
-#include "observe/process.h"
-#include "observe/sampler.h"
+#include "observe/interpreters.h"
 #include "observe/tally.h"
 
 enum {
@@ -10,8 +9,10 @@ enum {
     REMEMBERED_FRAMES = 4096
 };
 
-/** A zeroed one is ready. */
+/** Set the first field of a zeroed one. */
 struct interleaver {
+    const struct interpreters *interpreters;
+
     struct runtime *runtime;
     struct tally *tally;
     uint32_t tally_serial;

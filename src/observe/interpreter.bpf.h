@@ -31,6 +31,13 @@ struct {
     __type(value, __u64); // what the last seek found for it
 } known_threads SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 2048);
+    __type(key, struct bpf_kept_key);
+    __type(value, struct kept_texts);
+} kept_texts SEC(".maps");
+
 // Hashes of the code that has been sent. One that is pushed out only causes a needless wake-up.
 static __u32 seen_code[SEEN_SLOTS];
 
@@ -55,6 +62,7 @@ struct walker {
     struct walk walk;
     struct bpf_walked walked;
     __u32 pid;
+    struct kept_texts kept;
     struct bpf_frame_chunk chunk;
 };
 
@@ -92,6 +100,24 @@ static __always_inline void note_code(struct walker *walker, const struct runtim
     }
 }
 
+__noinline int keep_texts(struct walker *walker, const struct runtime_frame *frame)
+{
+    if (!walker || !frame)
+        return 0;
+    const __u64 *texts = walker->walk.texts;
+    struct bpf_kept_key key = {frame->code, frame->owner, frame->check, walker->pid};
+    if (!(texts[0] | texts[1] | texts[2]) || bpf_map_lookup_elem(&kept_texts, &key))
+        return 0;
+    for (int i = 0; i < KEPT_TEXTS; i++) {
+        walker->kept.text[i][0] = 0;
+        if (texts[i] &&
+            bpf_probe_read_user_str(walker->kept.text[i], KEPT_TEXT_SIZE, (void *)texts[i]) < 0)
+            return 0;
+    }
+    bpf_map_update_elem(&kept_texts, &key, &walker->kept, BPF_ANY);
+    return 0;
+}
+
 // The reader notices a chunk that the ring had no room for, and counts the sample as lost.
 static __always_inline void send_chunk(struct walker *walker)
 {
@@ -118,6 +144,7 @@ __noinline int step_once(const struct walk_plan *plan, struct walker *walker)
         return 1;
     struct runtime_frame *frame = &walker->chunk.frames[count];
     *frame = (struct runtime_frame){0};
+    __builtin_memset(walker->walk.texts, 0, sizeof walker->walk.texts);
 #define CALL(name, id) plan->language == (id) ? step_in_##name(plan, &walker->walk, frame):
     int result = EACH_LANGUAGE(CALL) WALK_END;
 #undef CALL
@@ -128,6 +155,7 @@ __noinline int step_once(const struct walk_plan *plan, struct walker *walker)
     if (result == WALK_FOUND) {
         if (!(frame->flags & RUNTIME_FRAME_IS_HIDDEN))
             note_code(walker, frame);
+        keep_texts(walker, frame);
         if (++walker->chunk.count == CHUNK_FRAMES)
             send_chunk(walker);
     }

@@ -48,6 +48,10 @@ struct language {
     uint32_t (*find_line)(struct runtime *runtime, const struct code_names *names,
                           const struct runtime_frame *frame);
 
+    /** Names a frame from the texts that its step asked for. NULL if no step asks. */
+    bool (*name_kept)(const struct runtime_frame *frame, const struct kept_texts *texts,
+                      struct arena *arena, struct named_frame *out);
+
     /** Whether a native function of the interpreter only passes calls on, and is best left out. */
     bool (*is_plumbing)(const char *function);
 };

@@ -31,6 +31,16 @@ struct runtime_frame {
     __u64 anchor;
 };
 
+enum {
+    KEPT_TEXTS = 3,
+    KEPT_TEXT_SIZE = 192
+};
+
+/** Names that BPF copied at the sample, for code that may be gone by the time that it is named. */
+struct kept_texts {
+    char text[KEPT_TEXTS][KEPT_TEXT_SIZE];
+};
+
 enum walk_result {
     WALK_FOUND,  // a thread from a seek, a start from a begin, or a frame from a step
     WALK_AGAIN,  // nothing yet: call again
@@ -46,8 +56,9 @@ struct walk {
     __u64 position_register; // in BPF: r15 or x28, where an interpreter may keep its position
     __u64 memory;            // a struct remote *, outside BPF
 
-    __u32 holds_lock; // from a begin: the thread has the GIL, or there is none
-    __u32 stage;      // this and the rest are the language's, and are 0 when a seek or begin starts
+    __u32 holds_lock;        // from a begin: the thread has the GIL, or there is none
+    __u64 texts[KEPT_TEXTS]; // a step may point these at texts that end in a NUL, for BPF to keep
+    __u32 stage; // this and the rest are the language's, and are 0 when a seek or begin starts
     __u64 next, limit, scratch[5];
 };
 
