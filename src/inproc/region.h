@@ -45,6 +45,7 @@ enum sample_flag {
 
 struct sample_event {
     struct event_header header;
+    int64_t time_ns; // when it was sent, on the monotonic clock
     int64_t amount, extra;
     uint64_t block;     // of an allocation: it is live while live[live_slot] equals this
     uint32_t live_slot; // or NO_LIVE_SLOT

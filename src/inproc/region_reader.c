@@ -53,9 +53,11 @@ static void note_sample(struct region_reader *reader, struct sample_event *sampl
 {
     if (sample->header.size < sizeof *sample || sample_event_size(sample) > sample->header.size)
         return;
-    reader->sample_count++;
     if (sample->header.type == EVENT_CPU)
         reader->cpu_ns_seen = add_saturating(reader->cpu_ns_seen, MAX(sample->amount, 0));
+    if (reader->review && !reader->review(reader->context, sample))
+        return;
+    reader->sample_count++;
     if (sample->header.type == EVENT_ALLOC)
         note_block(reader, sample);
     event_tallies_add(tallies, sample);
@@ -134,7 +136,8 @@ void region_reader_restart(struct region_reader *reader, struct region *region)
     map_each (entry, &reader->blocks)
         free(entry->pointer);
     map_deinit(&reader->blocks);
-    struct region_reader fresh = {region, reader->ring_size, reader->open_image, reader->context};
+    struct region_reader fresh = {region, reader->ring_size, reader->open_image, reader->context,
+                                  reader->review};
     memcpy(&fresh.images, &reader->images, sizeof fresh.images);
     *reader = fresh;
 }

@@ -11,13 +11,15 @@ struct known_image {
     struct module *module; // NULL if it could not be opened
 };
 
-/** Zero it, then set the first four fields. */
+/** Zero it, then set the fields before the gap. */
 struct region_reader {
     struct region *region;
     uint64_t ring_size;
     /** Returns a reference to an image's module, or NULL. */
     struct module *(*open_image)(void *context, const struct mapped_region *first_seen);
     void *context;
+    /** If set, it sees each sample first, and may change it. False leaves the sample out. */
+    bool (*review)(void *context, struct sample_event *sample);
 
     uint64_t tail, sample_count;
     VEC(struct known_image) images; // by id

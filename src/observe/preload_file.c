@@ -55,10 +55,10 @@ static bool install_in(const char *parent, struct buf *path)
     return false;
 }
 
-struct pyro_error *preload_file_install(struct buf *path)
+struct pyro_error *preload_file_install(bool only_in_memory, struct buf *path)
 {
     const char *parents[] = {"/tmp", "/var/tmp", "/dev/shm", getenv("TMPDIR")};
-    for (size_t i = 0; i < ARRAY_LEN(parents); i++)
+    for (size_t i = 0; !only_in_memory && i < ARRAY_LEN(parents); i++)
         if (parents[i] && install_in(parents[i], path))
             return buf_error(path);
 

@@ -4,7 +4,7 @@
 #include "base/buf.h"
 
 /** Appends the file's path. It outlasts us, since a daemon that we started may exec at any time. */
-struct pyro_error *preload_file_install(struct buf *path);
+struct pyro_error *preload_file_install(bool only_in_memory, struct buf *path);
 
 /** Says why the loader would not put the library into a program, if that is plain from its file. */
 struct pyro_error *preload_check_program(const char *program);

@@ -49,7 +49,8 @@ struct preload_host {
     atomic_bool is_stopping;
     atomic_uint_fast64_t sample_count;
 
-    pthread_mutex_t lock; // guards the rest
+    pthread_mutex_t lock;  // guards the rest
+    struct poller *poller; // or NULL
     struct preload_socket socket;
     VEC(struct guest *) guests;
     bool has_had_guest, has_warned;
@@ -77,6 +78,15 @@ static struct module *open_image(void *context, const struct mapped_region *firs
     return binary->module ? module_ref(binary->module) : NULL;
 }
 
+static bool review_sample(void *context, struct sample_event *sample)
+{
+    struct guest *guest = context;
+    struct poller *poller = guest->host->poller;
+    bool is_time = sample->header.type == EVENT_CPU || sample->header.type == EVENT_WALL;
+    return !is_time || !poller ||
+           !poller_covers(poller, guest->process.pid, (pid_t)sample->tid, sample->time_ns);
+}
+
 // Moves a guest's samples of one kind to its channel.
 static struct pyro_error *hand_over(struct guest *guest, struct channel *channel)
 {
@@ -93,7 +103,7 @@ static struct pyro_error *hand_over(struct guest *guest, struct channel *channel
     if (channel->kind->bit != PYRO_HEAP)
         return NULL;
     AUTO(kind_tally_deinit) struct kind_tally live = {0};
-    event_tally_live_blocks(&guest->reader, true, &live);
+    event_tally_live_blocks(&guest->reader, !options->with_threads, &live);
     return event_report_add(channel->profile, &live, &guest->reader, &report);
 }
 
@@ -115,9 +125,10 @@ static void admit(struct preload_host *host, const struct newcomer *process)
         munmap(process->region, process->size);
         return;
     }
-    *guest = (struct guest){host, *process, .tally = {host->options.kinds, true}};
+    *guest =
+        (struct guest){host, *process, .tally = {host->options.kinds, !host->options.with_threads}};
     guest->reader = (struct region_reader){process->region, process->size - sizeof(struct region),
-                                           open_image, guest};
+                                           open_image, guest, review_sample};
     host->has_had_guest = true;
 }
 
@@ -218,7 +229,7 @@ static void stop(void *context)
 static struct pyro_error *make_variables(struct preload_host *host)
 {
     AUTO(buf_deinit) struct buf library = {0};
-    TRY(preload_file_install(&library));
+    TRY(preload_file_install(host->options.leaves_no_file, &library));
     // Ours goes first, so that it stands in front of an allocator that is preloaded too.
     const char *others = getenv("LD_PRELOAD");
     host->variables[0] = arena_printf(&host->text, "LD_PRELOAD=%s%s%s", buf_str(&library),
@@ -278,6 +289,13 @@ void preload_host_destroy(struct preload_host *host)
 char *const *preload_host_variables(const struct preload_host *host)
 {
     return host->variables;
+}
+
+void preload_host_defer_to(struct preload_host *host, struct poller *poller)
+{
+    pthread_mutex_lock(&host->lock);
+    host->poller = poller;
+    pthread_mutex_unlock(&host->lock);
 }
 
 struct pyro_backend preload_host_backend(struct preload_host *host, const struct kind *kind)

@@ -4,11 +4,14 @@
 
 #include "base/log.h"
 #include "inproc/kinds.h"
+#include "runtime/poller.h"
 
 struct preload_options {
     uint32_t kinds, hz;
     uint64_t heap_interval_bytes;
     bool with_subprocesses;
+    bool with_threads;       // samples carry LABEL_THREAD_NAME and LABEL_THREAD_ID
+    bool leaves_no_file;     // programs load the library from our memory, which ends with us
     uint32_t cached_modules; // see struct symbolizer_options
     int64_t naming_time_ns;  // how long one collection may spend on names
     const struct log *log;
@@ -23,6 +26,9 @@ DEFINE_RELEASE(preload_host_release, struct preload_host, preload_host_destroy)
 
 /** Returns the "NAME=value" variables that a child of ours needs, ending with NULL. */
 char *const *preload_host_variables(const struct preload_host *host);
+
+/** Leaves out the CPU and wall time that a poller covers. It must outlive the host. */
+void preload_host_defer_to(struct preload_host *host, struct poller *poller);
 
 /** Returns the backend for one kind. It needs no start, and does not own the host. */
 struct pyro_backend preload_host_backend(struct preload_host *host, const struct kind *kind);

@@ -58,6 +58,7 @@ SIGNAL_SAFE bool ring_send_sample(enum event_type type, const struct sample_even
     memcpy(room + identity_at, (const char *)identity + identity_at,
            sample_event_size(identity) - identity_at);
     ((struct sample_event *)room)->flags |= values->flags;
+    ((struct sample_event *)room)->time_ns = system_time_ns(CLOCK_MONOTONIC);
     ring_publish((struct event_header *)room, type);
     return true;
 }
