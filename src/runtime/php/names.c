@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/utf8.h"
+
 /** A frame's strings. Those that it does not have are "". */
 struct texts {
     const char *code, *owner, *file;
@@ -98,4 +100,25 @@ uint32_t php_find_line(struct runtime *runtime, const struct code_names *names,
 {
     (void)runtime;
     return names->lines ? *(const uint32_t *)names->lines : line_of(frame);
+}
+
+// A text that was too long to keep may have been cut inside a character.
+static const char *kept_text(const struct kept_texts *kept, int which, struct arena *arena)
+{
+    AUTO(buf_deinit) struct buf valid = {0};
+    utf8_repair(&valid, kept->text[which], strnlen(kept->text[which], KEPT_TEXT_SIZE));
+    return arena_strdup(arena, buf_str(&valid));
+}
+
+bool php_name_kept(const struct runtime_frame *frame, const struct kept_texts *kept,
+                   struct arena *arena, struct named_frame *out)
+{
+    struct texts texts = {kept_text(kept, PHP_CODE_TEXT, arena),
+                          kept_text(kept, PHP_OWNER_TEXT, arena),
+                          kept_text(kept, PHP_FILE_TEXT, arena)};
+    if (!texts.code || !texts.owner || !texts.file)
+        return false;
+    *out = (struct named_frame){name_of(kind_of(frame), &texts, arena), texts.file,
+                                frame->flags >> PHP_FIRST_LINE_SHIFT, line_of(frame)};
+    return out->name != NULL;
 }

@@ -7,3 +7,5 @@ bool php_describe(struct runtime *runtime, const struct runtime_frame *frame, st
                   struct code_names *out);
 uint32_t php_find_line(struct runtime *runtime, const struct code_names *names,
                        const struct runtime_frame *frame);
+bool php_name_kept(const struct runtime_frame *frame, const struct kept_texts *kept,
+                   struct arena *arena, struct named_frame *out);

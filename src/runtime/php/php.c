@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/loop_parts.h"
 #include "runtime/php/names.h"
 
 enum {
@@ -67,7 +68,7 @@ static struct pyro_error *recognise(const struct image *image, struct engine *en
         return error_no_memory();
     *own = (struct php_engine){.layout = layout, .globals_elf_vaddr = globals.elf_vaddr};
     engine->own = own;
-    return NULL;
+    return engine_add_loop(engine, image, "execute_ex");
 }
 
 static void plan(struct runtime *runtime)
@@ -151,5 +152,6 @@ const struct language php_language = {
     .list_threads = list_threads,
     .describe = php_describe,
     .find_line = php_find_line,
+    .name_kept = php_name_kept,
     .is_plumbing = is_plumbing,
 };

@@ -22,6 +22,13 @@ enum {
     PHP_CANDIDATE // perhaps the one that yields from the inner one, or 0
 };
 
+/** What BPF keeps of a frame. Without opcache, a request's code is freed when the request ends. */
+enum {
+    PHP_CODE_TEXT,
+    PHP_OWNER_TEXT,
+    PHP_FILE_TEXT
+};
+
 WALK_INLINE enum walk_result php_seek(const struct php_plan *plan, struct walk *walk)
 {
     walk->thread = plan->globals;
@@ -37,12 +44,21 @@ WALK_INLINE enum walk_result php_begin(const struct php_plan *plan, struct walk 
     return walk->next ? WALK_FOUND : WALK_END;
 }
 
+WALK_INLINE __u64 php_text_of(__u64 string)
+{
+    return string ? string + sizeof(struct php_string) : 0;
+}
+
 WALK_INLINE enum walk_result php_give(const struct php_layout *layout, struct walk *walk,
                                       const struct php_call *call, __u64 live_op,
                                       struct runtime_frame *frame)
 {
-    if (php_read_code(layout, walk, call, live_op, frame))
+    if (php_read_code(layout, walk, call, live_op, frame)) {
+        walk->texts[PHP_CODE_TEXT] = php_text_of(frame->code);
+        walk->texts[PHP_OWNER_TEXT] = php_text_of(frame->owner);
+        walk->texts[PHP_FILE_TEXT] = php_text_of(php_file_of(frame));
         return WALK_FOUND;
+    }
 #ifdef __bpf__
     // A worker may never have touched the pages of opcache's shared memory that hold the names.
     *frame = (struct runtime_frame){
@@ -102,7 +118,7 @@ WALK_INLINE enum walk_result php_step(const struct php_plan *plan, struct walk *
     // A call whose arguments are still being gathered has no caller yet: this frame is stale.
     if (call.function && !call.caller && !(call.flags & layout->call_is_top))
         return WALK_BROKEN;
-    __u64 live_op = walk->stage == PHP_AT_LEAF ? 0 : 0;
+    __u64 live_op = walk->stage == PHP_AT_LEAF ? walk->position_register : 0;
     walk->next = call.caller;
     walk->stage = PHP_AT_CALLER;
 
