@@ -107,12 +107,14 @@ bool ruby_method_prefix(struct runtime *runtime, uint64_t class, char out[RUBY_T
     if (is_singleton) {
         class = find(runtime, class, at->class.attached,
                      (struct hidden_variable){"__attached__", &process->attached_id});
-        if (!is_class_or_module(ruby_flags(runtime, class)))
-            return true;
+        flags = ruby_flags(runtime, class);
+        if (!is_class_or_module(flags))
+            return flags && (flags & MRI_TYPE_MASK) != MRI_MOVED;
     }
     uint64_t path = find(runtime, class, at->class.path,
                          (struct hidden_variable){"__classpath__", &process->path_id});
-    ruby_read_string(runtime, path, out, RUBY_TEXT_SIZE - 1);
+    if (!ruby_read_string(runtime, path, out, RUBY_TEXT_SIZE - 1))
+        return !ruby_is_object(path);
 
     // What lies in a nameless module has that one's address in its name.
     size_t len = *out == '#' ? 0 : strlen(out);

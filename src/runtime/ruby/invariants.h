@@ -12,6 +12,7 @@ enum mri_type {
     MRI_MODULE = 0x03,
     MRI_STRING = 0x05,
     MRI_ARRAY = 0x07,
+    MRI_MOVED = 0x1e, // by compaction, which has yet to update what points here
 
     MRI_INTERNAL_MASK = 0xf01f,
     MRI_SPECIAL_VARIABLES = 0x201a,
@@ -44,8 +45,6 @@ enum mri_iseq_kind {
 };
 
 enum {
-    MRI_DEFINITION_KIND_MASK = 0xf,
-    MRI_DEFINITION_RUBY = 0,
     MRI_ID_SHIFT = 4, // gives the serial number of any id but an operator's
 };
 
@@ -79,10 +78,7 @@ struct mri_iseq {
 
 struct mri_body {
     __u32 kind, words;
-    __u64 instructions;
-};
-
-struct mri_location {
+    __u64 instructions, parameters[6];
     __u64 path, base_label, label;
     __u32 first_line, unused;
 };

@@ -28,6 +28,7 @@ struct run {
 };
 
 struct ruby_lines {
+    struct code_range instructions;
     size_t len;
     struct run items[];
 };
@@ -50,12 +51,13 @@ static uint32_t next_rank(const struct rank_table *table, uint32_t word, uint32_
            (table->blocks[(word - FIRST_WORDS) / BLOCK_WORDS].marks[bit / 64] >> bit % 64 & 1);
 }
 
-const struct ruby_lines *ruby_lines_read(struct runtime *runtime, uint64_t body, uint32_t words,
-                                         struct arena *arena)
+const struct ruby_lines *ruby_lines_read(struct runtime *runtime, uint64_t body_addr,
+                                         const struct mri_body *body, struct arena *arena)
 {
     const struct ruby_layout *at = ruby_layout_of(runtime);
+    uint32_t words = body->words;
     struct mri_line_table head;
-    if (!remote_read(runtime->memory, body + at->body_lines, &head, sizeof head) ||
+    if (!remote_read(runtime->memory, body_addr + at->body_lines, &head, sizeof head) ||
         words > MAX_WORDS || !head.count || head.count > words)
         return NULL;
     size_t entries_size = (size_t)head.count * at->line_entry_size;
@@ -77,14 +79,19 @@ const struct ruby_lines *ruby_lines_read(struct runtime *runtime, uint64_t body,
     }
     struct ruby_lines *lines = arena_alloc(arena, sizeof *lines + runs.len * sizeof(struct run));
     if (lines) {
+        lines->instructions =
+            (struct code_range){body->instructions, body->instructions + words * 8UL};
         lines->len = runs.len;
         memcpy(lines->items, runs.items, runs.len * sizeof(struct run));
     }
     return lines;
 }
 
-uint32_t ruby_lines_find(const struct ruby_lines *lines, uint64_t word)
+// The pc is past the instruction that is running.
+uint32_t ruby_lines_find(const struct ruby_lines *lines, uint64_t pc)
 {
-    size_t after = count_starting_by(lines, word);
+    if (pc <= lines->instructions.start || pc > lines->instructions.end)
+        return 0;
+    size_t after = count_starting_by(lines, (pc - 1 - lines->instructions.start) / 8);
     return after ? lines->items[after - 1].line : 0;
 }

@@ -5,9 +5,9 @@
 
 struct ruby_lines;
 
-/** Copies the table of the body at a runtime_addr, which has `words` of code. NULL on failure. */
-const struct ruby_lines *ruby_lines_read(struct runtime *runtime, uint64_t body, uint32_t words,
-                                         struct arena *arena);
+/** Copies the table of a body, which was read from `body_addr`. NULL on failure. */
+const struct ruby_lines *ruby_lines_read(struct runtime *runtime, uint64_t body_addr,
+                                         const struct mri_body *body, struct arena *arena);
 
-/** Returns the line of the instruction that has a word of the code, or 0. */
-uint32_t ruby_lines_find(const struct ruby_lines *lines, uint64_t word);
+/** Returns the line that a frame with this pc is on, or 0 if it has not begun or is elsewhere. */
+uint32_t ruby_lines_find(const struct ruby_lines *lines, uint64_t pc);

@@ -72,7 +72,7 @@ bool ruby_is_plumbing(const char *function)
         "thread_do_start",
         "thread_start_func_",
         "call_thread_start_func_",
-        "nt_start_func",
+        "nt_start",
         "co_start",
         "fiber_entry",
         "rb_fiber_start",

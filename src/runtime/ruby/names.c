@@ -11,7 +11,6 @@ enum {
 struct code {
     uint64_t body_addr;
     struct mri_body body;
-    struct mri_location location;
 };
 
 static bool read_code(struct runtime *runtime, uint64_t iseq_addr, struct code *out)
@@ -20,16 +19,7 @@ static bool read_code(struct runtime *runtime, uint64_t iseq_addr, struct code *
     remote_read(runtime->memory, iseq_addr, &iseq, sizeof iseq);
     out->body_addr = iseq.body;
     return (iseq.flags & MRI_INTERNAL_MASK) == MRI_ISEQ &&
-           remote_read(runtime->memory, iseq.body, &out->body, sizeof out->body) &&
-           remote_read(runtime->memory, iseq.body + ruby_layout_of(runtime)->walk.body_location,
-                       &out->location, sizeof out->location);
-}
-
-static bool read_frames_code(struct runtime *runtime, const struct runtime_frame *frame,
-                             struct code *out)
-{
-    return read_code(runtime, frame->code, out) &&
-           ruby_code_check(&out->body, &out->location) == frame->check;
+           remote_read(runtime->memory, iseq.body, &out->body, sizeof out->body);
 }
 
 static bool is_clause(const struct code *code)
@@ -54,7 +44,7 @@ static uint32_t read_first_line(struct runtime *runtime, struct code code)
     for (int i = 0; i < MAX_NESTING && is_clause(&code); i++)
         if (!read_code(runtime, parent_of(runtime, &code), &code))
             return 0;
-    int32_t line = (int32_t)code.location.first_line;
+    int32_t line = (int32_t)code.body.first_line;
     return (uint32_t)MAX(line, 0) >> ruby_layout_of(runtime)->first_line_is_tagged;
 }
 
@@ -72,7 +62,7 @@ static const char *read_name(struct runtime *runtime, struct code code, const ch
             return NULL;
     }
     char label[RUBY_TEXT_SIZE];
-    if (!ruby_read_string(runtime, code.location.label, label, sizeof label))
+    if (!ruby_read_string(runtime, code.body.label, label, sizeof label))
         return NULL;
     if (blocks > 1)
         return arena_printf(arena, "block (%d levels) in %s%s", blocks, prefix, label);
@@ -88,41 +78,61 @@ static const char *read_file(struct runtime *runtime, uint64_t path, struct aren
     return found ? arena_strdup(arena, text) : NULL;
 }
 
-static bool describe_code(struct runtime *runtime, const struct runtime_frame *frame,
-                          const char *prefix, struct arena *arena, struct code_names *out)
-{
+// What a frame points to. The parts that it lacks are zero.
+struct subject {
+    struct mri_method method;
+    struct mri_definition definition;
     struct code code;
-    if (!read_frames_code(runtime, frame, &code))
-        return false;
-    out->lines = ruby_lines_read(runtime, code.body_addr, code.body.words, arena);
-    out->file = read_file(runtime, code.location.path, arena);
-    out->name = read_name(runtime, code, prefix, arena);
-    out->first_line = read_first_line(runtime, code);
+};
 
-    // The collector may have freed or moved it meanwhile.
-    return out->name && out->file && read_frames_code(runtime, frame, &code);
+static bool read_subject(struct runtime *runtime, const struct runtime_frame *frame,
+                         struct subject *out)
+{
+    struct remote *memory = runtime->memory;
+    bool is_method = frame->flags & RUBY_FRAME_IS_METHOD;
+    uint32_t check = 0;
+    *out = (struct subject){0};
+    if (frame->owner) {
+        remote_read(memory, frame->owner, &out->method, sizeof out->method);
+        if ((out->method.flags & MRI_INTERNAL_MASK) != MRI_METHOD_ENTRY ||
+            !remote_read(memory, out->method.definition, &out->definition, sizeof out->definition))
+            return false;
+        check = ruby_method_check(&out->method);
+    }
+    if (frame->code && (!read_code(runtime, frame->code, &out->code) ||
+                        (is_method && out->definition.iseq != frame->code)))
+        return false;
+    return frame->check == (is_method ? check : check ^ ruby_code_check(&out->code.body));
 }
 
 bool ruby_describe(struct runtime *runtime, const struct runtime_frame *frame, struct arena *arena,
                    struct code_names *out)
 {
     const struct ruby_process *process = runtime->own;
+    struct subject subject;
     char prefix[RUBY_TEXT_SIZE] = "", name[RUBY_TEXT_SIZE];
-    if (!process || (frame->owner && !ruby_method_prefix(runtime, frame->owner, prefix)))
+    if (!process || !read_subject(runtime, frame, &subject) ||
+        (frame->owner && !ruby_method_prefix(runtime, subject.method.owner, prefix)))
         return false;
-    if (!(frame->flags & RUBY_FRAME_IS_C))
-        return describe_code(runtime, frame, prefix, arena, out);
-    return ruby_read_id(runtime, process->symbols, frame->code, name, sizeof name) &&
-           (out->name = arena_printf(arena, "%s%s", prefix, name));
+
+    if (frame->code) {
+        const struct code *code = &subject.code;
+        if (!(out->name = read_name(runtime, *code, prefix, arena)) ||
+            !(out->file = read_file(runtime, code->body.path, arena)))
+            return false;
+        out->first_line = read_first_line(runtime, *code);
+        out->lines = ruby_lines_read(runtime, code->body_addr, &code->body, arena);
+    } else if (ruby_read_id(runtime, process->symbols, subject.definition.id, name, sizeof name)) {
+        out->name = arena_printf(arena, "%s%s", prefix, name);
+    }
+    // The collector may have freed or moved it meanwhile.
+    return out->name && read_subject(runtime, frame, &subject);
 }
 
 uint32_t ruby_find_line(struct runtime *runtime, const struct code_names *names,
                         const struct runtime_frame *frame)
 {
     (void)runtime;
-    // The pc is past the instruction that is running.
-    bool has_run = frame->position && frame->position != RUBY_NO_POSITION;
-    uint32_t line =
-        names->lines && has_run ? ruby_lines_find(names->lines, frame->position - 1) : 0;
+    uint32_t line = names->lines ? ruby_lines_find(names->lines, frame->position) : 0;
     return line ? line : names->first_line;
 }

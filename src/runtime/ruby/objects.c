@@ -12,21 +12,16 @@ struct sequence {
     uint64_t data, length;
 };
 
-static bool is_pointer(uint64_t value)
-{
-    return value >= 4096 && value % 8 == 0;
-}
-
 uint64_t ruby_flags(struct runtime *runtime, uint64_t value)
 {
-    return is_pointer(value) ? remote_word(runtime->memory, value) : 0;
+    return ruby_is_object(value) ? remote_word(runtime->memory, value) : 0;
 }
 
 static bool read_sequence(struct runtime *runtime, uint64_t value, enum mri_type type,
                           const struct ruby_sequence_layout *at, struct sequence *out)
 {
     uint64_t words[SMALLEST_OBJECT / 8];
-    if (!is_pointer(value) || !remote_read(runtime->memory, value, words, sizeof words) ||
+    if (!ruby_is_object(value) || !remote_read(runtime->memory, value, words, sizeof words) ||
         (words[0] & MRI_TYPE_MASK) != type)
         return false;
     *out = (struct sequence){words[at->heap_data / 8], words[at->heap_length / 8]};

@@ -28,6 +28,12 @@ static inline const struct ruby_layout *ruby_layout_of(const struct runtime *run
     return ((const struct ruby_engine *)runtime->engine->own)->layout;
 }
 
+/** False for a value that points to nothing, such as nil or a small integer. */
+static inline bool ruby_is_object(uint64_t value)
+{
+    return value >= 4096 && value % 8 == 0;
+}
+
 /** Returns an object's first word, or 0 for any other value. */
 uint64_t ruby_flags(struct runtime *runtime, uint64_t value);
 

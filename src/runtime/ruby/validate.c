@@ -91,12 +91,10 @@ static bool fits_frames(struct runtime *runtime, uint64_t thread)
     if (!frame.iseq)
         return true;
 
-    struct mri_location location;
     char label[8];
     uint64_t body = remote_word(memory, frame.iseq + offsetof(struct mri_iseq, body));
-    remote_read(memory, body + at->body_location, &location, sizeof location);
-    return ruby_read_string(runtime, location.label, label, sizeof label) &&
-           !strcmp(label, "<main>");
+    uint64_t string = remote_word(memory, body + offsetof(struct mri_body, label));
+    return ruby_read_string(runtime, string, label, sizeof label) && !strcmp(label, "<main>");
 }
 
 static bool fits(struct runtime *runtime)

@@ -1,7 +1,7 @@
 // Walks the frames of a Ruby thread. See runtime/walk.h.
 //
-// A frame's `owner` is the class of its method, or 0. Its `code` is an instruction sequence, or for
-// a method written in C the id of its name.
+// A frame's `code` is its instruction sequence, or 0 in a method written in C, and its `position`
+// is the pc. Its `owner` is the entry of the method that it runs or is written in, or 0.
 //
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #pragma once
@@ -16,7 +16,7 @@ struct ruby_walk_layout {
     __u16 thread_vm, thread_context;
     __u16 thread_native; // 0 where the thread itself has the next two
     __u16 native_pthread, native_tid;
-    __u16 frame_size, body_location, padding;
+    __u16 frame_size, padding[2];
 };
 
 struct ruby_plan {
@@ -25,14 +25,17 @@ struct ruby_plan {
 };
 
 enum {
-    RUBY_FRAME_IS_C = RUNTIME_FRAME_OWN_FLAGS,
+    RUBY_FRAME_IS_METHOD = RUNTIME_FRAME_OWN_FLAGS, // then `check` covers only the method's entry
     RUBY_MAX_NESTING = 16,       // of blocks; one that lies deeper is named without its class
     RUBY_MAX_STACK = 1 << 28,    // in words
     RUBY_PTHREAD_REACH = 1 << 12 // libc keeps a pthread_t this close below the thread pointer
 };
 
-/** The `position` of a frame that has not stored its pc. */
-#define RUBY_NO_POSITION (~(__u64)0)
+#ifdef __bpf__
+#define RUBY_THREAD_STANDS_STILL 1
+#else
+#define RUBY_THREAD_STANDS_STILL 0
+#endif
 
 // What a seek keeps in `stage` and `scratch`; `next` is a link in the list whose head is `limit`.
 enum ruby_seek_stage {
@@ -127,13 +130,25 @@ WALK_INLINE enum walk_result ruby_begin(const struct ruby_plan *plan, struct wal
     return WALK_FOUND;
 }
 
-WALK_INLINE __u32 ruby_code_check(const struct mri_body *body, const struct mri_location *location)
+WALK_INLINE __u32 ruby_mix(__u64 first, __u64 second, __u64 third)
 {
     const __u64 odd = 0x9e3779b97f4a7c15;
-    __u64 mixed = (body->instructions + body->words) * odd;
-    mixed = ((mixed >> 29 ^ mixed) + location->label) * odd;
-    mixed = ((mixed >> 29 ^ mixed) + location->path + ((__u64)location->first_line << 44)) * odd;
+    __u64 mixed = first * odd;
+    mixed = ((mixed >> 29 ^ mixed) + second) * odd;
+    mixed = ((mixed >> 29 ^ mixed) + third) * odd;
     return (__u32)(mixed >> 32);
+}
+
+// A frame's `check` is the exclusive or of these two, as far as they apply.
+WALK_INLINE __u32 ruby_method_check(const struct mri_method *method)
+{
+    return ruby_mix(method->definition, method->called_id, method->owner);
+}
+
+WALK_INLINE __u32 ruby_code_check(const struct mri_body *body)
+{
+    return ruby_mix(body->instructions + body->words, body->label,
+                    body->path + ((__u64)body->first_line << 44));
 }
 
 WALK_INLINE int ruby_read_env(struct walk *walk, __u64 ep, struct mri_env *env)
@@ -141,65 +156,51 @@ WALK_INLINE int ruby_read_env(struct walk *walk, __u64 ep, struct mri_env *env)
     return walk_read(walk, ep - 16, env, sizeof *env) && (env->flags & 1);
 }
 
-/** Reads the method of a local environment, and sets the frame's owner. */
-WALK_INLINE int ruby_read_method(struct walk *walk, __u64 address, struct runtime_frame *frame,
-                                 struct mri_definition *definition)
+/** Sets the frame's owner from a method's environment. */
+WALK_INLINE int ruby_read_method(struct walk *walk, const struct mri_env *env,
+                                 struct runtime_frame *frame)
 {
     struct mri_method method;
-    walk_read_fixed(walk, address, &method, sizeof method);
-    if ((method.flags & MRI_INTERNAL_MASK) != MRI_METHOD_ENTRY) {
-        // A call that sets $~ or $_ gets an object for them in that place, which dies with it.
-        walk_read(walk, address, &method, 16);
-        if ((method.flags & MRI_INTERNAL_MASK) != MRI_SPECIAL_VARIABLES)
-            return 0;
-        walk_read_fixed(walk, method.link, &method, sizeof method);
-        if ((method.flags & MRI_INTERNAL_MASK) != MRI_METHOD_ENTRY)
-            return 0;
+    frame->owner = env->method;
+    walk_read_fixed(walk, frame->owner, &method, sizeof method);
+    if ((method.flags & MRI_INTERNAL_MASK) == MRI_SPECIAL_VARIABLES) { // such as $~
+        frame->owner = method.link;
+        walk_read_fixed(walk, frame->owner, &method, sizeof method);
     }
-    frame->owner = method.owner;
-    return walk_read_fixed(walk, method.definition, definition, sizeof *definition);
-}
-
-/** Finds the method that a frame's code is, or is written in. It uses up `env`. */
-WALK_INLINE int ruby_find_owner(struct walk *walk, struct mri_env *env, struct runtime_frame *frame)
-{
-    int is_method = (env->flags & MRI_FRAME_KIND_MASK) == MRI_FRAME_METHOD;
-    for (int i = 0; i < RUBY_MAX_NESTING && !(env->flags & MRI_ENV_IS_LOCAL); i++)
-        if (!ruby_read_env(walk, env->outer & ~(__u64)3, env))
-            return 0;
-    if ((env->flags & MRI_FRAME_KIND_MASK) != MRI_FRAME_METHOD)
-        return 1;
-
-    struct mri_definition definition;
-    if (!ruby_read_method(walk, env->method, frame, &definition))
+    if ((method.flags & MRI_INTERNAL_MASK) != MRI_METHOD_ENTRY)
         return 0;
-    return !is_method || (definition.kind & MRI_DEFINITION_KIND_MASK) != MRI_DEFINITION_RUBY ||
-           definition.iseq == frame->code;
+    frame->check ^= ruby_method_check(&method);
+
+    // A frame and its environment lie apart, and one of them may be a later call's.
+    if (!frame->code || !(frame->flags & RUBY_FRAME_IS_METHOD) ||
+        (RUBY_THREAD_STANDS_STILL && walk->stage != RUBY_AT_LEAF))
+        return 1;
+    return walk_fixed_word(walk, method.definition + __builtin_offsetof(struct mri_definition,
+                                                                        iseq)) == frame->code;
 }
 
-WALK_INLINE int ruby_read_code(const struct ruby_plan *plan, struct walk *walk, __u64 pc,
-                               struct runtime_frame *frame)
+/** Reads a frame that is no method's own, such as a block's. It uses up `env`. */
+WALK_INLINE int ruby_read_code(struct walk *walk, struct mri_env *env, struct runtime_frame *frame)
 {
     struct mri_iseq iseq;
     struct mri_body body;
-    struct mri_location location;
     walk_read_fixed(walk, frame->code, &iseq, sizeof iseq);
     if ((iseq.flags & MRI_INTERNAL_MASK) != MRI_ISEQ ||
-        !walk_read_fixed(walk, iseq.body, &body, sizeof body) ||
-        !walk_read_fixed(walk, iseq.body + plan->at.body_location, &location, sizeof location))
+        !walk_read_fixed(walk, iseq.body, &body, sizeof body))
         return 0;
-    frame->check = ruby_code_check(&body, &location);
-    frame->position = (pc - body.instructions) / 8;
-    if (frame->position <= body.words)
-        return 1;
+    frame->check = ruby_code_check(&body);
 
     // Compiled code stores its pc only when it calls, so the leaf may have an earlier frame's.
-    frame->position = RUBY_NO_POSITION;
-    return walk->stage == RUBY_AT_LEAF;
+    if ((frame->position - body.instructions) / 8 > body.words && walk->stage != RUBY_AT_LEAF)
+        return 0;
+    for (int i = 0; i < RUBY_MAX_NESTING && !(env->flags & MRI_ENV_IS_LOCAL); i++)
+        if (!ruby_read_env(walk, env->outer & ~(__u64)3, env))
+            return 0;
+    return (env->flags & MRI_FRAME_KIND_MASK) != MRI_FRAME_METHOD ||
+           ruby_read_method(walk, env, frame);
 }
 
-WALK_INLINE enum walk_result ruby_read_frame(const struct ruby_plan *plan, struct walk *walk,
-                                             struct runtime_frame *frame)
+WALK_INLINE enum walk_result ruby_read_frame(struct walk *walk, struct runtime_frame *frame)
 {
     struct mri_frame control;
     struct mri_env env;
@@ -213,29 +214,24 @@ WALK_INLINE enum walk_result ruby_read_frame(const struct ruby_plan *plan, struc
         walk->scratch[RUBY_SLOT_CALLEE_EP] = control.ep;
     }
 
-    __u32 kind = env.flags & MRI_FRAME_KIND_MASK;
-    if (kind == MRI_FRAME_C_METHOD) {
-        struct mri_definition definition;
-        if (control.iseq || !ruby_read_method(walk, env.method, frame, &definition))
-            return WALK_BROKEN;
-        frame->code = definition.id;
-        frame->flags = RUBY_FRAME_IS_C;
-        walk->stage = RUBY_AT_CALLER;
-        return WALK_FOUND;
-    }
-
     // Backtraces leave these out too. The last two stand for a file being parsed or linked.
+    __u32 kind = env.flags & MRI_FRAME_KIND_MASK;
     if (kind == MRI_FRAME_C_BLOCK || kind == MRI_FRAME_DUMMY ||
         (kind == MRI_FRAME_TOP && !control.pc)) {
         walk->stage = RUBY_AT_CALLER;
         return WALK_AGAIN;
     }
-
-    frame->code = control.iseq;
-    __u32 flags = env.flags & MRI_FRAME_ENDS_LOOP ? RUNTIME_FRAME_IS_ENTRY : 0;
-    if (!ruby_read_code(plan, walk, control.pc, frame) || !ruby_find_owner(walk, &env, frame))
+    if ((kind == MRI_FRAME_C_METHOD) != !control.iseq)
         return WALK_BROKEN;
-    frame->flags = flags | (walk->stage == RUBY_AT_RESCUED ? RUNTIME_FRAME_IS_HIDDEN : 0);
+
+    int is_method = kind == MRI_FRAME_METHOD || kind == MRI_FRAME_C_METHOD;
+    frame->code = control.iseq;
+    frame->position = control.iseq ? control.pc : 0;
+    frame->flags = (is_method ? RUBY_FRAME_IS_METHOD : 0) |
+                   (env.flags & MRI_FRAME_ENDS_LOOP ? RUNTIME_FRAME_IS_ENTRY : 0) |
+                   (walk->stage == RUBY_AT_RESCUED ? RUNTIME_FRAME_IS_HIDDEN : 0);
+    if (!(is_method ? ruby_read_method(walk, &env, frame) : ruby_read_code(walk, &env, frame)))
+        return WALK_BROKEN;
     walk->stage = kind == MRI_FRAME_RESCUE ? RUBY_AT_RESCUED : RUBY_AT_CALLER;
     return WALK_FOUND;
 }
@@ -245,16 +241,14 @@ WALK_INLINE enum walk_result ruby_step(const struct ruby_plan *plan, struct walk
 {
     if (walk->next >= walk->limit) // the outermost frame is a placeholder
         return WALK_END;
-    enum walk_result result = ruby_read_frame(plan, walk, frame);
+    enum walk_result result = ruby_read_frame(walk, frame);
     walk->next += plan->at.frame_size;
-#ifdef __bpf__
-    // The thread stands still, so a leaf that makes no sense is one that it has yet to fill in.
-    if (result == WALK_BROKEN && walk->stage == RUBY_AT_LEAF) {
-        *frame = (struct runtime_frame){0};
+
+    // A leaf that makes no sense is then one that the thread has yet to fill in.
+    if (RUBY_THREAD_STANDS_STILL && result == WALK_BROKEN && walk->stage == RUBY_AT_LEAF) {
         walk->stage = RUBY_AT_CALLER;
         walk->scratch[RUBY_SLOT_CALLEE_EP] = walk->next;
         return WALK_AGAIN;
     }
-#endif
     return result;
 }
