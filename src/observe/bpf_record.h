@@ -29,6 +29,20 @@ enum {
 struct bpf_settings {
     __u32 stack_limit;
     __u32 pid_namespace; // the inode of the one to report ids in; 0 for the first namespace
+    __u32 period_ns;
+};
+
+struct kernel_stack {
+    __u64 depth;
+    __u64 frames[MAX_KERNEL_FRAMES];
+};
+
+/** A wait that has ended, weighted to stand for those that were not chosen. */
+struct bpf_wait {
+    __u64 began_ns;
+    __u64 ns, runnable_ns; // the second is part of the first
+    __u32 count;
+    __u32 is_known; // a survey has given the reader its stack, and its time until then
 };
 
 struct bpf_stack_copy {
@@ -39,10 +53,10 @@ struct bpf_record {
     __u64 kind; // RECORD_OF_SAMPLE
     __u64 time_ns;
     __u32 pid, tid;
+    struct bpf_wait wait;      // zero for a tick. If `is_known`, the record ends here
     __u64 regs[PT_REGS_WORDS]; // of user space
     struct bpf_stack_copy copies[2];
     struct bpf_walked walked;
-    __u64 kernel_depth;
-    __u64 kernel_frames[MAX_KERNEL_FRAMES];
+    struct kernel_stack kernel;
     __u8 bytes[]; // the copies, one after the other
 };

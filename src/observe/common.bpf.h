@@ -32,13 +32,12 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 #endif
 }
 
-// Returns an id as the profiler's PID namespace has it.
-__noinline int id_in_namespace(int of_process)
+// Returns the id in the profiler's PID namespace of the struct pid at an address, or 0.
+__noinline int id_in_namespace(__u64 address)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct pid *pid = of_process ? task->group_leader->thread_pid : task->thread_pid;
-    __u64 numbers = (__u64)pid + bpf_core_field_offset(pid->numbers);
-    unsigned levels = pid->level;
+    struct pid *pid = (void *)address;
+    __u64 numbers = address + bpf_core_field_offset(pid->numbers);
+    unsigned levels = BPF_CORE_READ(pid, level);
     for (unsigned level = 0; level <= MAX_NAMESPACE_LEVEL && level <= levels; level++) {
         struct upid *upid = (void *)(numbers + level * bpf_core_type_size(struct upid));
         if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_namespace)
@@ -47,12 +46,28 @@ __noinline int id_in_namespace(int of_process)
     return 0;
 }
 
+static __always_inline __u32 pid_of(struct task_struct *task)
+{
+    if (!settings.pid_namespace)
+        return (__u32)BPF_CORE_READ(task, tgid);
+    return (__u32)id_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+static __always_inline __u32 tid_of(struct task_struct *task)
+{
+    if (!settings.pid_namespace)
+        return (__u32)BPF_CORE_READ(task, pid);
+    return (__u32)id_in_namespace((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
 static __always_inline __u32 current_pid(void)
 {
-    return settings.pid_namespace ? (__u32)id_in_namespace(1) : bpf_get_current_pid_tgid() >> 32;
+    return settings.pid_namespace ? pid_of(bpf_get_current_task_btf())
+                                  : bpf_get_current_pid_tgid() >> 32;
 }
 
 static __always_inline __u32 current_tid(void)
 {
-    return settings.pid_namespace ? (__u32)id_in_namespace(0) : (__u32)bpf_get_current_pid_tgid();
+    return settings.pid_namespace ? tid_of(bpf_get_current_task_btf())
+                                  : (__u32)bpf_get_current_pid_tgid();
 }

@@ -40,7 +40,33 @@ struct pid {
     struct upid numbers[1];
 };
 
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup {
+    struct kernfs_node *kn;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct css_set {
+    struct cgroup_subsys_state *subsys[1];
+};
+
+struct sched_info {
+    unsigned long long run_delay;
+};
+
 struct task_struct {
+    unsigned int __state, flags; // NOLINT(bugprone-reserved-identifier)
+    int on_cpu, pid, tgid;
+    struct sched_info sched_info;
+    struct css_set *cgroups;
+    struct task_struct *real_parent;
     struct mm_struct *mm;
     struct task_struct *group_leader;
     struct pid *thread_pid;
@@ -48,4 +74,17 @@ struct task_struct {
     struct thread_struct thread;
 };
 
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+
 #pragma clang attribute pop
+
+enum cgroup_subsys_id {
+    perf_event_cgrp_id
+};

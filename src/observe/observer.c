@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "observe/stack_walk.h"
 #include "observe/tally_report.h"
+#include "observe/wait_ledger.h"
 
 enum {
     IDLE_DRAIN_MS = 500,
@@ -53,6 +54,7 @@ struct observer {
     struct tracker tracker;
     struct tally tally;
     struct stack_walker walker;
+    struct wait_ledger ledger;
     int64_t accounted_ns; // CPU time that has gone into tallies
     int64_t swept_ns;
 };
@@ -70,14 +72,6 @@ static void on_lost(struct sample_consumer *consumer, uint64_t samples)
     count_samples(observer, &observer->tally.lost, (int64_t)samples);
 }
 
-static void count_wait(struct observer *observer, uint32_t row, const struct raw_sample *sample)
-{
-    struct tally *tally = &observer->tally;
-    struct tally_row *to = row == TALLY_FULL ? &tally->lost : &tally->rows.items[row];
-    to->waits += sample->waits;
-    to->wait_ns += sample->wait_ns;
-}
-
 // Returns whether a sample is not wanted, or is the poller's to account for.
 static bool is_left_out(struct observer *observer, const struct raw_sample *sample)
 {
@@ -93,6 +87,8 @@ static bool is_left_out(struct observer *observer, const struct raw_sample *samp
 static void on_sample(struct sample_consumer *consumer, struct raw_sample *sample)
 {
     struct observer *observer = CONTAINER_OF(consumer, struct observer, consumer);
+    if (wait_ledger_wake(&observer->ledger, sample))
+        return;
     tracker_advance(&observer->tracker, sample->time_ns);
     struct thread *thread =
         tracker_thread(&observer->tracker, sample->pid, sample->tid, sample->time_ns);
@@ -102,7 +98,7 @@ static void on_sample(struct sample_consumer *consumer, struct raw_sample *sampl
         return;
     uint32_t row = thread ? stack_walk(&observer->walker, thread, sample) : TALLY_FULL;
     if (sample->wait_ns)
-        return count_wait(observer, row, sample);
+        return wait_ledger_add(&observer->ledger, row, sample);
     if (row == TALLY_FULL)
         return on_lost(consumer, 1);
     count_samples(observer, &observer->tally.rows.items[row], 1);
@@ -128,12 +124,13 @@ static void on_thread_exit(struct tracker *tracker, const struct thread *thread,
         observer->tally.rows.items[row].claim_ns += MIN(unseen_ns, observer->period_ns);
 }
 
-static void drain(struct observer *observer)
+static void drain(struct observer *observer, bool is_closing)
 {
     // Whatever led up to a sample that was taken before now is in the tracker's rings by now.
     int64_t now_ns = clock_monotonic_ns();
     observer->sampler->ops->drain(observer->sampler, now_ns, &observer->consumer);
     tracker_advance(&observer->tracker, now_ns);
+    wait_ledger_survey(&observer->ledger, now_ns, is_closing);
     if (now_ns - observer->swept_ns > SWEEP_EVERY_SEC * NS_PER_SEC) {
         tracker_sweep(&observer->tracker, now_ns);
         observer->swept_ns = now_ns;
@@ -153,7 +150,7 @@ static void *drain_until_stopped(void *argument)
         for (size_t i = before_tracker; i < count; i++)
             pausing |= waits[i].revents != 0;
         pthread_mutex_lock(&observer->lock);
-        drain(observer);
+        drain(observer, false);
         pthread_mutex_unlock(&observer->lock);
     }
     return NULL;
@@ -178,7 +175,7 @@ static struct tally close_tally(struct observer *observer)
     if (observer->options.poller)
         counted_ns -= poller_cpu_ns(observer->options.poller);
     pthread_mutex_lock(&observer->lock);
-    drain(observer);
+    drain(observer, true);
     if (is_last)
         tracker_forget_all(&observer->tracker, clock_monotonic_ns());
     // Running threads are part of the way to their next samples, which will cover that time.
@@ -189,6 +186,7 @@ static struct tally close_tally(struct observer *observer)
     struct tally closed = observer->tally;
     observer->tally = (struct tally){0};
     observer->walker.tally_serial++;
+    wait_ledger_carry_over(&observer->ledger, &closed);
     pthread_mutex_unlock(&observer->lock);
     return closed;
 }
@@ -291,11 +289,16 @@ struct pyro_error *observer_create(const struct observer_options *options, struc
     TRY(symbolizer_create(&naming, &observer->symbolizer));
     TRY(tracker_init(&observer->tracker, options->log));
     TRY(choose_sampler(observer, options));
-    observer->interpreters = (struct interpreters){observer->sampler->plans_fd, options->log};
+    observer->interpreters = (struct interpreters){observer->sampler->plans_fd, options->log,
+                                                   observer->sampler->kept_texts_fd};
     if (options->with_interpreters && observer->sampler->plans_fd >= 0)
         observer->tracker.interpreters = &observer->interpreters;
     TRY(attach_target(&options->target, observer->period_ns, &observer->tracker,
                       observer->sampler));
+    observer->ledger =
+        (struct wait_ledger){&observer->tally,    &observer->tracker,   &observer->consumer,
+                             observer->period_ns, options->stack_limit, options->log};
+    TRY(wait_ledger_start(&observer->ledger, observer->sampler, &options->target));
     TRY(start_thread(observer));
     *out = TAKE(observer);
     return NULL;
@@ -311,6 +314,7 @@ void observer_destroy(struct observer *observer)
     }
     close_fd(&observer->stop_fd);
     vec_deinit(&observer->waits);
+    wait_ledger_deinit(&observer->ledger);
     tracker_deinit(&observer->tracker);
     sampler_destroy(observer->sampler);
     tally_deinit(&observer->closed);

@@ -31,6 +31,9 @@ struct raw_sample {
 
     // Both are 0 in a sample of CPU time. Else it stands for this much waiting.
     int64_t waits, wait_ns;
+    int64_t runnable_ns;   // the part of that in which the thread lacked only a CPU
+    int64_t wait_began_ns; // tells this wait from the thread's others
+    bool is_stackless;     // it ends a wait whose stack is known: see observe/wait_ledger.h
 };
 
 struct sample_consumer {
@@ -44,6 +47,8 @@ struct sampler {
     fd_list clocks;          // every attached event; their counts add up to the CPU time
     bool sees_kernel;        // else time in the kernel gives no samples
     int plans_fd;            // the BPF map of walk plans by pid, or -1 if it walks no interpreter
+    int kept_texts_fd;       // the BPF map of texts that walks have kept, if there is one of plans
+    struct bpf_object *wait_programs; // for observe/wait_probe.h; NULL without waits
 };
 
 struct sampler_ops {

@@ -90,6 +90,40 @@ uint32_t tally_stack(struct tally *tally, const uint32_t *frames, size_t depth)
     return row;
 }
 
+uint32_t tally_add_leaf(struct tally *tally, uint32_t row, const char *name)
+{
+    size_t depth;
+    const uint32_t *frames = tally_frames_of(tally, row, &depth);
+    AUTO_FREE uint32_t *longer = malloc((depth + 1) * sizeof *longer);
+    if (!longer)
+        return TALLY_FULL;
+    memcpy(longer + 1, frames, depth * sizeof *frames);
+    longer[0] = tally_named_frame(tally, name);
+    return tally_stack(tally, longer, depth + 1);
+}
+
+static uint32_t copy_frame(struct tally *to, const struct tally *from, uint32_t id)
+{
+    const struct tally_frame *frame = intern_data(&from->frames, id);
+    if (frame->kind == FRAME_OF_CODE || frame->kind == FRAME_OF_JIT)
+        return add_frame(to, *frame);
+    return add_text_frame(to, frame->kind, intern_data(&from->texts, frame->text),
+                          intern_len(&from->texts, frame->text), frame->address);
+}
+
+uint32_t tally_copy_stack(struct tally *to, const struct tally *from, uint32_t row)
+{
+    size_t depth;
+    const uint32_t *frames = tally_frames_of(from, row, &depth);
+    AUTO_FREE uint32_t *copy = malloc(depth * sizeof *copy);
+    if (!copy)
+        return TALLY_FULL;
+    for (size_t i = 0; i < depth; i++)
+        copy[i] =
+            copy_frame(to, from, frames[i] & TALLY_FRAME_MASK) | (frames[i] & ~TALLY_FRAME_MASK);
+    return tally_stack(to, copy, depth);
+}
+
 // Meets the claims of the rows with or without samples, in proportion if there is not enough.
 static int64_t meet_claims(struct tally *tally, bool sampled, int64_t available_ns)
 {

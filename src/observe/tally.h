@@ -65,7 +65,8 @@ uint32_t tally_source_frame(struct tally *tally, const struct named_frame *named
 uint32_t tally_labels_frame(struct tally *tally, const void *packed, size_t len);
 
 enum {
-    TALLY_LANGUAGE_SHIFT = 28
+    TALLY_LANGUAGE_SHIFT = 28,
+    TALLY_FRAME_MASK = (1 << TALLY_LANGUAGE_SHIFT) - 1
 };
 
 /** Marks a native frame of an interpreter, which is left out if its name says nothing. */
@@ -76,6 +77,20 @@ static inline uint32_t tally_engine_frame(uint32_t frame, enum language_id langu
 
 /** Returns the index of a stack's row. `frames` is leaf first. */
 uint32_t tally_stack(struct tally *tally, const uint32_t *frames, size_t depth);
+
+/** Returns the row of the same stack with one more frame, which is only a name, at its leaf. */
+uint32_t tally_add_leaf(struct tally *tally, uint32_t row, const char *name);
+
+/** Returns the row in `to` of a stack that `from` has. */
+uint32_t tally_copy_stack(struct tally *to, const struct tally *from, uint32_t row);
+
+/** Returns the frames of a row, leaf first. They move when a stack is added. */
+static inline const uint32_t *tally_frames_of(const struct tally *tally, uint32_t row,
+                                              size_t *depth)
+{
+    *depth = intern_len(&tally->stacks, row) / sizeof(uint32_t);
+    return intern_data(&tally->stacks, row);
+}
 
 /**
  * Accounts for CPU time that no sample covers. It goes to the rows' claims, first those of sampled

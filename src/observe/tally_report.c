@@ -6,8 +6,6 @@
 #include "profile/frames.h"
 #include "runtime/language.h"
 
-#define FRAME_ID_MASK ((UINT32_C(1) << TALLY_LANGUAGE_SHIFT) - 1)
-
 /** What has become of a frame. */
 struct placed {
     uint32_t location;
@@ -44,21 +42,15 @@ static struct amount amount_of(const struct report *report, const struct tally_r
                            runs * row->cpu_ns + waits * row->wait_ns};
 }
 
-static const uint32_t *frames_of(const struct tally *tally, uint32_t row, size_t *depth)
-{
-    *depth = intern_len(&tally->stacks, row) / sizeof(uint32_t);
-    return intern_data(&tally->stacks, row);
-}
-
 static void mark_used_frames(struct report *report)
 {
     for (uint32_t row = 0; row < report->tally->rows.len; row++) {
         size_t depth;
-        const uint32_t *frames = frames_of(report->tally, row, &depth);
+        const uint32_t *frames = tally_frames_of(report->tally, row, &depth);
         if (!amount_of(report, &report->tally->rows.items[row]).ns)
             continue;
         for (size_t i = 0; i < depth; i++) {
-            struct placed *placed = &report->frames.items[frames[i] & FRAME_ID_MASK];
+            struct placed *placed = &report->frames.items[frames[i] & TALLY_FRAME_MASK];
             placed->is_used = true;
             placed->language = MAX(placed->language, frames[i] >> TALLY_LANGUAGE_SHIFT);
         }
@@ -168,19 +160,20 @@ static struct pyro_error *add_row(struct report *report, uint32_t row)
 {
     struct amount amount = amount_of(report, &report->tally->rows.items[row]);
     size_t depth, kept = 0;
-    const uint32_t *frames = frames_of(report->tally, row, &depth);
+    const uint32_t *frames = tally_frames_of(report->tally, row, &depth);
     if (!amount.ns)
         return NULL;
     if (!vec_resize(&report->stack, depth))
         return error_no_memory();
     uint32_t *stack = report->stack.items;
     for (size_t i = 0; i < depth; i++) {
-        const struct placed *placed = &report->frames.items[frames[i] & FRAME_ID_MASK];
+        const struct placed *placed = &report->frames.items[frames[i] & TALLY_FRAME_MASK];
         if (placed->is_labels && !take_labels(report, frames[i]))
             return error_no_memory();
         // A run of kernel frames without names says no more than one does.
         bool repeats = placed->is_unnamed_kernel && kept && stack[kept - 1] == placed->location;
-        if (!placed->is_labels && !repeats && !(placed->is_plumbing && frames[i] > FRAME_ID_MASK))
+        if (!placed->is_labels && !repeats &&
+            !(placed->is_plumbing && frames[i] > TALLY_FRAME_MASK))
             stack[kept++] = placed->location;
     }
     add_sample(report, stack, kept, amount);
