@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/own_descriptors.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/own_descriptors.h"
 #include "base/thread.h"
 
 enum {

@@ -73,6 +73,7 @@ static struct pyro_error *start_poller(struct samplers *samplers, pid_t pid, boo
         .pid = pid,
         .with_subprocesses = flags->detect_subprocesses,
         .is_patient = is_held || !is_needed,
+        .shared_kinds = samplers->observed_kinds | samplers->preloaded_kinds,
         .kinds = samplers->polled_kinds,
         .hz = (uint32_t)flags->sample_rate,
         .only_lock_holder = flags->gil_only,

@@ -4,22 +4,36 @@
 
 #include <sys/types.h>
 
+#include "base/buf.h"
 #include "base/log.h"
 #include "profile/profile.h"
+
+/** Stands for the stack of an interpreter's thread that has no interpreter frames. */
+#define FRAME_NATIVE "[native]"
 
 struct poller_options {
     pid_t pid;
     bool with_subprocesses;
 
-    /** The process may exec an interpreter, load one or start one later, so none now is no error.
-     */
+    /** The process may exec, load or start an interpreter later, so none now is no error. */
     bool is_patient;
+
+    /**
+     * The kinds of which another sampler takes what poller_covers() denies. From these the poller
+     * leaves out threads while they have no interpreter frames.
+     */
+    uint32_t shared_kinds;
+
     uint32_t kinds; // PYRO_CPU, PYRO_WALL or both
     uint32_t hz;
     bool only_lock_holder;  // leave out the Python threads that do not hold the GIL
     bool with_threads;      // samples carry LABEL_THREAD_NAME and LABEL_THREAD_ID
     bool with_process_name; // as the root of every stack
     const struct log *log;
+
+    /** For a target that is this process: appends a thread's tags, as pairs of C strings. */
+    void (*read_tags)(pid_t tid, struct buf *out);
+    bool is_guest; // in somebody else's process, whose descriptors it keeps out of; `log` is NULL
 };
 
 struct poller;
@@ -43,3 +57,6 @@ bool poller_covers(struct poller *poller, pid_t pid, pid_t tid, int64_t time_ns)
 
 /** Threads: any. */
 uint64_t poller_sample_count(const struct poller *poller);
+
+/** All the CPU time that it has accounted for, collected or not. Threads: any. */
+int64_t poller_cpu_ns(const struct poller *poller);

@@ -1,4 +1,4 @@
-#include "agent/own_descriptors.h"
+#include "base/own_descriptors.h"
 
 #include <fcntl.h>
 #include <linux/close_range.h>
