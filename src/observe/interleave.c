@@ -1,5 +1,6 @@
 #include "observe/interleave.h"
 
+#include <string.h>
 #include <xxhash.h>
 
 #include "runtime/language.h"
@@ -12,6 +13,7 @@ void interleaver_note(struct interleaver *interleaver, const struct code_region 
     interleaver->natives[interleaver->native_count++] = (struct native_frame){
         .stack_end = stack_end,
         .is_in_engine = is_in_engine,
+        .is_generated = !region->binary || !strcmp(region->binary->path, "/dev/zero"),
         .is_loop = is_in_engine && engine_is_loop(engine, runtime_addr - region->bias),
     };
 }
@@ -97,7 +99,8 @@ size_t interleave(struct interleaver *interleaver, const struct interpreted_stac
 
     for (size_t i = 0; i < interleaver->native_count; i++) {
         const struct native_frame *native = &natives[i];
-        if (!native->is_loop)
+        // What an interpreter's own compiler makes has no name but that of the frame that it runs.
+        if (!native->is_loop && !native->is_generated)
             *merger.out++ =
                 native->is_in_engine ? tally_engine_frame(native->frame, language) : native->frame;
         bool is_due = native->is_loop && !places.idle_loops;

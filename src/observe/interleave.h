@@ -21,7 +21,7 @@ struct interleaver {
     struct native_frame {
         uint64_t stack_end; // its caller's sp, or 0
         uint32_t frame;
-        bool is_in_engine, is_loop;
+        bool is_in_engine, is_loop, is_generated;
     } natives[MAX_STACK_DEPTH];
 
     // The tally's ids for frames that were seen lately.

@@ -16,10 +16,10 @@ enum {
 #endif
 };
 
+// Before Linux 6.1, the program of a perf event may use only maps that are allocated in advance.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 32768);
+    __uint(max_entries, 8192);
     __type(key, __u32); // a pid
     __type(value, struct walk_plan);
 } plans SEC(".maps");
