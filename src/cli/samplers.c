@@ -42,6 +42,7 @@ static struct pyro_error *start_preload(struct samplers *samplers, const char *p
         .with_subprocesses = flags->detect_subprocesses,
         .cached_modules = (uint32_t)flags->symbol_cache_size,
         .naming_time_ns = flags->naming_time_ns,
+        .with_threads = flags->threads,
         .log = samplers->log,
     };
     TRY(preload_check_program(program));
@@ -117,6 +118,8 @@ struct pyro_error *samplers_attach(struct samplers *samplers, pid_t pid, bool is
 {
     if (samplers->polled_kinds)
         TRY(start_poller(samplers, pid, is_held));
+    if (samplers->preload && samplers->poller)
+        preload_host_defer_to(samplers->preload, samplers->poller);
     return samplers->observed_kinds ? start_observer(samplers, pid, is_held) : NULL;
 }
 

@@ -101,8 +101,9 @@ size_t interleave(struct interleaver *interleaver, const struct interpreted_stac
         const struct native_frame *native = &natives[i];
         // What an interpreter's own compiler makes has no name but that of the frame that it runs.
         if (!native->is_loop && !native->is_generated)
-            *merger.out++ =
-                native->is_in_engine ? tally_engine_frame(native->frame, language) : native->frame;
+            *merger.out++ = native->is_in_engine || merger.next == merger.end
+                                ? tally_engine_frame(native->frame, language)
+                                : native->frame;
         bool is_due = native->is_loop && !places.idle_loops;
         places.idle_loops -= native->is_loop && !is_due;
         while (merger.next < merger.end) {

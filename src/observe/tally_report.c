@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "inproc/kinds.h"
-#include "profile/frames.h"
-#include "runtime/language.h"
+#include "profile/source_frame.h"
+#include "runtime/plumbing.h"
 
 /** What has become of a frame. */
 struct placed {
     uint32_t location;
+    uint32_t without_plumbing; // for where it is marked as an interpreter's; 0 if nothing is left
     bool is_used, is_labels, is_unnamed_kernel;
-    bool is_plumbing; // where it is marked as an interpreter's
     uint8_t language;
 };
 
@@ -75,22 +75,25 @@ static uint32_t locate_text(const struct report *report, const struct tally_fram
     return profile_add_location(profile, 0, 0, &line, 1);
 }
 
-// Decides, by the name that native code has got, whether its frame is worth showing.
-static void judge(const struct pyro_profile *profile, struct placed *placed)
+static const char *name_of(const struct pyro_profile *profile, struct line line)
 {
-    static const struct language *const languages[] = {
-#define ENTRY(name, id) [id] = &name##_language,
-        EACH_LANGUAGE(ENTRY)
-#undef ENTRY
-    };
+    return profile_string(profile, profile_function(profile, line.function)->name);
+}
+
+// Decides, by the names that native code has got, what of its frame is worth showing.
+static void judge(struct pyro_profile *profile, struct placed *placed)
+{
     const struct location *place = profile_location(profile, placed->location);
-    if (!place->line_count)
-        return;
-    uint32_t function = place->lines[place->line_count - 1].function;
-    const char *name = profile_string(profile, profile_function(profile, function)->name);
-    placed->is_unnamed_kernel = !strcmp(name, FRAME_KERNEL);
-    placed->is_plumbing = placed->language && (frame_is_unnamed(name) ||
-                                               languages[placed->language]->is_plumbing(name));
+    placed->is_unnamed_kernel =
+        place->line_count && !strcmp(name_of(profile, place->lines[0]), FRAME_KERNEL);
+    struct line kept[MAX_INLINE_DEPTH];
+    size_t count = 0;
+    for (size_t i = 0; placed->language && i < MIN(place->line_count, ARRAY_LEN(kept)); i++)
+        if (!runtime_is_plumbing(placed->language, name_of(profile, place->lines[i])))
+            kept[count++] = place->lines[i];
+    if (count)
+        placed->without_plumbing =
+            profile_add_location(profile, place->mapping, place->address, kept, count);
 }
 
 static struct pyro_error *locate_frames(struct report *report, struct symbolizer *symbolizer,
@@ -172,9 +175,9 @@ static struct pyro_error *add_row(struct report *report, uint32_t row)
             return error_no_memory();
         // A run of kernel frames without names says no more than one does.
         bool repeats = placed->is_unnamed_kernel && kept && stack[kept - 1] == placed->location;
-        if (!placed->is_labels && !repeats &&
-            !(placed->is_plumbing && frames[i] > TALLY_FRAME_MASK))
-            stack[kept++] = placed->location;
+        uint32_t location = frames[i] > FRAME_ID_MASK ? placed->without_plumbing : placed->location;
+        if (location && !repeats)
+            stack[kept++] = location;
     }
     add_sample(report, stack, kept, amount);
     return NULL;
