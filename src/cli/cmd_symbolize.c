@@ -5,7 +5,7 @@
 
 static struct pyro_error *run_symbolize(char **argv, int *status)
 {
-    (void)argv, (void)status;
-    return symbol_child_serve();
+    (void)status;
+    return symbol_child_serve(*argv ? strtoull(*argv, NULL, 10) : DEFAULT_CHILD_BYTES);
 }
 COMMAND(run_symbolize, CHILD_COMMAND, NULL);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
@@ -46,7 +47,9 @@ static void choose_environment(char **out, size_t room)
 // In a session of its own, the child has no terminal, and so gets none of its signals.
 static int spawn(struct child_process *child, int socket)
 {
-    char *arguments[] = {(char *)"pyrometer", (char *)CHILD_COMMAND, NULL}, *environment[4];
+    char memory[24];
+    snprintf(memory, sizeof memory, "%zu", child->memory_bytes);
+    char *arguments[] = {(char *)"pyrometer", (char *)CHILD_COMMAND, memory, NULL}, *environment[4];
     choose_environment(environment, ARRAY_LEN(environment));
     sigset_t none;
     sigemptyset(&none);

@@ -7,7 +7,8 @@
 
 struct child_process {
     char *program; // this executable
-    pid_t pid;     // 0 when it is not running
+    size_t memory_bytes;
+    pid_t pid; // 0 when it is not running
     int socket;
     bool greeted;
     uint8_t packet[MAX_REPLY];

@@ -57,14 +57,17 @@ static void start_relocations(struct elf_table *table, const struct elf_file *el
     elf_table_at(table, elf, file_offset, MIN(len, left));
 }
 
-static void relocate(const struct elf_file *elf, uint64_t elf_vaddr, void *bytes, size_t len)
+static void relocate(const struct elf_file *elf, uint64_t elf_vaddr, void *bytes, size_t len,
+                     struct pager *pager)
 {
     struct elf_table table;
     start_relocations(&table, elf);
     for (Elf64_Rela entry; elf_table_next(&table, &entry, sizeof entry);) {
         uint64_t at = entry.r_offset - elf_vaddr;
-        if (!ELF64_R_SYM(entry.r_info) && at < len && len - at >= sizeof entry.r_addend)
+        if (!ELF64_R_SYM(entry.r_info) && at < len && len - at >= sizeof entry.r_addend) {
+            pager_need(pager, at, sizeof entry.r_addend);
             memcpy((char *)bytes + at, &entry.r_addend, sizeof entry.r_addend);
+        }
     }
 }
 
@@ -74,7 +77,7 @@ static bool is_record(struct search *search, uint64_t elf_vaddr, uint64_t word)
     if (word != header_vaddr || ++search->records_tried > MAX_CANDIDATES ||
         !elf_read_vaddr(search->elf, elf_vaddr, record, sizeof search->record))
         return false;
-    relocate(search->elf, elf_vaddr, record, sizeof search->record);
+    relocate(search->elf, elf_vaddr, record, sizeof search->record, NULL);
     return record[WORD_NAMES] == header_vaddr + search->header.names &&
            record[WORD_FUNCTIONS] == header_vaddr + search->header.functions;
 }
@@ -123,7 +126,7 @@ static bool find_table(struct search *search)
     return is_go && scan_words(search, PF_R, is_header);
 }
 
-void go_table_load(struct go_table *table, const struct elf_file *elf)
+void go_table_load(struct go_table *table, const struct elf_file *elf, struct table_budget *budget)
 {
     *table = (struct go_table){0};
     struct search search = {.elf = elf};
@@ -132,12 +135,13 @@ void go_table_load(struct go_table *table, const struct elf_file *elf)
     uint64_t file_offset = 0, len = search.header.functions + search.record[WORD_FUNCTIONS_LEN];
     if (len > MAX_TABLE || len > elf_locate(elf, search.header_vaddr, &file_offset))
         return;
-    uint8_t *data = elf_load(elf, file_offset, len);
-    if (!data)
+    struct file_part bytes;
+    file_part_open(&bytes, elf, file_offset, len, budget);
+    if (!bytes.len)
         return;
-    *table = (struct go_table){.header = search.header, .data = data, .len = len, .elf = elf};
+    *table = (struct go_table){.header = search.header, .bytes = bytes, .elf = elf};
     if (search.header.layout == GO_1_16) {
-        relocate(elf, search.header_vaddr, data, len);
+        relocate(elf, search.header_vaddr, bytes.data, len, file_part_pager(&bytes));
         return;
     }
     table->text_vaddr = search.record[WORD_TEXT];

@@ -7,6 +7,7 @@ enum {
     FLAG_WRITES_SP = 2,
     PCDATA_INLINE_INDEX = 2,
     FUNCDATA_INLINE_TREE = 3,
+    LONGEST_ITEM = 1024, // a name, a record or a run
 };
 
 // A function's record. Its tables are offsets into the table's pc_values.
@@ -53,15 +54,16 @@ bool go_header_parse(struct reader bytes, struct go_header *out)
 
 void go_table_deinit(struct go_table *table)
 {
-    free(table->data);
+    file_part_deinit(&table->bytes);
     *table = (struct go_table){0};
 }
 
 static struct reader reader_at(const struct go_table *table, uint64_t part, uint64_t offset)
 {
-    struct reader r = reader_of(table->data, table->len);
+    struct reader r = reader_of(table->bytes.data, table->bytes.len);
     reader_seek(&r, part);
     read_bytes(&r, offset);
+    pager_need(file_part_pager(&table->bytes), r.pos, LONGEST_ITEM);
     return r;
 }
 
@@ -131,8 +133,10 @@ static struct run run_at(const struct go_table *table, const struct go_function 
     if (!value_table)
         return none;
     struct reader r = reader_at(table, table->header.pc_values, value_table);
+    struct pager *pager = file_part_pager(&table->bytes);
     uint32_t value = UINT32_MAX;
     for (uint64_t end = function->start;;) {
+        pager_need(pager, r.pos, LONGEST_ITEM);
         uint32_t step = (uint32_t)read_uleb(&r);
         if (r.failed || (!step && end != function->start))
             return none;

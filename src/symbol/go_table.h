@@ -3,7 +3,7 @@
 #pragma once
 
 #include "profile/source_frame.h"
-#include "symbol/elf_file.h"
+#include "symbol/file_part.h"
 #include "symbol/module.h"
 
 /** The first version of Go with each layout. */
@@ -27,8 +27,7 @@ struct go_header {
 /** A zeroed table has no functions. */
 struct go_table {
     struct go_header header;
-    uint8_t *data; // from the header to the last function's record
-    size_t len;
+    struct file_part bytes;     // from the header to the last function's record
     uint64_t text_vaddr;        // what functions' addresses are relative to
     uint64_t funcdata_vaddr;    // the same for their trees of inlined calls
     const struct elf_file *elf; // holds those trees
@@ -37,8 +36,8 @@ struct go_table {
 /** False if these bytes do not begin a table. */
 bool go_header_parse(struct reader bytes, struct go_header *out);
 
-/** Finds and copies a file's table. Leaves `table` zeroed if there is none. It borrows `elf`. */
-void go_table_load(struct go_table *table, const struct elf_file *elf);
+/** Finds a file's table, and opens it as by file_part_open(). Without one, `table` is zeroed. */
+void go_table_load(struct go_table *table, const struct elf_file *elf, struct table_budget *budget);
 void go_table_deinit(struct go_table *table);
 
 bool go_table_find_frame(const struct go_table *table, uint64_t elf_vaddr, struct go_frame *out);

@@ -24,7 +24,7 @@ struct inquiry {
     int64_t sent_ns;
 };
 
-/** `inquiry` must be zeroed. */
+/** `inquiry` must be zeroed, but for the child's memory. */
 struct pyro_error *inquiry_init(struct inquiry *inquiry, const struct log *log);
 void inquiry_deinit(struct inquiry *inquiry);
 

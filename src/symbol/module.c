@@ -19,7 +19,7 @@ enum {
 
 struct loaded_cfi {
     struct cfi_table table;
-    void *frames, *header; // the bytes that the table borrows
+    struct file_part frames, header; // the bytes that the table borrows
 };
 
 struct module {
@@ -31,6 +31,7 @@ struct module {
     VEC(struct module_segment) segments;
 
     // Loaded on first use.
+    struct table_budget *budget;           // or NULL
     _Atomic(void *) eh_frame, debug_frame; // struct loaded_cfi *
     _Atomic(void *) go;                    // struct go_table *
     _Atomic(void *) starts;                // place_list *
@@ -102,14 +103,19 @@ struct module *module_ref(struct module *module)
     return module;
 }
 
+static void empty_cfi(struct loaded_cfi *cfi)
+{
+    cfi_table_deinit(&cfi->table);
+    file_part_deinit(&cfi->frames);
+    file_part_deinit(&cfi->header);
+}
+
 static void destroy_cfi(void *part)
 {
     struct loaded_cfi *cfi = part;
     if (!cfi)
         return;
-    cfi_table_deinit(&cfi->table);
-    free(cfi->frames);
-    free(cfi->header);
+    empty_cfi(cfi);
     free(cfi);
 }
 
@@ -127,14 +133,36 @@ static void destroy_starts(void *starts)
     free(starts);
 }
 
+void module_set_budget(struct module *module, struct table_budget *budget)
+{
+    module->budget = budget;
+}
+
+static size_t charge_of_cfi(const struct loaded_cfi *cfi)
+{
+    return cfi ? file_part_charge(&cfi->frames) + file_part_charge(&cfi->header) : 0;
+}
+
+size_t module_table_charge(const struct module *module)
+{
+    const struct go_table *go = module->go;
+    return charge_of_cfi(module->eh_frame) + charge_of_cfi(module->debug_frame) +
+           (go ? file_part_charge(&go->bytes) : 0);
+}
+
+void module_forget_tables(struct module *module)
+{
+    destroy_starts(atomic_exchange(&module->starts, NULL));
+    destroy_go_table(atomic_exchange(&module->go, NULL));
+    destroy_cfi(atomic_exchange(&module->eh_frame, NULL));
+    destroy_cfi(atomic_exchange(&module->debug_frame, NULL));
+}
+
 void module_unref(struct module *module)
 {
     if (!module || atomic_fetch_sub(&module->references, 1) > 1)
         return;
-    destroy_starts(module->starts);
-    destroy_go_table(module->go);
-    destroy_cfi(module->eh_frame);
-    destroy_cfi(module->debug_frame);
+    module_forget_tables(module);
     vec_deinit(&module->segments);
     close_fd(&module->root_fd);
     elf_file_close(module->elf);
@@ -247,21 +275,18 @@ static void *load_once(struct module *module, _Atomic(void *) *slot, void *(*loa
     return loaded;
 }
 
-static struct cfi_section load_cfi_section(const struct elf_file *elf, uint64_t file_offset,
-                                           uint64_t len, uint64_t elf_vaddr, void **owner)
+static struct cfi_section load_cfi_section(const struct module *module, uint64_t file_offset,
+                                           uint64_t len, uint64_t elf_vaddr, struct file_part *part)
 {
-    *owner = len <= MAX_CFI_SECTION ? elf_load(elf, file_offset, len) : NULL;
-    return (struct cfi_section){.data = *owner, .len = *owner ? len : 0, .elf_vaddr = elf_vaddr};
+    if (len <= MAX_CFI_SECTION)
+        file_part_open(part, module->elf, file_offset, len, module->budget);
+    return (struct cfi_section){part->data, part->len, elf_vaddr, file_part_pager(part)};
 }
 
 static void discard_on_error(struct loaded_cfi *cfi, struct pyro_error *error)
 {
-    if (error) {
-        cfi_table_deinit(&cfi->table);
-        free(cfi->frames);
-        free(cfi->header);
-        *cfi = (struct loaded_cfi){0};
-    }
+    if (error)
+        empty_cfi(cfi);
     pyro_error_destroy(error);
 }
 
@@ -274,7 +299,7 @@ static void *load_eh_frame(struct module *module)
     struct cfi_section header = {0};
     const Elf64_Phdr *segment = elf_find_segment(elf, PT_GNU_EH_FRAME);
     if (segment)
-        header = load_cfi_section(elf, segment->p_offset, segment->p_filesz, segment->p_vaddr,
+        header = load_cfi_section(module, segment->p_offset, segment->p_filesz, segment->p_vaddr,
                                   &cfi->header);
 
     // Without a section nothing gives the length, so take the rest of the segment.
@@ -286,7 +311,7 @@ static void *load_eh_frame(struct module *module)
     if (section && section->sh_addr == elf_vaddr)
         len = MIN(len, section->sh_size);
     struct cfi_section frames =
-        load_cfi_section(elf, file_offset, MIN(len, MAX_CFI_SECTION), elf_vaddr, &cfi->frames);
+        load_cfi_section(module, file_offset, MIN(len, MAX_CFI_SECTION), elf_vaddr, &cfi->frames);
     if (frames.len)
         discard_on_error(cfi, cfi_table_init(&cfi->table, frames, header));
     return cfi;
@@ -300,7 +325,7 @@ static void *load_debug_frame(struct module *module)
     if (!cfi || !section || (section->sh_flags & SHF_COMPRESSED))
         return cfi;
     struct cfi_section frames =
-        load_cfi_section(elf, section->sh_offset, section->sh_size, 0, &cfi->frames);
+        load_cfi_section(module, section->sh_offset, section->sh_size, 0, &cfi->frames);
     if (frames.len)
         discard_on_error(cfi, cfi_table_init_debug_frame(&cfi->table, frames));
     return cfi;
@@ -310,7 +335,7 @@ static void *load_go_table(struct module *module)
 {
     struct go_table *table = calloc(1, sizeof *table);
     if (table)
-        go_table_load(table, module->elf);
+        go_table_load(table, module->elf, module->budget);
     return table;
 }
 

@@ -13,6 +13,7 @@
 #include "unwind/go.h"
 
 struct module;
+struct table_budget;
 
 /** A loadable, executable segment. */
 struct module_segment {
@@ -37,6 +38,15 @@ struct pyro_error *module_open_vdso(struct module **out);
 struct module *module_ref(struct module *module);
 void module_unref(struct module *module);
 DEFINE_RELEASE(module_release, struct module, module_unref)
+
+/** Makes a new module read its tables piecemeal, within a budget that outlives it. */
+void module_set_budget(struct module *module, struct table_budget *budget);
+
+/** Returns how much of that budget it takes. */
+size_t module_table_charge(const struct module *module);
+
+/** Frees the tables until their next use. Nothing may be using them, or a rule that they gave. */
+void module_forget_tables(struct module *module);
 
 /** Whether the caller holds the only reference. */
 bool module_is_unshared(const struct module *module);

@@ -8,11 +8,12 @@
 #include "base/reader.h"
 #include "profile/source_frame.h"
 
-/** The hidden command that runs the child. Its socket is its standard input. */
+/** The hidden command that runs the child, given its memory in bytes. Its socket is its input. */
 #define CHILD_COMMAND "symbolize"
 #define CHILD_GREETING "pyrometer symbols " PYRO_VERSION
 
 enum {
+    DEFAULT_CHILD_BYTES = 1 << 30,
     MAX_QUERIES = 256,
     MAX_REPLY = 64 << 10,
     MAX_REPLY_STRING = 2048, // longer ones are cut

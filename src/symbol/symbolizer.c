@@ -10,7 +10,7 @@
 
 enum {
     DEFAULT_CACHED_MODULES = 256,
-    MAX_CACHED_BYTES = 16 << 20,
+    DEFAULT_CACHED_BYTES = 16 << 20,
     SEARCHES_PER_DOWNLOAD = 10, // servers are asked less often than the disk
 };
 
@@ -45,6 +45,7 @@ struct pyro_error *symbolizer_create(const struct symbolizer_options *options,
     if (!options->search_interval_ns)
         symbolizer->options.search_interval_ns = DEFAULT_SEARCH_INTERVAL_NS;
     symbolizer->kernel.log = options->log;
+    symbolizer->inquiry.child.memory_bytes = options->child_bytes ?: DEFAULT_CHILD_BYTES;
     TRY(inquiry_init(&symbolizer->inquiry, options->log));
     int64_t miss_ns = SEARCHES_PER_DOWNLOAD * symbolizer->options.search_interval_ns;
     log_failure(options->log, LOG_LEVEL_WARN,
@@ -212,6 +213,7 @@ struct pyro_error *symbolizer_locate(struct symbolizer *symbolizer,
     TRY(load_names(symbolizer, &batches, deadline_ns ? deadline_ns : INT64_MAX));
     for (size_t i = 0; i < count; i++)
         locations[i] = locate(symbolizer, &addresses[i], &batches, profile);
-    binaries_trim(&symbolizer->binaries, symbolizer->options.cached_modules, MAX_CACHED_BYTES);
+    binaries_trim(&symbolizer->binaries, symbolizer->options.cached_modules,
+                  symbolizer->options.cached_bytes ?: DEFAULT_CACHED_BYTES);
     return profile_error(profile);
 }

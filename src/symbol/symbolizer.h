@@ -21,6 +21,8 @@ struct symbolizer_options {
     const struct log *log;
     uint32_t cached_modules;    // how many modules' symbols stay loaded; 0: 256
     int64_t search_interval_ns; // how often missing debug files are sought again; 0: a minute
+    size_t child_bytes;         // the child's memory; 0: 1 GiB
+    size_t cached_bytes;        // of names that are kept between calls; 0: 16 MiB
 };
 
 /**

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/pager.h"
 
 struct unwind_rule;
 
@@ -10,6 +11,7 @@ struct cfi_section {
     const uint8_t *data;
     size_t len;
     uint64_t elf_vaddr;
+    struct pager *pager; // or NULL
 };
 
 /** A zeroed table has no entries. It borrows its sections, which may hold anything. */
@@ -20,6 +22,8 @@ struct cfi_table {
     // Sorted pairs of 32-bit function start and entry address, as in .eh_frame_hdr.
     const uint8_t *index;
     size_t index_count;
+    struct pager *index_pager; // of the header, in which the index is at `index_offset`
+    size_t index_offset;
     uint64_t function_base, entry_base;
     void *own_index;
 };

@@ -68,6 +68,7 @@ SIGNAL_SAFE static bool read_record(const struct cfi_table *table, uint64_t offs
 {
     struct reader r = reader_of(table->frames.data, table->frames.len);
     reader_seek(&r, offset);
+    pager_need(table->frames.pager, offset, sizeof(uint32_t) + sizeof(uint64_t));
     uint64_t len = read_u32le(&r);
     bool wide = len == UINT32_MAX;
     if (wide)
@@ -75,6 +76,7 @@ SIGNAL_SAFE static bool read_record(const struct cfi_table *table, uint64_t offs
     if (!len || len > reader_left(&r))
         return false;
     r.len = r.pos + len;
+    pager_need(table->frames.pager, r.pos, len);
 
     size_t id_offset = r.pos;
     wide &= table->is_debug_frame;
@@ -144,6 +146,7 @@ SIGNAL_SAFE static bool read_fde(const struct cfi_table *table, const struct rec
 SIGNAL_SAFE static struct index_row index_row(const struct cfi_table *table, size_t at)
 {
     struct index_row row;
+    pager_need(table->index_pager, table->index_offset + at * sizeof row, sizeof row);
     __builtin_memcpy(&row, table->index + at * sizeof row, sizeof row);
     return row;
 }
@@ -203,6 +206,7 @@ static struct pyro_error *build_index(struct cfi_table *table)
     }
     vec_sort(&rows, compare_rows);
     table->index_count = rows.len;
+    table->index_pager = NULL;
     table->index = table->own_index = TAKE(rows.items);
     return NULL;
 }
@@ -211,6 +215,7 @@ static struct pyro_error *build_index(struct cfi_table *table)
 SIGNAL_SAFE static uint64_t read_header(struct cfi_section header, struct cfi_table *table)
 {
     struct reader r = reader_of(header.data, header.len);
+    pager_need(header.pager, 0, 4 * sizeof(uint64_t));
     uint8_t version = read_u8(&r), frames_encoding = read_u8(&r);
     uint8_t count_encoding = read_u8(&r), row_encoding = read_u8(&r);
     uint64_t frames_vaddr = cfi_read_pointer(&r, frames_encoding, header.elf_vaddr);
@@ -221,6 +226,8 @@ SIGNAL_SAFE static uint64_t read_header(struct cfi_section header, struct cfi_ta
         count <= reader_left(&r) / sizeof(struct index_row)) {
         table->index = r.data + r.pos;
         table->index_count = count;
+        table->index_pager = header.pager;
+        table->index_offset = r.pos;
         table->function_base = table->entry_base = header.elf_vaddr;
     }
     return frames_vaddr;

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!elf)
         return 0;
     AUTO(go_table_deinit) struct go_table table;
-    go_table_load(&table, elf);
+    go_table_load(&table, elf, NULL);
     for (uint64_t into = 0; into < 64; into += 7) {
         struct go_frame frame;
         struct source_frames frames;

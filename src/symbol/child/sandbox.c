@@ -16,7 +16,6 @@
 
 enum {
     NOBODY = 65534,
-    MEMORY_CAP = 1 << 30,
     NICENESS = 10,
     WATCHER_STACK = 256 << 10,
 };
@@ -36,7 +35,7 @@ static void lower_limit(int resource, rlim_t cap)
 {
     struct rlimit limit;
     if (!getrlimit(resource, &limit)) {
-        limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_cur, cap);
+        limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, cap);
         setrlimit(resource, &limit);
     }
 }
@@ -106,14 +105,14 @@ static void filter_system_calls(void)
     syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program);
 }
 
-struct pyro_error *sandbox_enter(int socket)
+struct pyro_error *sandbox_enter(int socket, size_t memory_bytes)
 {
     bool sanitized = __sanitizer_print_stack_trace != NULL;
     close_from(sanitized ? STDERR_FILENO + 1 : socket + 1);
     setpriority(PRIO_PROCESS, 0, NICENESS);
     lower_limit(RLIMIT_CORE, 0);
     if (!sanitized)
-        lower_limit(RLIMIT_DATA, MEMORY_CAP); // unlike RLIMIT_AS, it lets large files be mapped
+        lower_limit(RLIMIT_DATA, memory_bytes); // unlike RLIMIT_AS, it lets large files be mapped
     // In this order: capabilities belong to a thread, and a new one inherits them.
     TRY(drop_privileges());
     TRY(watch_parent(socket));

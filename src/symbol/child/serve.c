@@ -16,7 +16,6 @@
 enum {
     SOCKET = STDIN_FILENO,
     MAX_LOADED = 128,
-    MAX_DWARF_BYTES = 900 << 20, // of the 1 GiB that the sandbox allows
     OWN_PAGES_FROM = 64 << 10,
 };
 
@@ -40,23 +39,43 @@ static void unload(struct map *modules, const struct map_entry *entry)
     malloc_trim(0);
 }
 
+// Returns NULL if there is none but the one with the key `except`.
+static const struct map_entry *least_recent(const struct map *modules, uint64_t except)
+{
+    const struct map_entry *oldest = NULL;
+    int64_t used_ns = INT64_MAX;
+    map_each (entry, modules) {
+        const struct loaded *module = entry->pointer;
+        if (entry->key != except && module->used_ns < used_ns) {
+            oldest = entry;
+            used_ns = module->used_ns;
+        }
+    }
+    return oldest;
+}
+
 // Returns how long it is until the next module becomes idle, or -1 if none is left.
 static int64_t unload_idle(struct map *modules)
 {
-    while (modules->len) {
-        const struct map_entry *oldest = NULL;
-        int64_t used_ns = INT64_MAX;
-        map_each (entry, modules) {
-            const struct loaded *module = entry->pointer;
-            oldest = module->used_ns < used_ns ? entry : oldest;
-            used_ns = MIN(used_ns, module->used_ns);
-        }
-        int64_t left_ns = used_ns + IDLE_NS - clock_monotonic_ns();
-        if (!oldest || (left_ns > 0 && modules->len <= MAX_LOADED))
+    for (const struct map_entry *oldest; (oldest = least_recent(modules, 0));) {
+        const struct loaded *module = oldest->pointer;
+        int64_t left_ns = module->used_ns + IDLE_NS - clock_monotonic_ns();
+        if (left_ns > 0 && modules->len <= MAX_LOADED)
             return left_ns;
         unload(modules, oldest);
     }
     return -1;
+}
+
+// Half of the memory is left for each request, whatever came before it.
+static void make_room(struct map *modules, uint64_t key, size_t memory_bytes)
+{
+    for (const struct map_entry *oldest; (oldest = least_recent(modules, key));) {
+        struct mallinfo2 heap = mallinfo2();
+        if (heap.uordblks + heap.hblkhd <= memory_bytes / 2)
+            return;
+        unload(modules, oldest);
+    }
 }
 
 // Takes ownership of the descriptors.
@@ -83,12 +102,12 @@ static struct loaded *load(struct map *modules, const struct request *request, i
 }
 
 // Returns a namer that borrows the module's, and that reads no more than is asked for.
-static struct namer namer_for(struct loaded *module, enum detail detail)
+static struct namer namer_for(struct loaded *module, enum detail detail, size_t dwarf_bytes)
 {
     struct elf_file **files = module->files;
     if (detail == DETAIL_DWARF && !module->namer.dwarf)
         module->namer.dwarf = dwarf_open(files[files[FILE_DEBUG] ? FILE_DEBUG : FILE_BINARY],
-                                         files[FILE_ALT], MAX_DWARF_BYTES);
+                                         files[FILE_ALT], dwarf_bytes);
     struct namer namer = module->namer;
     if (detail != DETAIL_DWARF)
         namer.dwarf = NULL;
@@ -100,17 +119,18 @@ static bool send_packet(const void *data, size_t len)
     return TEMP_FAILURE_RETRY(send(SOCKET, data, len, MSG_NOSIGNAL)) > 0;
 }
 
-static bool answer_request(struct map *modules)
+static bool answer_request(struct map *modules, size_t memory_bytes)
 {
     struct request request;
     int fds[FILE_COUNT];
     if (!request_receive(SOCKET, &request, fds))
         return false;
+    make_room(modules, request.key, memory_bytes);
     struct loaded *module = load(modules, &request, fds);
     if (!module)
         return false;
     AUTO(buf_deinit) struct buf reply = {0};
-    struct namer namer = namer_for(module, request.detail);
+    struct namer namer = namer_for(module, request.detail, memory_bytes / 8 * 7);
     size_t fitting = 0;
     for (size_t i = 0; i < request.count && reply.len < MAX_REPLY; i++) {
         AUTO(arena_deinit) struct arena strings = {0};
@@ -124,7 +144,7 @@ static bool answer_request(struct map *modules)
     return !reply.failed && send_packet(reply.data, fitting);
 }
 
-static void serve(void)
+static void serve(size_t memory_bytes)
 {
     struct map modules = {0};
     for (bool ok = send_packet(CHILD_GREETING, strlen(CHILD_GREETING)); ok;) {
@@ -132,11 +152,11 @@ static void serve(void)
         struct timespec timeout = timespec_of_ns(left_ns);
         struct pollfd input = {.fd = SOCKET, .events = POLLIN};
         if (ppoll(&input, 1, left_ns < 0 ? NULL : &timeout, NULL) > 0)
-            ok = answer_request(&modules);
+            ok = answer_request(&modules, memory_bytes);
     }
 }
 
-struct pyro_error *symbol_child_serve(void)
+struct pyro_error *symbol_child_serve(size_t memory_bytes)
 {
     int type = 0;
     if (getsockopt(SOCKET, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) ||
@@ -145,10 +165,10 @@ struct pyro_error *symbol_child_serve(void)
                                              "itself; see \"pyrometer --help\" for commands");
     prctl(PR_SET_NAME, "pyrometer-names", 0, 0, 0); // rather than "exe"
     mallopt(M_MMAP_THRESHOLD, OWN_PAGES_FROM);      // so that freeing a large block returns it
-    struct pyro_error *error = sandbox_enter(SOCKET);
+    struct pyro_error *error = sandbox_enter(SOCKET, memory_bytes);
     if (error) // in place of the greeting, for the parent to show
         send_packet(pyro_error_message(error), strlen(pyro_error_message(error)));
     else
-        serve();
+        serve(memory_bytes);
     _exit(error != NULL);
 }

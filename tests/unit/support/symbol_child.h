@@ -9,8 +9,8 @@
 
 __attribute__((constructor)) static void serve_symbols_if_asked(int argc, char **argv)
 {
-    if (argc == 2 && !strcmp(argv[1], CHILD_COMMAND)) {
-        pyro_error_destroy(symbol_child_serve());
+    if (argc == 3 && !strcmp(argv[1], CHILD_COMMAND)) {
+        pyro_error_destroy(symbol_child_serve(strtoull(argv[2], NULL, 10)));
         _exit(2);
     }
 }

@@ -30,7 +30,7 @@ static bool marked(const char *mark)
 
 __attribute__((constructor(101))) static void stand_in_if_marked(int argc, char **argv)
 {
-    if (argc != 2 || strcmp(argv[1], CHILD_COMMAND) != 0 || !marked("stand-in"))
+    if (argc != 3 || strcmp(argv[1], CHILD_COMMAND) != 0 || !marked("stand-in"))
         return;
     if (!marked(FAILS_TO_START))
         send(0, CHILD_GREETING, strlen(CHILD_GREETING), 0);
