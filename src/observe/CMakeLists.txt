@@ -1,4 +1,4 @@
-pyro_folder(observe USES inproc runtime symbol unwind PACKAGES libbpf)
+pyro_folder(observe USES inproc runtime symbol unwind workload PACKAGES libbpf)
 
 find_program(PYRO_CLANG NAMES clang REQUIRED)
 set(program ${CMAKE_CURRENT_BINARY_DIR}/sample.bpf.o)

@@ -33,9 +33,10 @@ static struct perf_event_attr inherited(const struct target *target, enum perf_s
 static struct pyro_error *attach_thread(struct attacher *attacher, pid_t tid)
 {
     struct perf_event_attr clock = inherited(attacher->target, PERF_COUNT_SW_CPU_CLOCK);
+    struct perf_scope scope = {SCOPE_THREAD, tid};
     clock.sample_period = (uint64_t)attacher->period_ns;
-    TRY(tracker_attach(attacher->tracker, inherited(attacher->target, PERF_COUNT_SW_DUMMY), tid));
-    return attacher->sampler->ops->attach(attacher->sampler, clock, tid);
+    TRY(tracker_attach(attacher->tracker, inherited(attacher->target, PERF_COUNT_SW_DUMMY), scope));
+    return attacher->sampler->ops->attach(attacher->sampler, clock, scope);
 }
 
 // Attaches to the threads that have neither been attached to nor inherited the events.

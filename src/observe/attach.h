@@ -9,6 +9,9 @@ struct target {
     pid_t pid;
     bool awaits_exec; // it is held between fork and exec, and profiling begins with the exec
     bool with_subprocesses;
+
+    enum scope_kind kind; // the fields above are for SCOPE_THREAD
+    const char *cgroup;   // its folder, for SCOPE_CGROUP
 };
 
 struct pyro_error *attach_target(const struct target *target, int64_t period_ns,

@@ -68,19 +68,34 @@ static struct pyro_error *explain_refusal(int errnum, const struct perf_event_at
     return error_advise(error, "in a container, grant CAP_PERFMON or allow perf_event_open");
 }
 
-struct pyro_error *perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, fd_list *fds)
+static struct pyro_error *open_event(const struct perf_event_attr *attr, int subject, int cpu,
+                                     unsigned long flags, fd_list *fds)
 {
     if (!vec_reserve(fds, 1))
         return error_no_memory();
-    long fd = syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    long fd = syscall(SYS_perf_event_open, attr, subject, cpu, -1, PERF_FLAG_FD_CLOEXEC | flags);
     if (fd < 0)
-        return explain_refusal(errno, attr, tid);
+        return explain_refusal(errno, attr, subject);
     fds->items[fds->len++] = (int)fd;
     return NULL;
 }
 
-// Adds a ring, not yet mapped, for each CPU of the kernel's list, such as "0-3,8".
-static struct pyro_error *list_cpus(struct perf_rings *rings)
+struct pyro_error *perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, fd_list *fds)
+{
+    return open_event(attr, tid, cpu, 0, fds);
+}
+
+struct pyro_error *perf_open_scope(const struct perf_event_attr *attr, struct perf_scope scope,
+                                   fd_list *fds)
+{
+    if (scope.kind == SCOPE_CGROUP)
+        return open_event(attr, scope.cgroup_fd, scope.cpu, PERF_FLAG_PID_CGROUP, fds);
+    return scope.kind == SCOPE_MACHINE ? perf_open(attr, -1, scope.cpu, fds)
+                                       : perf_open(attr, scope.tid, -1, fds);
+}
+
+// The kernel's list is like "0-3,8".
+struct pyro_error *list_online_cpus(cpu_list *out)
 {
     AUTO(buf_deinit) struct buf text = {0};
     AUTO(error_release)
@@ -91,7 +106,7 @@ static struct pyro_error *list_cpus(struct perf_rings *rings)
     do {
         long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
         for (long cpu = first; cpu <= last; cpu++)
-            if (!vec_push(&rings->rings, (struct perf_ring){.cpu = (int)cpu}))
+            if (!vec_push(out, (int)cpu))
                 return error_no_memory();
     } while (*at++ == ',');
     return NULL;
@@ -100,41 +115,51 @@ static struct pyro_error *list_cpus(struct perf_rings *rings)
 static void unmap_rings(struct perf_rings *rings)
 {
     vec_each (ring, &rings->rings)
-        if (ring->control)
-            munmap(TAKE(ring->control), ring->mapped_len);
+        munmap(ring->control, ring->mapped_len);
+    vec_deinit(&rings->rings);
     fd_list_deinit(&rings->fds);
 }
 
-static struct pyro_error *map_rings(struct perf_rings *rings, size_t size, bool prompt,
-                                    bool *refused)
+static struct pyro_error *add_ring(struct perf_rings *rings, int cpu, bool *refused)
 {
     struct perf_event_attr attr = perf_software_event(PERF_COUNT_SW_DUMMY);
     attr.watermark = 1;
-    attr.wakeup_watermark = prompt ? 1 : (uint32_t)(size / 4);
-    vec_each (ring, &rings->rings) {
-        TRY(perf_open(&attr, 0, ring->cpu, &rings->fds));
-        ring->mapped_len = size + (size_t)getpagesize();
-        void *memory = mmap(NULL, ring->mapped_len, PROT_READ | PROT_WRITE, MAP_SHARED,
-                            rings->fds.items[rings->fds.len - 1], 0);
-        *refused = memory == MAP_FAILED;
-        if (*refused)
-            return error_advise(error_errno(errno, "locking memory for perf events"),
-                                "raise ulimit -l or kernel.perf_event_mlock_kb");
-        ring->control = memory;
+    attr.wakeup_watermark = rings->is_prompt ? 1 : (uint32_t)(rings->size / 4);
+    if (!vec_reserve(&rings->rings, 1))
+        return error_no_memory();
+    TRY(perf_open(&attr, getpid(), cpu, &rings->fds)); // it must outlive the calling thread
+    size_t len = rings->size + (size_t)getpagesize();
+    void *memory = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        rings->fds.items[rings->fds.len - 1], 0);
+    *refused = memory == MAP_FAILED;
+    if (*refused) {
+        struct pyro_error *error = error_errno(errno, "locking memory for perf events");
+        close(rings->fds.items[--rings->fds.len]);
+        return error_advise(error, "raise ulimit -l or kernel.perf_event_mlock_kb");
     }
+    rings->rings.items[rings->rings.len++] = (struct perf_ring){cpu, memory, len};
+    return NULL;
+}
+
+static struct pyro_error *add_rings(struct perf_rings *rings, const cpu_list *cpus, bool *refused)
+{
+    vec_each (cpu, cpus)
+        TRY(add_ring(rings, *cpu, refused));
     return NULL;
 }
 
 struct pyro_error *perf_rings_init(struct perf_rings *rings, size_t size, bool prompt)
 {
+    rings->is_prompt = prompt;
     rings->scratch = malloc(LARGEST_RECORD);
     if (!rings->scratch)
         return error_no_memory();
-    TRY(list_cpus(rings));
-    for (;; size /= 2) {
+    AUTO(vec_deinit) cpu_list cpus = {0};
+    TRY(list_online_cpus(&cpus));
+    for (rings->size = size;; rings->size /= 2) {
         bool refused = false;
-        struct pyro_error *error = map_rings(rings, size, prompt, &refused);
-        if (!refused || size <= SMALLEST_RING)
+        struct pyro_error *error = add_rings(rings, &cpus, &refused);
+        if (!refused || rings->size <= SMALLEST_RING)
             return error;
         pyro_error_destroy(error);
         unmap_rings(rings);
@@ -144,19 +169,33 @@ struct pyro_error *perf_rings_init(struct perf_rings *rings, size_t size, bool p
 void perf_rings_deinit(struct perf_rings *rings)
 {
     unmap_rings(rings);
-    vec_deinit(&rings->rings);
     free(TAKE(rings->scratch));
 }
 
-struct pyro_error *perf_rings_attach(struct perf_rings *rings, const struct perf_event_attr *attr,
-                                     pid_t tid, fd_list *fds)
+static struct pyro_error *connect_last(const fd_list *fds, int ring_fd)
 {
-    for (size_t i = 0; i < rings->rings.len; i++) {
-        TRY(perf_open(attr, tid, rings->rings.items[i].cpu, fds));
-        if (ioctl(fds->items[fds->len - 1], PERF_EVENT_IOC_SET_OUTPUT, rings->fds.items[i]))
-            return error_errno(errno, "connecting a perf event to its ring");
-    }
+    if (ioctl(fds->items[fds->len - 1], PERF_EVENT_IOC_SET_OUTPUT, ring_fd))
+        return error_errno(errno, "connecting a perf event to its ring");
     return NULL;
+}
+
+struct pyro_error *perf_rings_attach(struct perf_rings *rings, const struct perf_event_attr *attr,
+                                     struct perf_scope scope, fd_list *fds)
+{
+    size_t at = 0;
+    if (scope.kind == SCOPE_THREAD) {
+        for (; at < rings->rings.len; at++) {
+            TRY(perf_open(attr, scope.tid, rings->rings.items[at].cpu, fds));
+            TRY(connect_last(fds, rings->fds.items[at]));
+        }
+        return NULL;
+    }
+    while (at < rings->rings.len && rings->rings.items[at].cpu != scope.cpu)
+        at++;
+    if (at == rings->rings.len)
+        TRY(add_ring(rings, scope.cpu, &(bool){false}));
+    TRY(perf_open_scope(attr, scope, fds));
+    return connect_last(fds, rings->fds.items[at]);
 }
 
 // Records are made of whole words, so no word wraps around the end of the ring.

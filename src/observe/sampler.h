@@ -52,8 +52,9 @@ struct sampler {
 };
 
 struct sampler_ops {
-    /** `clock` is the event to open on the thread, with its period and inheritance filled in. */
-    struct pyro_error *(*attach)(struct sampler *sampler, struct perf_event_attr clock, pid_t tid);
+    /** `clock` is the event to open, with its period and inheritance filled in. */
+    struct pyro_error *(*attach)(struct sampler *sampler, struct perf_event_attr clock,
+                                 struct perf_scope scope);
 
     /** Delivers at least the samples taken up to `until_ns`, in order for each thread. */
     void (*drain)(struct sampler *sampler, int64_t until_ns, struct sample_consumer *consumer);

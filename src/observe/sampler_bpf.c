@@ -34,14 +34,14 @@ struct bpf_sampler {
     int64_t until_ns;
 };
 
-static struct pyro_error *attach(struct sampler *base, struct perf_event_attr clock, pid_t tid)
+static struct pyro_error *attach(struct sampler *base, struct perf_event_attr clock, struct perf_scope scope)
 {
     struct bpf_sampler *sampler = CONTAINER_OF(base, struct bpf_sampler, base);
     if (!sampler->on_tick) // a clock would cost a change of timer at each context switch
         return NULL;
     clock.exclude_kernel = 0;
     // One event follows the thread over all CPUs, so moving never restarts its period.
-    TRY(perf_open(&clock, tid, -1, &base->clocks));
+    TRY(perf_open_scope(&clock, scope, &base->clocks));
     int program = bpf_program__fd(sampler->on_tick);
     if (ioctl(base->clocks.items[base->clocks.len - 1], PERF_EVENT_IOC_SET_BPF, program))
         return error_errno(errno, "attaching the BPF program");

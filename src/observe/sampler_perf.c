@@ -24,14 +24,15 @@ struct perf_sampler {
     struct perf_rings rings;
 };
 
-static struct pyro_error *attach(struct sampler *base, struct perf_event_attr clock, pid_t tid)
+static struct pyro_error *attach(struct sampler *base, struct perf_event_attr clock,
+                                 struct perf_scope scope)
 {
     struct perf_sampler *sampler = CONTAINER_OF(base, struct perf_sampler, base);
     clock.exclude_kernel = clock.exclude_callchain_kernel = !base->sees_kernel;
     clock.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     clock.sample_regs_user = REGISTER_MASK;
     clock.sample_stack_user = STACK_COPY;
-    return perf_rings_attach(&sampler->rings, &clock, tid, &base->clocks);
+    return perf_rings_attach(&sampler->rings, &clock, scope, &base->clocks);
 }
 
 // The chain is the kernel's frames, then the user's pc and callers, each part after a marker.

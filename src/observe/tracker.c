@@ -16,10 +16,11 @@ struct pyro_error *tracker_init(struct tracker *tracker, const struct log *log)
     return perf_rings_init(&tracker->rings, RING_SIZE, true);
 }
 
-struct pyro_error *tracker_attach(struct tracker *tracker, struct perf_event_attr event, pid_t tid)
+struct pyro_error *tracker_attach(struct tracker *tracker, struct perf_event_attr event,
+                                  struct perf_scope scope)
 {
     event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
-    return perf_rings_attach(&tracker->rings, &event, tid, &tracker->events);
+    return perf_rings_attach(&tracker->rings, &event, scope, &tracker->events);
 }
 
 static void forget_thread(struct tracker *tracker, struct thread *thread, int64_t time_ns)

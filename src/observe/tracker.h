@@ -34,8 +34,9 @@ struct tracker {
 struct pyro_error *tracker_init(struct tracker *tracker, const struct log *log);
 void tracker_deinit(struct tracker *tracker);
 
-/** Starts recording for a thread. `event` is a dummy event with its inheritance filled in. */
-struct pyro_error *tracker_attach(struct tracker *tracker, struct perf_event_attr event, pid_t tid);
+/** Starts recording. `event` is a dummy event with its inheritance filled in. */
+struct pyro_error *tracker_attach(struct tracker *tracker, struct perf_event_attr event,
+                                  struct perf_scope scope);
 
 /** Applies what happened up to a time. */
 void tracker_advance(struct tracker *tracker, int64_t until_ns);
