@@ -283,6 +283,7 @@ struct pyro_error *observer_create(const struct observer_options *options, struc
     observer->walker.with_threads = options->with_threads;
     observer->walker.tally = &observer->tally;
     observer->walker.tally_serial = 1;
+    observer->walker.interleaver.interpreters = &observer->interpreters;
     pthread_mutex_init(&observer->lock, NULL);
 
     struct symbolizer_options naming = {options->log, options->cached_modules};
@@ -316,6 +317,7 @@ void observer_destroy(struct observer *observer)
     vec_deinit(&observer->waits);
     wait_ledger_deinit(&observer->ledger);
     tracker_deinit(&observer->tracker);
+    interpreters_deinit(&observer->interpreters);
     sampler_destroy(observer->sampler);
     tally_deinit(&observer->closed);
     tally_deinit(&observer->tally);

@@ -153,8 +153,11 @@ static struct pyro_error *adopt_running_threads(struct wait_probe *probe)
 
 static struct pyro_error *start(struct wait_probe *probe, const struct target *target)
 {
+    probe->cgroup = target->kind == SCOPE_CGROUP ? target->cgroup : NULL;
     probe->control = (struct bpf_wait_control){
-        .scope = WAITS_OF_PROCESS,
+        .scope = target->kind == SCOPE_THREAD   ? WAITS_OF_PROCESS
+                 : target->kind == SCOPE_CGROUP ? WAITS_OF_CGROUP
+                                                : WAITS_OF_MACHINE,
         .pid = (uint32_t)target->pid,
         .own_pid = (uint32_t)getpid(),
         .with_subprocesses = target->with_subprocesses,
