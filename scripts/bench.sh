@@ -3,7 +3,7 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-need build python workloads bench
+need build python workloads interpreters bench
 need_venv
 scripts/build.sh >&2
 PYTHONPATH=tests exec "$VENV/bin/python" bench/run.py "$@"

@@ -49,6 +49,11 @@ unit_tests() {
     ctest --test-dir "$1" -j "$JOBS" --output-on-failure --no-tests=error --timeout 300
 }
 
+# e2e_tests [PYTEST_ARG...] runs one file more than there are cores, as tests also wait.
+e2e_tests() {
+    "$VENV/bin/python" -m pytest -n $((JOBS < 6 ? JOBS + 1 : 6)) "$@"
+}
+
 # sources PATHSPEC... prints the files that git does not ignore, each followed by a zero byte.
 sources() {
     local file
@@ -60,6 +65,15 @@ sources() {
 # need GROUP... makes sure that those groups of packages.txt are installed.
 need() {
     scripts/install.sh "$@"
+}
+
+# packages_of GROUP... prints the lines of packages.txt in those groups, less the group's name.
+packages_of() {
+    local machine group rest
+    machine=$(uname -m)
+    while read -r group rest; do
+        [[ -z $rest || " $* " != *" ${group%/"$machine"} "* ]] || echo "$rest"
+    done <scripts/packages.txt
 }
 
 # Makes $VENV hold what tests/requirements.txt lists. It needs the group "python".

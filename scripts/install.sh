@@ -29,13 +29,10 @@ is_present() {
 }
 
 list_missing() {
-    local wanted=" $* " machine line
-    machine=$(uname -m)
-    while read -ra line; do
-        if [[ ${#line[@]} -gt 1 && $wanted == *" ${line[0]%/"$machine"} "* ]]; then
-            is_present "${line[@]:1}" || echo "${line[1]}"
-        fi
-    done <scripts/packages.txt | sort -u
+    local line
+    packages_of "$@" | while read -ra line; do
+        is_present "${line[@]}" || echo "${line[0]}"
+    done | sort -u
 }
 
 first_available() {

@@ -38,6 +38,14 @@ static void start_at(struct unwind_cursor *cursor, const mcontext_t *registers)
     cursor->views[0] = (struct stack_view){sp, (const uint8_t *)sp, stack_top - sp};
 }
 
+// The clock is the wall's, as on a busy machine the kernel's ticks may seldom find us running.
+// Unwinding without a cache is slow, so the wait starts anew after it.
+static void ask_for_tick(void)
+{
+    if (setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 4000}, NULL))
+        abort();
+}
+
 static void on_tick(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
@@ -54,6 +62,7 @@ static void on_tick(int number, siginfo_t *info, void *context)
     samples++;
     whole += result == UNWIND_ROOT && cursor.pc - code.entry < 128;
     deepest = MAX(deepest, depth);
+    ask_for_tick();
 }
 
 static struct cfi_section find_frames(const Elf64_Phdr *segments, size_t count, uint64_t start)
@@ -79,15 +88,13 @@ __attribute__((constructor)) static void start_sampling(int argc, char **argv)
             abort();
     }
     struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
-    // Unwinding without a cache is slow, and must leave the program time to run.
-    struct timeval period = {.tv_usec = 8000};
-    if (pipe(probe) || sigaction(SIGPROF, &action, NULL) ||
-        setitimer(ITIMER_PROF, &(struct itimerval){period, period}, NULL))
+    if (pipe(probe) || sigaction(SIGALRM, &action, NULL))
         abort();
+    ask_for_tick();
 }
 
 __attribute__((destructor)) static void report(void)
 {
-    signal(SIGPROF, SIG_IGN);
+    signal(SIGALRM, SIG_IGN);
     fprintf(stderr, "%u %u %u\n", samples, whole, deepest);
 }

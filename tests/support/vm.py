@@ -1,4 +1,4 @@
-"""A pytest plugin for the tests that `./dev vm` runs in a guest of QEMU."""
+"""A pytest plugin for the tests that run only in a guest of `./dev vm`."""
 
 from pathlib import Path
 
@@ -13,12 +13,3 @@ def guest():
     """Lets a test profile the whole machine, or change its kernel's settings."""
     if not IN_GUEST:
         pytest.skip("takes over the whole machine, so it runs only in ./dev vm")
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "vm: also runs in the guests of ./dev vm")
-
-
-def pytest_itemcollected(item):
-    if "guest" in item.fixturenames:
-        item.add_marker("vm")
