@@ -10,6 +10,7 @@ import pytest
 from support.profiling import as_ordinary_user, finish_recording, open_folder, record, start
 
 
+@pytest.mark.vm
 def test_known_shares_come_out(mode, build, near):
     recording = record(mode, build(), "shares", 1400, 3_000_000)
     for name, parts in [("one_part", 1), ("two_parts", 2), ("four_parts", 4)]:
@@ -25,6 +26,7 @@ def test_tasks_that_live_20_ms_arrive_with_their_time_and_names(mode, build, wor
     assert not recording.stacks.through("[truncated]")
 
 
+@pytest.mark.vm
 def test_programs_that_a_script_runs_for_20_ms_are_whole_and_named(mode, build):
     script = f"for i in $(seq 25); do {build()} burn 20; done"
     stacks = record(mode, "sh", "-c", script, hz=100).stacks
@@ -40,6 +42,7 @@ def test_the_loader_is_seen_before_main(mode):
     assert before_libc
 
 
+@pytest.mark.vm
 def test_time_in_the_kernel_has_kernel_frames_under_its_caller(bpf, build):
     stacks = record(bpf, build(), "in_kernel", 300).stacks
     under_call = [s[s.index("syscall") + 1 :] for s in stacks if "syscall" in s and "main" in s]
@@ -73,6 +76,7 @@ def start_waiting(mode, build, milliseconds):
     return target, run, output
 
 
+@pytest.mark.vm
 def test_attaching_finds_old_threads_old_children_and_new_threads(mode, build, near):
     target, run, output = start_waiting(mode, build, 150)
     target.communicate(b"go")

@@ -28,7 +28,7 @@ def in_container():
     return lambda *args, check=True: library.run(wrapper, PYROMETER, *args, check=check)
 
 
-@pytest.mark.parametrize("name", ["gcc", "bare", "musl"])
+@pytest.mark.parametrize("name", [pytest.param("gcc", marks=pytest.mark.vm), "bare", "musl"])
 @pytest.mark.parametrize(
     ("workload", "frames"),
     [
@@ -66,6 +66,7 @@ def test_subprocesses_can_be_left_out(build):
     assert not stacks.through("burn")
 
 
+@pytest.mark.vm
 def test_it_is_the_last_resort_where_bpf_and_perf_events_are_forbidden(in_container, build):
     done = in_container("record", "-o", "-", "sh", "-c", f"{build()} shares 700 3000000 >&2")
     assert "preload mode" in done.stderr
@@ -118,7 +119,7 @@ def test_programs_that_outlive_the_profiler_start_quietly(build):
 
 def test_wall_time_has_the_sleep_which_is_not_cut_short():
     output = open_folder() / "profile.folded"
-    pyrometer("record", "-o", output, "--profile", "wall", "sleep", "0.4")
+    pyrometer("record", "-o", output, "--mode", "preload", "--profile", "wall", "sleep", "0.4")
     assert (
         Stacks.of_folded(output.read_text()).through("sleep", "_start", "clock_nanosleep") > 0.25e9
     )

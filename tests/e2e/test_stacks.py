@@ -30,6 +30,7 @@ def test_the_call_path_is_exact_in_every_kind_of_build(mode, build, name):
     assert path[-7:] == ("main", "recursion", "descend", "descend", "descend", "burn", "spin")
 
 
+@pytest.mark.vm
 def test_two_thousand_frames_are_all_there(mode, build):
     stacks = record(mode, build(), "recursion", 200, 2000).stacks
     assert {stack.count("descend") for stack in stacks if "spin" in stack} == {2000}
@@ -48,7 +49,7 @@ def test_two_thousand_frames_are_all_there(mode, build):
     ],
     ids=lambda value: value[0] if isinstance(value[1], int) else "",
 )
-@pytest.mark.parametrize("name", ["gcc", "musl-static"])
+@pytest.mark.parametrize("name", [pytest.param("gcc", marks=pytest.mark.vm), "musl-static"])
 def test_unusual_frames_are_crossed(mode, build, name, workload, frames):
     stacks = record(mode, build(name), *workload).stacks
     assert stacks.whole_share() > (0.97 if "musl" in name else WHOLE)
@@ -69,11 +70,13 @@ def test_a_fiber_is_whole_down_to_its_own_start(mode, build):
         assert stacks.whole_share() > WHOLE
 
 
+@pytest.mark.vm
 def test_bpf_mode_copies_past_a_local_that_was_never_written(bpf, build):
     stacks = record(bpf, build(), "unwritten_local", 150).stacks
     assert stacks.share("_start", "main", "unwritten_local", "burn", "spin") > 0.9
 
 
+@pytest.mark.vm
 def test_bpf_mode_follows_a_handler_back_from_its_alternate_stack(bpf, build):
     stacks = record(bpf, build(), "signalled", 150, 1).stacks
     assert stacks.share("_start", "main", "signalled", "handler", "burn", "spin") > 0.9
