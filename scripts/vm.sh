@@ -28,7 +28,7 @@ in_guest() {
             -DCMAKE_C_COMPILER="$machine-linux-gnu-gcc" -DCMAKE_SYSROOT="$guest/root" \
             -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O2 -g1 -DNDEBUG"
     fi
-    quietly compile "$build" pyrometer libpyrometer
+    compile "$build" --quiet pyrometer libpyrometer
     PYTHONPATH=tests "$VENV/bin/python" -m vm.boot "$machine" "$guest" "$build" "${@:2}"
 }
 
