@@ -175,7 +175,8 @@ static struct pyro_error *add_row(struct report *report, uint32_t row)
             return error_no_memory();
         // A run of kernel frames without names says no more than one does.
         bool repeats = placed->is_unnamed_kernel && kept && stack[kept - 1] == placed->location;
-        uint32_t location = frames[i] > FRAME_ID_MASK ? placed->without_plumbing : placed->location;
+        uint32_t location =
+            frames[i] > TALLY_FRAME_MASK ? placed->without_plumbing : placed->location;
         if (location && !repeats)
             stack[kept++] = location;
     }
