@@ -3,25 +3,25 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-need build python unit format lint
+need build python unit interpreters format lint
 need_venv
 # clang-tidy needs the compiler's flags and the generated headers.
 configure build -DPYRO_TESTS=ON
 quietly compile build
+export -f quietly
 
 check_python_types() {
     sources '*.py' ':!tests/' | MYPYPATH=tests xargs -0 "$VENV/bin/mypy" --no-error-summary
 }
 
 check_shell() {
-    sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
+    sources dev .ci/run tests/vm/{init,run} '*.sh' | xargs -0 shellcheck --external-sources
 }
 
 # tidy_each TIDY_ARG... checks the files on stdin. The arguments follow each file's name.
 # The analyzer's default budget, 225,000 steps a function, takes a quarter of CI's time.
 tidy_each() {
     local budget=(--extra-arg=-{Xclang,analyzer-config,Xclang} --extra-arg=max-nodes=40000)
-    export -f quietly
     xargs -0 -I FILE -P "$JOBS" bash -c 'quietly "$@"' - clang-tidy --quiet "${budget[@]}" FILE "$@"
 }
 
@@ -33,7 +33,10 @@ check_c() {
 
 # What CMake does not build has no recorded flags.
 check_other_c() {
-    local flags=(-- -D_GNU_SOURCE=1 -Wno-macro-redefined -Iinclude -Isrc) status=0
+    local flags=(-- -D_GNU_SOURCE=1 -Wno-macro-redefined -Iinclude -Isrc) status=0 folder
+    for folder in /usr/include/{python3*,ruby-*,*/ruby-*,php/*{,/main,/Zend,/TSRM}}; do
+        flags+=(-isystem "$folder")
+    done
     sources 'tests/fuzz/*.c' | tidy_each -p build --extra-arg=-Wno-missing-prototypes || status=1
     sources 'tests/programs/*.c' '*.cpp' | tidy_each "${flags[@]}" || status=1
     sources 'bench/*.c' |
@@ -43,7 +46,22 @@ check_other_c() {
 
 check_javascript() {
     npm --prefix ui --silent run lint &&
-        ui/node_modules/.bin/eslint --max-warnings 0 -c tests/sdks/node/eslint.config.js tests/sdks/node
+        sources 'tests/*.js' 'bench/*.js' |
+        xargs -0 ui/node_modules/.bin/eslint --max-warnings 0 -c tests/eslint.config.js
+}
+
+check_ruby() {
+    sources '*.rb' | xargs -0r rubocop --cache false --format quiet
+}
+
+check_php() {
+    sources '*.php' | xargs -0r -n 1 bash -c 'quietly php -l "$1"' -
+}
+
+# The SDK's shop is compiled, with the same flags, by ./dev sdks.
+check_java() {
+    sources 'tests/programs/*.java' 'bench/*.java' |
+        xargs -0r -n 1 javac -Xlint:all -Werror -d build/lint-classes
 }
 
 failed=()
@@ -59,6 +77,9 @@ check ruff "$VENV/bin/ruff" check --quiet
 check mypy check_python_types
 check eslint check_javascript
 check tsc npm --prefix ui --silent run typecheck
+check rubocop check_ruby
+check "php -l" check_php
+check javac check_java
 check "go vet" env PYTHONPATH=tests "$VENV/bin/python" -m sdks.lint go
 check clippy env PYTHONPATH=tests "$VENV/bin/python" -m sdks.lint rust
 check clang-tidy check_c
