@@ -23,7 +23,7 @@ DISCARDED = "[lost]"
 
 @pytest.fixture(params=["bpf", "memory"], scope="session")
 def reading_mode(request):
-    """Each way to read an interpreter's frames. Import it into the test's module."""
+    """Each way to read an interpreter's frames."""
     if request.param == "bpf" and (reason := profiling.refusal("bpf")):
         pytest.skip(reason)
     return request.param
@@ -41,6 +41,7 @@ class Sample:
     count: int
     ns: int
     labels: dict
+    binaries: tuple[str, ...]  # the file of each frame's machine code, or ""
 
     @cached_property
     def names(self):
@@ -56,9 +57,9 @@ class Samples(list):
     def of_pprof(cls, path):
         profile = decode(gzip.decompress(Path(path).read_bytes()))
         strings = [text.decode() for text in profile[6]]
-        locations, functions = (
+        mappings, locations, functions = (
             {one(entry, 1): entry for entry in map(decode, profile.get(number, []))}
-            for number in (4, 5)
+            for number in (3, 4, 5)
         )
 
         def frame(line):
@@ -69,16 +70,22 @@ class Samples(list):
             key: [frame(decode(line)) for line in location.get(4, [])]
             for key, location in locations.items()
         }
+        binary_of = {
+            key: strings[one(mappings.get(one(location, 2), {}), 5)]
+            for key, location in locations.items()
+        }
         units = [strings[one(decode(pair), 2)] for pair in profile[1]]
 
         def sample(fields):
-            stack = [each for key in numbers(fields.get(1, [])) for each in frames[key]]
+            keys = list(numbers(fields.get(1, [])))
+            stack = tuple(each for key in keys for each in frames[key])[::-1]
+            binaries = tuple(binary_of[key] for key in keys for _ in frames[key])[::-1]
             values = dict(zip(units, numbers(fields[2]), strict=True))
             labels = {
                 strings[one(label, 1)]: strings[one(label, 2)] or one(label, 3)
                 for label in map(decode, fields.get(3, []))
             }
-            return Sample(tuple(stack[::-1]), values.get("count", 0), values["nanoseconds"], labels)
+            return Sample(stack, values.get("count", 0), values["nanoseconds"], labels, binaries)
 
         return cls(sample(decode(message)) for message in profile.get(2, []))
 
@@ -145,7 +152,7 @@ def assert_shares(samples, seconds, points=2):
         {name: 100 * value / sum(values.values()) for name, value in values.items()}
         for values in (found, seconds)
     )
-    assert shares == pytest.approx(expected, abs=points)
+    assert shares == pytest.approx(expected, abs=points), (shares, expected)
 
 
 def assert_chains_stay_apart(samples, first="a", second="b", depth=50):

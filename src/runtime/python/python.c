@@ -1,13 +1,21 @@
 #include <string.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "runtime/python/lines.h"
 #include "runtime/python/objects.h"
 
 enum {
     MAX_TRIED_THREADS = 8,
     MAX_TRIED_STEPS = 64,
-    MAX_FAILURES = 16, // in a row, before it is the layout rather than bad luck
 };
+
+// It is the layout rather than bad luck when this many tries fail in a row, and the process has run
+// meanwhile: one that is not running may stand halfway through a change.
+enum {
+    MAX_FAILURES = 16
+};
+static const int64_t MAX_FAILING_CPU_NS = 50 * NS_PER_MS;
 
 static void plan(struct runtime *runtime)
 {
@@ -43,9 +51,6 @@ static enum fitness try_thread(struct runtime *runtime, uint64_t thread)
         if (!python_type_is_named(runtime, type, "code"))
             break;
         plan->code_type = type;
-        uint64_t interpreter = walk.scratch[PYTHON_INTERPRETER];
-        if (!remote_word(runtime->memory, interpreter + plan->at.interpreter.next))
-            plan->main_interpreter = interpreter;
         AUTO(arena_deinit) struct arena arena = {0};
         struct code_names names;
         return python_describe(runtime, &frame, &arena, &names) ? FITNESS_GOOD : FITNESS_BAD;
@@ -53,21 +58,38 @@ static enum fitness try_thread(struct runtime *runtime, uint64_t thread)
     return FITNESS_BAD;
 }
 
-static enum fitness validate(struct runtime *runtime)
+static bool keeps_failing(const struct runtime *runtime, bool has_failed)
 {
     struct python_process *process = runtime->own;
+    struct timespec used;
+    clockid_t clock;
+    if (!process)
+        return false;
+    if (!has_failed || clock_getcpuclockid(runtime->pid, &clock) || clock_gettime(clock, &used)) {
+        process->failures = 0;
+        return false;
+    }
+    int64_t cpu_ns = used.tv_sec * NS_PER_SEC + used.tv_nsec;
+    if (!process->failures++)
+        process->first_failure_cpu_ns = cpu_ns;
+    return process->failures >= MAX_FAILURES &&
+           cpu_ns - process->first_failure_cpu_ns >= MAX_FAILING_CPU_NS;
+}
+
+static enum fitness validate(struct runtime *runtime)
+{
+    if (!remote_word(runtime->memory, runtime->plan.python.interpreters))
+        return FITNESS_UNKNOWN;
     AUTO(vec_deinit) runtime_threads threads = {0};
-    bool has_failed = !python_list_threads(runtime, false, &threads);
-    for (size_t index = 0; index < MIN(threads.len, MAX_TRIED_THREADS); index++) {
+    bool has_failed = !python_list_threads(runtime, false, &threads) || !threads.len;
+    for (size_t index = 0, tried = 0; index < threads.len && tried < MAX_TRIED_THREADS; index++) {
         enum fitness fitness = try_thread(runtime, threads.items[index].address);
         if (fitness == FITNESS_GOOD)
             return fitness;
+        tried += fitness == FITNESS_BAD;
         has_failed |= fitness == FITNESS_BAD;
     }
-    if (!process)
-        return FITNESS_UNKNOWN;
-    process->failures = has_failed ? process->failures + 1 : 0;
-    return process->failures < MAX_FAILURES ? FITNESS_UNKNOWN : FITNESS_BAD;
+    return keeps_failing(runtime, has_failed) ? FITNESS_BAD : FITNESS_UNKNOWN;
 }
 
 static uint32_t find_line(struct runtime *runtime, const struct code_names *names,

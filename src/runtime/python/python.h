@@ -19,6 +19,7 @@ struct python_process {
         uint32_t flags;
     } types[61];
     uint64_t function_type;
+    int64_t first_failure_cpu_ns;
     unsigned failures; // to validate, in a row
 
     /** The module `threading` of each of a few interpreters, as of some number of modules. */

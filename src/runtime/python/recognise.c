@@ -147,8 +147,9 @@ static bool make_plan(struct python_engine *python)
 
 static struct pyro_error *unsupported(const struct engine *engine, const char *why)
 {
-    return error_new(PYRO_ERROR_UNSUPPORTED, "Python %s is not supported: %s", engine->version,
-                     why);
+    return error_new(PYRO_ERROR_UNSUPPORTED,
+                     "Python %s is not supported (%s), so its functions cannot be shown",
+                     engine->version, why);
 }
 
 static struct pyro_error *no_row(const struct engine *engine)
@@ -158,7 +159,7 @@ static struct pyro_error *no_row(const struct engine *engine)
         if (rows[index].is_free_threaded)
             newest_free_threaded = rows[index].minor;
     char why[96];
-    snprintf(why, sizeof why, "only 3.%u to 3.%u are, and free-threaded builds up to 3.%u",
+    snprintf(why, sizeof why, "3.%u to 3.%u are, and free-threaded builds up to 3.%u",
              rows[0].minor, rows[ARRAY_LEN(rows) - 1].minor, newest_free_threaded);
     return unsupported(engine, why);
 }
@@ -192,7 +193,7 @@ struct pyro_error *python_recognise(const struct image *image, struct engine *en
     if (!row)
         return no_row(engine);
     if (symbols[DEBUG_ONLY].elf_vaddr || symbols[TRACE_REFS_ONLY].elf_vaddr)
-        return unsupported(engine, "this is a debug build");
+        return unsupported(engine, "it is a debug build");
     if (!symbols[RUNTIME].elf_vaddr)
         return unsupported(engine, "its file has no symbol _PyRuntime");
 

@@ -10,10 +10,9 @@
 #include "runtime/walk_base.h"
 
 struct python_plan {
-    __u64 interpreters;     // the runtime_addr of their list's head
-    __u64 gil_holder;       // the runtime_addr of the word that names it, or 0
-    __u64 main_interpreter; // or 0 while it is not known
-    __u64 code_type;        // 0: frames are not checked against it
+    __u64 interpreters; // the runtime_addr of their list's head
+    __u64 gil_holder;   // the runtime_addr of the word that names it, or 0
+    __u64 code_type;    // 0: frames are not checked against it
 
     // Frames and code objects are each read in one piece, which starts at a multiple of 8.
     __u32 frame_start, frame_len, code_start;
@@ -147,10 +146,9 @@ WALK_INLINE enum walk_result python_begin(const struct python_plan *plan, struct
 /** Goes on from a state's last frame to the same thread's frames in an older interpreter. */
 WALK_INLINE enum walk_result python_leave(const struct python_plan *plan, struct walk *walk)
 {
-    __u64 state = walk->scratch[PYTHON_STATE], interpreter = walk->scratch[PYTHON_INTERPRETER];
-    if (interpreter == plan->main_interpreter)
-        return WALK_END;
-    __u64 older = walk_word(walk, interpreter + plan->at.interpreter.next);
+    __u64 state = walk->scratch[PYTHON_STATE];
+    __u64 older =
+        walk_fixed_word(walk, walk->scratch[PYTHON_INTERPRETER] + plan->at.interpreter.next);
     if (!older)
         return WALK_END;
     walk->scratch[PYTHON_PTHREAD] = walk_word(walk, state + plan->at.thread.pthread);
