@@ -10,7 +10,7 @@ TOUR = PROGRAMS / "python" / "tour.py"
 
 @pytest.fixture(scope="module")
 def tour(python, reading_mode):
-    return interpreters.record(reading_mode, python.path, "-B", TOUR, hz=4000)
+    return interpreters.record(reading_mode, python.path, "-B", TOUR, hz=1000)
 
 
 @pytest.fixture
@@ -92,8 +92,9 @@ def test_names_of_every_width_are_utf8(tour):
     assert ("<module>", "main", "größe", "函数", "𠀀") in paths_to_spin(tour.samples)
 
 
-def test_chains_that_alternate_quickly_are_not_mixed(tour):
-    interpreters.assert_chains_stay_apart(tour.samples)
+def test_chains_that_alternate_quickly_are_not_mixed(python, reading_mode):
+    found = interpreters.record(reading_mode, python.path, "-B", TOUR.with_name("chains.py"), hz=4000)
+    interpreters.assert_chains_stay_apart(found.samples)
 
 
 def test_a_thousand_frames_are_whole(tour):

@@ -89,3 +89,21 @@ bool python_describe(struct runtime *runtime, const struct runtime_frame *frame,
     // If the code is still there, so were its strings.
     return out->name && out->file && out->lines && read_code(runtime, frame, &code);
 }
+
+/** Where an ASCII string has its text, any other has a length, which reads as a byte or so. */
+static const char *kept_text(const char text[KEPT_TEXT_SIZE], struct arena *arena)
+{
+    size_t len = 0;
+    while (len < KEPT_TEXT_SIZE && text[len] >= ' ' && text[len] <= '~')
+        len++;
+    return len >= 2 && len < KEPT_TEXT_SIZE && !text[len] ? arena_strdup(arena, text) : NULL;
+}
+
+bool python_name_kept(const struct runtime_frame *frame, const struct kept_texts *texts,
+                      struct arena *arena, struct named_frame *out)
+{
+    (void)frame;
+    const char *file = kept_text(texts->text[1], arena);
+    *out = (struct named_frame){.name = kept_text(texts->text[0], arena), .file = file ? file : ""};
+    return out->name != NULL;
+}

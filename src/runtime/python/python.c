@@ -175,5 +175,6 @@ const struct language python_language = {
     .list_threads = python_list_threads,
     .describe = python_describe,
     .find_line = find_line,
+    .name_kept = python_name_kept,
     .is_plumbing = is_plumbing,
 };

@@ -44,6 +44,8 @@ struct pyro_error *python_recognise(const struct image *image, struct engine *en
 bool python_list_threads(struct runtime *runtime, bool with_names, runtime_threads *out);
 bool python_describe(struct runtime *runtime, const struct runtime_frame *frame,
                      struct arena *arena, struct code_names *out);
+bool python_name_kept(const struct runtime_frame *frame, const struct kept_texts *texts,
+                      struct arena *arena, struct named_frame *out);
 
 /**
  * Up to 3.10, code does not know its class. This looks for a function that has the code among the

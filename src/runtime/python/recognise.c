@@ -140,6 +140,8 @@ static bool make_plan(struct python_engine *python)
     struct python_plan *plan = &python->plan;
     *plan = (struct python_plan){
         .at = *at, .frame_start = at->frame.code, .code_start = at->code.first_line};
+    plan->kept_name = at->code.qualified_name ? at->code.qualified_name : at->code.name;
+    plan->ascii_data = python->layout.string.ascii_data;
     plan->frame_len = span(frame, ARRAY_LEN(frame), &plan->frame_start);
     return plan->frame_len < PYTHON_PIECE_WORDS * sizeof(uint64_t) &&
            span(code, ARRAY_LEN(code), &plan->code_start) <= PYTHON_CODE_PIECE_LEN;

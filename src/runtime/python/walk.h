@@ -16,6 +16,7 @@ struct python_plan {
 
     // Frames and code objects are each read in one piece, which starts at a multiple of 8.
     __u32 frame_start, frame_len, code_start;
+    __u32 kept_name, ascii_data; // which name of the code BPF keeps, and where a string has it
     struct python_stack_layout at;
 };
 
@@ -188,10 +189,12 @@ WALK_INLINE int python_read_code(const struct python_plan *plan, struct walk *wa
         name_hash = walk_fixed_word(walk, name + plan->at.object.string_hash);
     frame->check = python_code_check(plan, piece, head[1], name_hash);
     *size = head[1] * 2;
+    __u64 file = python_field(piece, plan->at.code.file - start);
+    walk->texts[0] = python_field(piece, plan->kept_name - start) + plan->ascii_data;
+    walk->texts[1] = file + plan->ascii_data;
 
     // From 3.13, a frame of made-up code lies under each __init__ to check what that returns.
-    if (!(__u32)python_field(piece, plan->at.code.first_line - start) &&
-        name == python_field(piece, plan->at.code.file - start))
+    if (!(__u32)python_field(piece, plan->at.code.first_line - start) && name == file)
         frame->flags |= RUNTIME_FRAME_IS_HIDDEN;
     return 1;
 }

@@ -139,15 +139,6 @@ def bottom():
     spin(0.1)
 
 
-def chains():
-    source = ["def a49(): sum(range(200))", "def b49(): sum(range(200))"]
-    source += [f"def {c}{n}(): {c}{n + 1}()" for c in "ab" for n in range(49)]
-    source += ["def both():\n for _ in range(100): a0(); b0()"]
-    space = {}
-    exec("\n".join(source), space)
-    repeat(0.8, space["both"])
-
-
 def replace_code(caller, name):
     gc.collect()  # nothing else frees code in a free-threaded build
     space = {"spin": spin}
@@ -204,7 +195,6 @@ def main():
     comprehension()
     größe()
     descend(1000)
-    chains()
     reused = reuse()
     compress()
     sort_with_key()
