@@ -119,16 +119,17 @@ def test_zlib_lies_under_its_python_caller(mixed):
     assert samples.through("repeat", "deflate").ns() > 0.8 * samples.ns() > 0
 
 
-def test_a_callback_lies_under_the_c_that_calls_it(mixed):
-    def is_between(sample):
-        names = sample.names
-        return any("qsort" in name for name in names[names.index("sort_in_c") : names.index("compare")])
+def between(samples, caller, callee):
+    """Returns each sequence of frames that lies between two functions."""
+    called = samples.through(caller, callee)
+    assert called
+    return called.by(lambda s: s.names[s.names.index(caller) + 1 : s.names.index(callee)])
 
-    assert mixed.through("sort_in_c", "compare").by(is_between).keys() == {True}
-    keyed = mixed.through("sort_with_key", "key")
-    assert keyed.through("sort_with_key", "PyList_Sort", "key") or keyed.by(
-        lambda sample: sample.names.index("key") - sample.names.index("sort_with_key") > 1
-    ).keys() == {True}
+
+def test_a_callback_lies_under_the_c_that_calls_it(mixed):
+    for names in between(mixed, "sort_in_c", "compare"):
+        assert "ffi_call" in names and "qsort" in "".join(names[names.index("ffi_call") :])
+    assert all(between(mixed, "sort_with_key", "key"))
 
 
 def test_the_loop_is_replaced_by_the_frames_that_it_runs(mixed):

@@ -51,9 +51,7 @@ def assert_native_with_one_message(found, *words):
 
 @pytest.fixture(scope="module")
 def system():
-    """These tests need only one version, so they are left out of a run for the others."""
-    if "python-system" not in runtimes.chosen("python"):
-        pytest.skip("runs with the system's Python")
+    """For the tests that need only one version."""
     return runtimes.find("python-system")
 
 
@@ -140,6 +138,7 @@ def test_a_debug_build_gets_native_frames(system, bpf):
     assert_native_with_one_message(record_brief(bpf, path), "debug build")
 
 
+@pytest.mark.runtimes
 def test_an_old_version_gets_native_frames(bpf):
     path = runtimes.FOLDER / "old-python" / "bin" / "python3"
     if os.environ.get("PYRO_TEST_RUNTIMES") != "all":
