@@ -14,6 +14,19 @@ fi
 need build python vm "${machines[@]/#/vm-}"
 need_venv
 
+# configure_across FOLDER MACHINE SYSROOT
+configure_across() {
+    local triplet=$2-linux-gnu root=$3
+    # The cross compiler has a libc of its own, whose headers must not mix with the guest's.
+    local flags="-isystem $root/usr/include/$triplet -isystem $root/usr/include"
+    PKG_CONFIG_SYSROOT_DIR=$root \
+        PKG_CONFIG_LIBDIR=$root/usr/lib/$triplet/pkgconfig:$root/usr/share/pkgconfig \
+        configure "$1" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$2" \
+        -DCMAKE_SYSROOT="$root" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
+        -DCMAKE_C_COMPILER="$triplet-gcc" -DCMAKE_C_FLAGS="$flags" \
+        -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O2 -g1 -DNDEBUG"
+}
+
 # in_guest MACHINE [PYTEST_ARG...]
 in_guest() {
     local machine=$1 guest=$CACHE/vm/$1 build=build
@@ -22,11 +35,7 @@ in_guest() {
         configure "$build"
     else
         build="build-$machine"
-        PKG_CONFIG_SYSROOT_DIR=$guest/root \
-            PKG_CONFIG_LIBDIR=$guest/root/usr/lib/$machine-linux-gnu/pkgconfig:$guest/root/usr/share/pkgconfig \
-            configure "$build" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$machine" \
-            -DCMAKE_C_COMPILER="$machine-linux-gnu-gcc" -DCMAKE_SYSROOT="$guest/root" \
-            -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O2 -g1 -DNDEBUG"
+        configure_across "$build" "$machine" "$guest/root"
     fi
     compile "$build" --quiet pyrometer libpyrometer
     PYTHONPATH=tests "$VENV/bin/python" -m vm.boot "$machine" "$guest" "$build" "${@:2}"
