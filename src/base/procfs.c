@@ -205,3 +205,12 @@ int procfs_open_other_root(pid_t tid)
         return -1;
     return open(root.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
+
+uint32_t procfs_inner_pid_namespace(void)
+{
+    const ino_t first_namespace = 0xeffffffc;
+    struct stat status;
+    if (stat("/proc/self/ns/pid", &status) || status.st_ino == first_namespace)
+        return 0;
+    return (uint32_t)status.st_ino;
+}

@@ -45,3 +45,6 @@ int procfs_open_mapped(pid_t tid, const struct mapped_region *region);
 
 /** Returns an O_PATH descriptor of a thread's root folder, or -1 if it sees the same as we do. */
 int procfs_open_other_root(pid_t tid);
+
+/** Returns the inode of our PID namespace, or 0 if it is the first, which sees every process. */
+uint32_t procfs_inner_pid_namespace(void);

@@ -49,6 +49,13 @@ static void allow_many_files(struct rlimit *former)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){former->rlim_max, former->rlim_max});
 }
 
+struct pyro_error *session_await(struct session *session, pid_t pid)
+{
+    TRY(catch_signals(session, false, NULL));
+    allow_many_files(&(struct rlimit){0});
+    return pid > 0 ? watch_process(session, pid) : NULL;
+}
+
 // What session_start() was given, and has worked out.
 struct plan {
     const struct session_flags *flags;

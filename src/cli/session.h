@@ -23,6 +23,10 @@ struct pyro_error *session_start(struct session *session, const struct session_f
                                  char **argv, const struct identity *identity,
                                  const struct log *log, int *status);
 
+/** For a caller with a profiler of its own. The session ends at a signal, or with `pid` if
+ * positive. */
+struct pyro_error *session_await(struct session *session, pid_t pid);
+
 /** Waits for the end, for at most `timeout_ns` unless that is negative. Returns whether it came. */
 bool session_wait(struct session *session, int64_t timeout_ns);
 

@@ -26,6 +26,7 @@ struct pyro_error *upload_flags_agent(const struct upload_flags *flags, const st
         .interval_ns = flags->interval_ns,
         .stop_timeout_ns = AGENT_DEFAULT_STOP_TIMEOUT_NS,
         .log = *log,
+        .splits_services = flags->splits_services,
         .to.upload = {remote_flags_options(&flags->server), (uint32_t)flags->threads,
                       flags->request_timeout_ns},
     };

@@ -8,6 +8,7 @@ struct upload_flags {
     struct remote_flags server;
     string_list tags;
     int64_t threads, request_timeout_ns, interval_ns;
+    bool splits_services; // see struct agent_options
 };
 
 #define UPLOAD_DEFAULTS                                                                            \

@@ -29,7 +29,24 @@ static void binary_destroy(struct binary *binary)
     free(binary);
 }
 
-static struct binary *binary_create(struct binary_cache *cache, pid_t tid,
+static struct pyro_error *open_module(struct binary_cache *cache, pid_t tid, pid_t relative,
+                                      const struct mapped_region *region, struct module **out)
+{
+    if (cache->max_open && cache->open_count >= cache->max_open) {
+        cache->has_refused = true;
+        return error_new(PYRO_ERROR_LIMIT, "too many files are open");
+    }
+    // A container's files are out of reach once its process has gone, but not through its parent.
+    AUTO(error_release) struct pyro_error *error = module_open_mapped(tid, region, out);
+    if (error && (!relative || pyro_error_code(error) != PYRO_ERROR_NOT_FOUND))
+        return TAKE(error);
+    TRY(error ? module_open_mapped(relative, region, out) : NULL);
+    module_set_budget(*out, cache->tables);
+    cache->open_count++;
+    return NULL;
+}
+
+static struct binary *binary_create(struct binary_cache *cache, pid_t tid, pid_t relative,
                                     const struct mapped_region *region)
 {
     struct binary *binary = calloc(1, sizeof *binary);
@@ -40,8 +57,8 @@ static struct binary *binary_create(struct binary_cache *cache, pid_t tid,
     binary->identity.device = region->device;
     binary->identity.inode = region->inode;
     log_failure(cache->log, LOG_LEVEL_DEBUG,
-                error_wrap(module_open_mapped(tid, region, &binary->module), "no names for %s",
-                           binary->path));
+                error_wrap(open_module(cache, tid, relative, region, &binary->module),
+                           "no names for %s", binary->path));
     if (binary->module) {
         struct image image = {module_elf(binary->module), binary->path};
         log_failure(cache->log, LOG_LEVEL_DEBUG, engine_recognise(&image, &binary->engine));
@@ -57,8 +74,8 @@ static bool is_current(const struct binary *binary, const struct mapped_region *
            binary->module && !module_has_changed(binary->module);
 }
 
-struct binary *binary_cache_get(struct binary_cache *cache, pid_t tid,
-                                const struct mapped_region *region)
+struct binary *binary_cache_seek(struct binary_cache *cache, pid_t tid, pid_t relative,
+                                 const struct mapped_region *region)
 {
     if (!region->inode && strcmp(region->path, "[vdso]") != 0)
         return NULL;
@@ -72,7 +89,7 @@ struct binary *binary_cache_get(struct binary_cache *cache, pid_t tid,
     while (binary && !is_current(binary, region))
         binary = binary->next;
     if (!binary) {
-        if (!(binary = binary_create(cache, tid, region)))
+        if (!(binary = binary_create(cache, tid, relative, region)))
             return NULL;
         binary->next = entry->pointer;
         entry->pointer = binary;
@@ -83,16 +100,66 @@ struct binary *binary_cache_get(struct binary_cache *cache, pid_t tid,
     return binary;
 }
 
+struct binary *binary_cache_get(struct binary_cache *cache, pid_t tid,
+                                const struct mapped_region *region)
+{
+    return binary_cache_seek(cache, tid, 0, region);
+}
+
+#define each_binary(binary, cache)                                                                 \
+    map_each (entry_, &(cache)->by_identity)                                                       \
+        for (struct binary *binary = entry_->pointer; binary; binary = binary->next)
+
+static size_t site_bytes_of(const struct binary *binary)
+{
+    return arena_size(&binary->site_memory) + binary->sites.cap * sizeof(struct map_entry);
+}
+
+size_t binary_cache_site_bytes(const struct binary_cache *cache)
+{
+    size_t bytes = 0;
+    each_binary (binary, cache)
+        bytes += site_bytes_of(binary);
+    return bytes;
+}
+
+void binary_cache_trim(struct binary_cache *cache, size_t table_bytes, size_t site_bytes)
+{
+    size_t sites_take = binary_cache_site_bytes(cache);
+    for (int pass = 0; pass < 2; pass++) {
+        each_binary (binary, cache) {
+            bool is_spared = binary->is_hot && !pass;
+            binary->is_hot = false;
+            if (is_spared ||
+                (table_bytes && cache->tables->used <= table_bytes && sites_take <= site_bytes))
+                continue;
+            sites_take -= site_bytes_of(binary);
+            forget_sites(binary); // their rules point into the tables
+            if (binary->module)
+                module_forget_tables(binary->module);
+        }
+    }
+}
+
+// Under a limit, a file counts until it is closed, which is not before its samples have their
+// names.
+static bool is_in_use(const struct binary_cache *cache, const struct binary *binary)
+{
+    return binary->users ||
+           (cache->max_open && binary->module && !module_is_unshared(binary->module));
+}
+
 // Returns the list without its idle members.
 static struct binary *sweep_list(struct binary_cache *cache, struct binary *first)
 {
     for (struct binary **link = &first, *binary; (binary = *link);) {
         if (binary->idle) {
             *link = binary->next;
+            cache->open_count -= binary->module != NULL;
             binary_destroy(binary);
             cache->count--;
         } else {
-            binary->idle = !binary->users;
+            binary->idle = !is_in_use(cache, binary);
             link = &binary->next;
         }
     }
@@ -146,6 +213,7 @@ static void find_rule(struct module *module, uint64_t pc, bool interrupted,
 
 struct site *binary_site(struct binary *binary, uint64_t pc, bool interrupted)
 {
+    binary->is_hot = true;
     uint64_t key = pc << 1 | interrupted;
     struct site *site = map_pointer(&binary->sites, key);
     if (site)

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/procfs.h"
 #include "runtime/runtime.h"
+#include "symbol/file_part.h"
 #include "symbol/module.h"
 #include "unwind/rule.h"
 
@@ -21,6 +22,7 @@ struct binary {
     struct module *module; // NULL if the file could not be read; addresses are then file offsets
     struct engine *engine; // the interpreter in it, or NULL
     unsigned users;        // regions that map it
+    bool is_hot;           // a stack has passed through it since the last trim
     bool idle;             // it has had no user since the last sweep
 
     struct {
@@ -36,6 +38,10 @@ struct binary_cache {
     const struct log *log;
     struct map by_identity;
     size_t count, sweep_at;
+
+    struct table_budget *tables; // or NULL
+    size_t open_count, max_open; // of modules; 0: no limit
+    bool has_refused;            // to open one
 };
 
 /**
@@ -44,6 +50,15 @@ struct binary_cache {
  */
 struct binary *binary_cache_get(struct binary_cache *cache, pid_t tid,
                                 const struct mapped_region *region);
+
+/** The same, but a file that the thread no longer gives is sought where `relative` would see it. */
+struct binary *binary_cache_seek(struct binary_cache *cache, pid_t tid, pid_t relative,
+                                 const struct mapped_region *region);
+
+size_t binary_cache_site_bytes(const struct binary_cache *cache);
+
+/** Frees binaries' tables and sites, the cold first, until they take no more than this. */
+void binary_cache_trim(struct binary_cache *cache, size_t table_bytes, size_t site_bytes);
 
 /** Closes files that have had no user since the previous sweep. */
 void binary_cache_sweep(struct binary_cache *cache);

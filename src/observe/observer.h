@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "inproc/kinds.h"
 #include "observe/attach.h"
+#include "observe/memory_plan.h"
 #include "runtime/poller.h"
 
 enum observer_mode {
@@ -18,14 +19,16 @@ struct observer_options {
     enum observer_mode mode;
     uint32_t kinds; // of PYRO_CPU, PYRO_WALL and KIND_OFF_CPU; all but the first need BPF
     uint32_t hz;
-    uint32_t stack_limit;    // bytes of a stack that BPF mode copies
-    uint32_t cached_modules; // see struct symbolizer_options
-    int64_t naming_time_ns;  // how long one collection may spend on names
-    bool with_threads;       // samples carry LABEL_THREAD_NAME
-    bool with_interpreters;  // BPF mode shows their frames
-    bool only_lock_holder;   // leave out the Python threads that do not hold the GIL
-    bool may_attach;         // see struct jit_options
-    struct poller *poller;   // if not NULL, what it covers is left out
+    uint32_t stack_limit;      // bytes of a stack that BPF mode copies
+    uint32_t cached_modules;   // see struct symbolizer_options
+    int64_t naming_time_ns;    // how long one collection may spend on names
+    bool with_threads;         // samples carry LABEL_THREAD_NAME
+    bool with_interpreters;    // BPF mode shows their frames
+    bool only_lock_holder;     // leave out the Python threads that do not hold the GIL
+    bool may_attach;           // see struct jit_options
+    struct poller *poller;     // if not NULL, what it covers is left out
+    struct labeller *labeller; // if not NULL, it labels or drops each process
+    struct memory_plan memory;
     const struct log *log;
 };
 

@@ -59,7 +59,7 @@ void process_map(struct process *process, struct binary_cache *binaries, pid_t t
                  const struct mapped_region *mapped)
 {
     struct code_region region = {mapped->start, mapped->end,
-                                 binary_cache_get(binaries, tid, mapped)};
+                                 binary_cache_seek(binaries, tid, process->parent, mapped)};
     // The kernel reports an arbitrary offset for the vdso.
     uint64_t file_offset = mapped->inode ? mapped->file_offset : 0;
     region.bias = mapped->start - file_offset;
@@ -74,7 +74,9 @@ void process_map(struct process *process, struct binary_cache *binaries, pid_t t
 
 void process_inherit(struct process *child, const struct process *parent)
 {
-    child->is_known = parent->is_known;
+    child->is_known = parent->is_known && parent->regions.len; // else it was gone when we asked
+    if (child->is_known)
+        child->identity.facts = facts_ref(parent->identity.facts);
     memcpy(child->name, parent->name, sizeof child->name);
     vec_each (region, &parent->regions)
         insert(child, *region);
@@ -86,4 +88,12 @@ void process_unmap_all(struct process *process)
         count_user(region, -1);
     vec_deinit(&process->regions);
     jit_unref(TAKE(process->jit));
+}
+
+void process_destroy(struct process *process)
+{
+    process_unmap_all(process);
+    facts_unref(process->identity.facts);
+    free(process->labels);
+    free(process);
 }

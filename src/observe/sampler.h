@@ -66,11 +66,13 @@ struct bpf_sampler_options {
     uint32_t hz;
     uint32_t stack_limit; // in bytes
     bool with_cpu, with_waits;
+    size_t max_ring_bytes; // a power of two; 0: no limit
 };
 
 struct pyro_error *sampler_bpf_create(const struct bpf_sampler_options *options,
                                       struct sampler **out);
-struct pyro_error *sampler_perf_create(struct sampler **out);
+/** `max_bytes` is for the rings of all CPUs; 0: no limit. */
+struct pyro_error *sampler_perf_create(size_t max_bytes, struct sampler **out);
 
 static inline void sampler_destroy(struct sampler *sampler)
 {

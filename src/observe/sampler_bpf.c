@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <malloc.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/embed.h"
+#include "base/procfs.h"
 #include "observe/frame_chunks.h"
 #include "observe/pt_regs.h"
 #include "observe/sampler.h"
@@ -34,7 +34,8 @@ struct bpf_sampler {
     int64_t until_ns;
 };
 
-static struct pyro_error *attach(struct sampler *base, struct perf_event_attr clock, struct perf_scope scope)
+static struct pyro_error *attach(struct sampler *base, struct perf_event_attr clock,
+                                 struct perf_scope scope)
 {
     struct bpf_sampler *sampler = CONTAINER_OF(base, struct bpf_sampler, base);
     if (!sampler->on_tick) // a clock would cost a change of timer at each context switch
@@ -115,22 +116,13 @@ static void destroy(struct sampler *base)
     free(sampler);
 }
 
-static uint32_t own_pid_namespace(void)
-{
-    const ino_t first_namespace = 0xeffffffc;
-    struct stat status;
-    if (stat("/proc/self/ns/pid", &status) || status.st_ino == first_namespace)
-        return 0;
-    return (uint32_t)status.st_ino;
-}
-
 // Each CPU gets room for 20 ms of the largest samples, from 4 to 16 of them.
 static uint32_t ring_size(const struct bpf_sampler_options *options)
 {
     uint64_t samples = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * MIN(MAX(options->hz / 50, 4), 16);
     uint64_t wanted = samples * options->stack_limit;
     uint32_t size = options->with_waits ? SMALLEST_RING_WITH_WAITS : SMALLEST_RING;
-    while (size < wanted && size < LARGEST_RING)
+    while (size < wanted && size < MIN(options->max_ring_bytes ?: LARGEST_RING, LARGEST_RING))
         size *= 2;
     return size;
 }
@@ -165,7 +157,7 @@ static struct pyro_error *load(struct bpf_sampler *sampler,
         return error_errno(errno, "reading the BPF program");
 
     choose_programs(sampler, options);
-    struct bpf_settings settings = {options->stack_limit & -COPY_PAGE, own_pid_namespace(),
+    struct bpf_settings settings = {options->stack_limit & -COPY_PAGE, procfs_inner_pid_namespace(),
                                     (uint32_t)(NS_PER_SEC / options->hz)};
     struct bpf_map *constants = bpf_object__find_map_by_name(sampler->object, ".rodata");
     struct bpf_map *samples = bpf_object__find_map_by_name(sampler->object, "samples");

@@ -105,7 +105,7 @@ static bool may_see_kernel(void)
     return !refusal;
 }
 
-struct pyro_error *sampler_perf_create(struct sampler **out)
+struct pyro_error *sampler_perf_create(size_t max_bytes, struct sampler **out)
 {
     static const struct sampler_ops ops = {attach, drain, destroy};
     struct perf_sampler *sampler = calloc(1, sizeof *sampler);
@@ -115,7 +115,7 @@ struct pyro_error *sampler_perf_create(struct sampler **out)
                                      .plans_fd = -1};
     AUTO(sampler_release) struct sampler *base = &sampler->base;
     size_t size = RING_SIZE, cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-    while (size * cpus > ALL_RINGS && size > RING_SIZE / 8)
+    while (size * cpus > (max_bytes ?: ALL_RINGS) && size > RING_SIZE / (max_bytes ? 32 : 8))
         size /= 2;
     TRY(perf_rings_init(&sampler->rings, size, false));
     *out = TAKE(base);

@@ -149,8 +149,8 @@ uint32_t stack_walk(struct stack_walker *walker, struct thread *thread, struct r
     return tally_stack(walker->tally, walker->frames, walker->depth);
 }
 
-uint32_t stack_of_unsampled(struct tally *tally, const struct process *process)
+uint32_t stack_of_note(struct tally *tally, const struct process *process, const char *note)
 {
-    uint32_t frames[3] = {tally_named_frame(tally, FRAME_UNSAMPLED)};
+    uint32_t frames[3] = {tally_named_frame(tally, note)};
     return tally_stack(tally, frames, 1 + add_roots(tally, process, frames + 1));
 }

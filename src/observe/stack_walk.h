@@ -21,5 +21,5 @@ struct stack_walker {
 /** Returns the sample's row in the tally, or TALLY_FULL. It moves the sample's cursor. */
 uint32_t stack_walk(struct stack_walker *walker, struct thread *thread, struct raw_sample *sample);
 
-/** Returns the row for a process's time that no sample covers, or TALLY_FULL. */
-uint32_t stack_of_unsampled(struct tally *tally, const struct process *process);
+/** Returns the row for a process's time under one frame such as FRAME_UNSAMPLED, or TALLY_FULL. */
+uint32_t stack_of_note(struct tally *tally, const struct process *process, const char *note);

@@ -155,6 +155,18 @@ int64_t tally_settle(struct tally *tally, int64_t missing_ns, int64_t unclaimed_
     return placed + tally->unsampled_ns;
 }
 
+static size_t bytes_of(const struct intern *table)
+{
+    return table->key_bytes + table->keys.len * sizeof(struct interned) +
+           table->slot_count * sizeof(uint32_t);
+}
+
+size_t tally_bytes(const struct tally *tally)
+{
+    return bytes_of(&tally->frames) + bytes_of(&tally->texts) + bytes_of(&tally->stacks) +
+           tally->rows.len * sizeof(struct tally_row);
+}
+
 void tally_deinit(struct tally *tally)
 {
     for (uint32_t id = 0; id < intern_count(&tally->frames); id++) {

@@ -98,5 +98,8 @@ static inline const uint32_t *tally_frames_of(const struct tally *tally, uint32_
  */
 int64_t tally_settle(struct tally *tally, int64_t missing_ns, int64_t unclaimed_limit_ns);
 
+/** Returns roughly how much memory it takes. */
+size_t tally_bytes(const struct tally *tally);
+
 /** Frees the tally, and leaves it empty and ready. */
 void tally_deinit(struct tally *tally);

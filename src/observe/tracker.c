@@ -6,9 +6,13 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "base/clock.h"
+
 enum {
     RING_SIZE = 256 * 1024
 };
+
+static const int64_t LINGER_NS = NS_PER_SEC / 2;
 
 struct pyro_error *tracker_init(struct tracker *tracker, const struct log *log)
 {
@@ -33,8 +37,7 @@ static void forget_thread(struct tracker *tracker, struct thread *thread, int64_
         return;
     map_remove(&tracker->processes, (uint64_t)process->pid);
     interpreters_forget(tracker->interpreters, process);
-    process_unmap_all(process);
-    free(process);
+    process_destroy(process);
 }
 
 static void forget_threads_if(struct tracker *tracker, int64_t time_ns,
@@ -75,6 +78,7 @@ static void read_from_proc(struct tracker *tracker, const struct thread *thread)
     procfs_name(thread->process->pid, thread->process->name);
     log_failure(tracker->binaries.log, LOG_LEVEL_DEBUG,
                 procfs_regions(thread->tid, map_region, &(struct map_reader){tracker, thread}));
+    identify_running(tracker->identifier, thread->process, thread->tid);
 }
 
 // Returns a zeroed object that the map now holds, or NULL.
@@ -100,6 +104,7 @@ static struct thread *add_thread(struct tracker *tracker, pid_t pid, pid_t tid, 
         return NULL;
     }
     process->pid = pid;
+    process->active_ns = now_ns;
     process->thread_count++;
     *thread = (struct thread){.tid = tid, .process = process, .last_seen_ns = now_ns};
     return thread;
@@ -131,13 +136,18 @@ static bool belongs_to(struct thread *thread, const void *process)
     return thread->process == process;
 }
 
+void tracker_forget_process(struct tracker *tracker, const struct process *process, int64_t now_ns)
+{
+    forget_threads_if(tracker, now_ns, belongs_to, process);
+}
+
 // Starts a process afresh: after an exec, or when its id is used again.
 static struct thread *restart_process(struct tracker *tracker, pid_t pid, int64_t time_ns)
 {
     const struct process *old = map_pointer(&tracker->processes, (uint64_t)pid);
     const struct thread *leader = map_pointer(&tracker->threads, (uint64_t)pid);
     if (old && (old->thread_count > 1 || !leader || leader->process != old))
-        forget_threads_if(tracker, time_ns, belongs_to, old);
+        tracker_forget_process(tracker, old, time_ns);
     return add_thread(tracker, pid, pid, time_ns);
 }
 
@@ -149,10 +159,14 @@ static void on_fork(struct tracker *tracker, struct perf_record *record)
         add_thread(tracker, pid, tid, record->time_ns);
         return;
     }
+    // The child may be gone before we hear of it, and then all that we know is its parent's.
+    if (tracker->watches_cpus && parent_pid > 0)
+        tracker_thread(tracker, parent_pid, (pid_t)read_u32le(r), record->time_ns);
     struct thread *thread = restart_process(tracker, pid, record->time_ns);
     const struct process *parent = map_pointer(&tracker->processes, (uint64_t)parent_pid);
     if (!thread || !parent)
         return;
+    thread->process->parent = parent_pid;
     process_inherit(thread->process, parent);
     interpreters_inherit(tracker->interpreters, thread->process, parent);
 }
@@ -161,8 +175,30 @@ static void on_exit_record(struct tracker *tracker, struct perf_record *record)
 {
     reader_seek(&record->body, 2 * sizeof(uint32_t)); // past the process and its parent
     struct thread *thread = map_pointer(&tracker->threads, read_u32le(&record->body));
-    if (thread)
-        forget_thread(tracker, thread, record->time_ns);
+    if (!thread)
+        return;
+    if (!tracker->watches_cpus)
+        return forget_thread(tracker, thread, record->time_ns);
+    thread->exited_ns = record->time_ns;
+    if (thread->process->thread_count == 1 && thread->tid == thread->process->pid) {
+        interpreters_forget(tracker->interpreters, thread->process);
+        process_unmap_all(thread->process);
+    }
+}
+
+static void on_exec(struct tracker *tracker, pid_t pid, const char *name, int64_t time_ns)
+{
+    const struct process *old = map_pointer(&tracker->processes, (uint64_t)pid);
+    struct process_facts *facts = old ? facts_ref(old->identity.facts) : NULL;
+    pid_t parent = old ? old->parent : 0;
+    const struct thread *thread = restart_process(tracker, pid, time_ns);
+    if (thread) {
+        snprintf(thread->process->name, PROCESS_NAME_SIZE, "%s", name);
+        thread->process->is_known = true;
+        thread->process->parent = parent;
+        identify_exec(tracker->identifier, thread->process, facts);
+    }
+    facts_unref(facts);
 }
 
 static void on_name(struct tracker *tracker, struct perf_record *record)
@@ -175,13 +211,11 @@ static void on_name(struct tracker *tracker, struct perf_record *record)
             snprintf(thread->name, sizeof thread->name, "%s", read_cstr(r));
         return;
     }
-    struct thread *thread = record->misc & PERF_RECORD_MISC_COMM_EXEC
-                                ? restart_process(tracker, pid, record->time_ns)
-                                : tracker_thread(tracker, pid, tid, record->time_ns);
-    if (thread) {
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        return on_exec(tracker, pid, read_cstr(r), record->time_ns);
+    const struct thread *thread = tracker_thread(tracker, pid, tid, record->time_ns);
+    if (thread)
         snprintf(thread->process->name, PROCESS_NAME_SIZE, "%s", read_cstr(r));
-        thread->process->is_known = true;
-    }
 }
 
 static void on_mmap(struct tracker *tracker, struct perf_record *record)
@@ -197,12 +231,13 @@ static void on_mmap(struct tracker *tracker, struct perf_record *record)
     read_bytes(r, 16); // the inode's generation, the protection and the flags
     region.path = read_cstr(r);
     struct thread *thread = tracker_thread(tracker, pid, tid, record->time_ns);
-    if (thread)
-        note_code(tracker, thread, &region);
+    if (!thread)
+        return;
+    note_code(tracker, thread, &region);
+    identify_code(tracker->identifier, thread->process, &region);
 }
 
-// Records were dropped, so any process may be out of date. Each is read again when next needed.
-static void on_lost(struct tracker *tracker)
+void tracker_doubt_all(struct tracker *tracker)
 {
     map_each (entry, &tracker->processes)
         ((struct process *)entry->pointer)->is_known = false;
@@ -211,6 +246,10 @@ static void on_lost(struct tracker *tracker)
 void tracker_advance(struct tracker *tracker, int64_t until_ns)
 {
     for (struct perf_record record; perf_rings_next(&tracker->rings, until_ns, &record);) {
+        // Each begins with its process, which has no id if it is outside our PID namespace.
+        struct reader start = record.body;
+        if (record.type != PERF_RECORD_LOST && (pid_t)read_u32le(&start) <= 0)
+            continue;
         switch (record.type) {
         case PERF_RECORD_FORK:
             on_fork(tracker, &record);
@@ -225,7 +264,7 @@ void tracker_advance(struct tracker *tracker, int64_t until_ns)
             on_mmap(tracker, &record);
             break;
         case PERF_RECORD_LOST:
-            on_lost(tracker);
+            tracker_doubt_all(tracker);
             break;
         default:
             break;
@@ -246,6 +285,27 @@ void tracker_sweep(struct tracker *tracker, int64_t now_ns)
 {
     forget_threads_if(tracker, now_ns, is_still_missing, NULL);
     binary_cache_sweep(&tracker->binaries);
+}
+
+static bool has_lingered(struct thread *thread, const void *until_ns)
+{
+    return thread->exited_ns &&
+           MAX(thread->exited_ns, thread->last_seen_ns) < *(const int64_t *)until_ns;
+}
+
+void tracker_forget_exited(struct tracker *tracker, int64_t now_ns)
+{
+    forget_threads_if(tracker, now_ns, has_lingered, &(int64_t){now_ns - LINGER_NS});
+}
+
+static bool is_idle(struct thread *thread, const void *since_ns)
+{
+    return thread->process->active_ns <= *(const int64_t *)since_ns;
+}
+
+void tracker_forget_idle(struct tracker *tracker, int64_t idle_since_ns, int64_t now_ns)
+{
+    forget_threads_if(tracker, now_ns, is_idle, &idle_since_ns);
 }
 
 static bool is_any(struct thread *thread, const void *unused)

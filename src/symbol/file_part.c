@@ -82,8 +82,3 @@ struct pager *file_part_pager(const struct file_part *part)
 {
     return part->pages ? &part->pages->pager : NULL;
 }
-
-size_t file_part_charge(const struct file_part *part)
-{
-    return part->pages ? part->pages->charge : 0;
-}

@@ -28,6 +28,3 @@ void file_part_deinit(struct file_part *part);
 
 /** Returns what readers of the part must tell, or NULL. */
 struct pager *file_part_pager(const struct file_part *part);
-
-/** Returns how much of a budget it takes. */
-size_t file_part_charge(const struct file_part *part);

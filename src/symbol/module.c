@@ -138,18 +138,6 @@ void module_set_budget(struct module *module, struct table_budget *budget)
     module->budget = budget;
 }
 
-static size_t charge_of_cfi(const struct loaded_cfi *cfi)
-{
-    return cfi ? file_part_charge(&cfi->frames) + file_part_charge(&cfi->header) : 0;
-}
-
-size_t module_table_charge(const struct module *module)
-{
-    const struct go_table *go = module->go;
-    return charge_of_cfi(module->eh_frame) + charge_of_cfi(module->debug_frame) +
-           (go ? file_part_charge(&go->bytes) : 0);
-}
-
 void module_forget_tables(struct module *module)
 {
     destroy_starts(atomic_exchange(&module->starts, NULL));

@@ -42,9 +42,6 @@ DEFINE_RELEASE(module_release, struct module, module_unref)
 /** Makes a new module read its tables piecemeal, within a budget that outlives it. */
 void module_set_budget(struct module *module, struct table_budget *budget);
 
-/** Returns how much of that budget it takes. */
-size_t module_table_charge(const struct module *module);
-
 /** Frees the tables until their next use. Nothing may be using them, or a rule that they gave. */
 void module_forget_tables(struct module *module);
 
