@@ -1,5 +1,15 @@
-# Puts a thread to sleep in each kind of frame, and prints what Ruby says of their stacks.
+# Works under each kind of frame, and prints what Ruby's own backtraces say of those stacks.
 require "json"
+
+BACKTRACES = {}
+
+def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+
+def probe
+  BACKTRACES[$pose] = caller_locations.map { [_1.label, _1.path, _1.lineno] }
+  stop = cpu_time + 0.003
+  nil while cpu_time < stop
+end
 
 module Shop
   module Taxed
@@ -15,50 +25,49 @@ module Shop
     def total
       [1].each do
         tax do
-          sleep
+          probe
         end
       end
     end
 
     def matched
       "special variables" =~ /var/
-      sleep
+      probe
     end
 
     def escaped
-      proc { binding && sleep }.call
+      proc { binding && probe }.call
     end
 
     def rescued
       raise "no"
     rescue RuntimeError
-      [1].each do
-        raise "no"
+      catch(:out) do
+        throw :out
       ensure
-        sleep
+        probe
       end
     end
 
-    def evaluated = eval("\n\nsleep", binding, "template.erb", 40)
-    def 値段 = sleep
-    def +(other) = sleep
-    def original = sleep
+    def evaluated = eval("\n\nprobe", binding, "template.erb", 40)
+    def 値段 = probe
+    def +(other) = probe
+    def original = probe
     alias renamed original
-    define_method(:defined) { sleep }
+    define_method(:defined) { probe }
 
     # Lines are kept in three ways, by how far into the code they are.
-    class_eval "def long(n)\n#{"n += 1\nsleep if n == 0\n" * 400}end", "long.rb", 1
+    class_eval "def long(n)\n#{"n += 1\nprobe if n == 0\n" * 400}end", "long.rb", 1
   end
 
   def self.open = Cart.build
 end
 
-def descend(depth) = depth.zero? ? sleep : descend(depth - 1)
-def in_fiber = sleep
+def in_fiber = probe
 
 cart = Shop::Cart.new
 lone = Object.new
-def lone.only = sleep
+def lone.only = probe
 
 POSES = {
   "nested" => -> { Shop.open },
@@ -66,25 +75,24 @@ POSES = {
   "escaped" => -> { cart.escaped },
   "rescued" => -> { cart.rescued },
   "evaluated" => -> { cart.evaluated },
-  "名前" => -> { cart.値段 },
+  "wide name" => -> { cart.値段 },
   "operator" => -> { cart + 1 },
   "alias" => -> { cart.renamed },
   "defined" => -> { cart.defined },
   "singleton" => -> { lone.only },
-  "nameless" => -> { Class.new { def hidden = sleep }.new.hidden },
-  "c calls c, which calls a block" => -> { (1..2).each_slice(1) { sleep } },
+  "nameless" => -> { Class.new { def hidden = probe }.new.hidden },
+  "c calls c, which calls a block" => -> { (1..2).each_slice(1) { probe } },
   "early line" => -> { cart.long(-2) },
   "middle line" => -> { cart.long(-20) },
   "late line" => -> { cart.long(-390) },
-  "deep" => -> { descend(1000) },
+  "class body" => -> { load File.join(__dir__, "poses_loaded.rb") },
   "fiber" => -> { Fiber.new { in_fiber }.resume },
 }.freeze
 
-threads = POSES.map { |name, pose| Thread.new(&pose).tap { _1.name = name } }
-Thread.pass until threads.all? { _1.backtrace_locations&.first&.base_label == "sleep" && _1.stop? }
-puts JSON.generate(threads.to_h { |thread|
-  frames = thread.backtrace_locations.map { [_1.label, _1.path, _1.lineno] }
-  [thread.name, { tid: thread.native_thread_id, frames: }]
-})
-$stdout.flush
-$stdin.read
+12.times do
+  POSES.each do |name, pose|
+    $pose = name
+    pose.call
+  end
+end
+puts JSON.generate(BACKTRACES)

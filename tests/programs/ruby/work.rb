@@ -1,7 +1,6 @@
 # Workloads of known cost. The arguments name those to run, and the last line printed has the
 # seconds that each part took.
 require "json"
-require "rbconfig"
 require "zlib"
 
 SECONDS = Hash.new(0.0)
@@ -59,7 +58,7 @@ CHAINS = Object.new
 end
 
 def chains
-  repeat_for(0.8) do
+  repeat_for(0.6) do
     100.times do
       CHAINS.a0
       CHAINS.b0
@@ -100,8 +99,8 @@ def threads
 end
 
 def idle(queue) = queue.pop
-def nap = sleep(0.3)
-def toil = spin(0.2)
+def nap = sleep(0.15)
+def toil = spin(0.1)
 
 def waits
   queue = Queue.new
@@ -115,25 +114,29 @@ def waits
   waiter.join
 end
 
-def in_worker = spin(0.25)
-def in_threads_worker = spin(0.25)
-def subprocess = spin(0.25)
+def job = spin(0.15) # line: job
+def in_worker = spin(0.15)
+def in_threads_worker = spin(0.15)
+def subprocess = spin(0.15)
 
 def processes
   fork { in_worker }
   Thread.new { fork { in_threads_worker } }.join
-  spawn(RbConfig.ruby, "--disable-gems", __FILE__, "subprocess")
+  spawn(File.readlink("/proc/self/exe"), "--disable-gems", __FILE__, "subprocess")
   Process.waitall
 end
+
+def odd_round(holder, round) = holder.send("round#{round}")
+def even_round(holder, round) = holder.send("round#{round}")
 
 # Each round's code is freed, and the next round's takes its place in memory.
 def churn
   round = 0
-  repeat_for(0.6) do
+  repeat_for(0.3) do
     round += 1
     holder = Object.new
     holder.instance_eval("def round#{round} = spin(0.004)", "round#{round}.rb", round)
-    holder.send("round#{round}")
+    round.odd? ? odd_round(holder, round) : even_round(holder, round)
     GC.start
   end
 end

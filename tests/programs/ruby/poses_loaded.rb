@@ -1,0 +1,5 @@
+module Shop
+  class Shelf
+    probe
+  end
+end
