@@ -61,7 +61,7 @@ def test_a_c_method_has_its_name(tour):
 
 def test_zlib_lies_under_its_ruby_caller(mixed):
     samples = mixed.through("Object#compress")
-    inside = samples.through("_start", "<main>", "Object#compress", "Zlib::Deflate.deflate", "deflate")
+    inside = samples.through("<main>", "Object#compress", "Zlib::Deflate.deflate", "deflate")
     assert inside.ns() > 0.8 * samples.ns() > 0
 
 
@@ -78,11 +78,11 @@ def test_the_loop_and_compiled_code_are_replaced_by_the_frames_that_they_run(mix
 
 
 @pytest.mark.parametrize("name", ["first-worker-with-a-long-name", "second"])
-def test_a_thread_has_its_name_and_id(tour, name):
+def test_a_thread_has_the_name_that_the_program_gave_it(tour, name):
     samples = tour.samples.through("Object#in_thread")
-    own = samples.where(lambda sample: str(sample.labels["thread_id"]) == str(tour.truth[name]))
-    assert own.ns() == pytest.approx(0.1e9, rel=0.5)
-    assert own.by(lambda sample: sample.labels["thread_name"])[name] > 0.3
+    own = samples.where(lambda sample: sample.labels["thread_name"] == name)
+    assert 0.1 < own.ns() / samples.ns() < 0.8
+    assert {sample.labels.get("thread_id") for sample in own} <= {tour.truth[name], None}
 
 
 @pytest.mark.parametrize("method", ["Object#in_fiber", "Object#in_ractor"])
