@@ -1,17 +1,21 @@
-// switches THREADS WORK_NS SECONDS: threads on one CPU pass a turn round a ring, and each works for
-// WORK_NS of its turn. Prints the CPU nanoseconds of a switch: its own, and those of its parent,
-// the profiler.
+// switches THREADS WORK_NS SLICES: threads on one CPU pass a turn round a ring, and each works for
+// WORK_NS of its turn. Prints the CPU nanoseconds of a turn: its own in the quietest slice of the
+// run, and the mean of those of its parent, the profiler.
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    SLICE_TURNS = 5000
+};
+
 static long thread_count, work_ns;
+static _Atomic long turn_count;
 static sem_t *turns;
 
 static int64_t now_ns(clockid_t clock)
@@ -29,30 +33,40 @@ static void *take_turns(void *argument)
     while (!sem_wait(own)) {
         for (int64_t end = now_ns(CLOCK_MONOTONIC) + work_ns; now_ns(CLOCK_MONOTONIC) < end;)
             continue;
+        turn_count++;
         sem_post(next);
     }
     return NULL;
 }
 
-struct reading {
-    int64_t own_ns, profiler_ns, switches;
-};
-
-static struct reading read_after(double seconds, clockid_t profiler)
+// Returns the CPU nanoseconds of a turn, over the next slice of turns.
+static double time_slice(void)
 {
-    int64_t end = now_ns(CLOCK_PROCESS_CPUTIME_ID) + (int64_t)(seconds * 1e9);
-    while (now_ns(CLOCK_PROCESS_CPUTIME_ID) < end)
-        usleep(50 * 1000);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return (struct reading){now_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns(profiler), usage.ru_nvcsw};
+    int64_t used_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
+    long first = turn_count;
+    while (turn_count - first < SLICE_TURNS)
+        usleep(20 * 1000);
+    return (double)(now_ns(CLOCK_PROCESS_CPUTIME_ID) - used_ns) / (double)(turn_count - first);
+}
+
+// A profiler loads its tables when its first samples arrive, and never again.
+static void let_settle(clockid_t profiler)
+{
+    usleep(600 * 1000);
+    for (int tries = 0; tries < 10; tries++) {
+        int64_t used_ns = now_ns(profiler);
+        time_slice();
+        time_slice();
+        if (now_ns(profiler) - used_ns < 2000000)
+            break;
+    }
 }
 
 int main(int argc, char **argv)
 {
     clockid_t profiler;
     if (argc != 4 || clock_getcpuclockid(getppid(), &profiler)) {
-        fputs("usage: switches THREADS WORK_NS SECONDS\n", stderr);
+        fputs("usage: switches THREADS WORK_NS SLICES\n", stderr);
         return 2;
     }
     thread_count = strtol(argv[1], NULL, 10);
@@ -67,11 +81,15 @@ int main(int argc, char **argv)
     for (long i = 0; i < thread_count; i++)
         pthread_create(&(pthread_t){0}, NULL, take_turns, &turns[i]);
 
-    // The first half second lets the profiler load its tables, which it does only once.
-    struct reading first = read_after(0.5, profiler);
-    struct reading last = read_after(strtod(argv[3], NULL), profiler);
-    double switches = (double)(last.switches - first.switches);
-    printf("%f %f\n", (double)(last.own_ns - first.own_ns) / switches,
-           (double)(last.profiler_ns - first.profiler_ns) / switches);
+    let_settle(profiler);
+    int64_t profiler_ns = now_ns(profiler);
+    long first = turn_count;
+    double quietest_ns = time_slice();
+    for (long slice = strtol(argv[3], NULL, 10); slice > 1; slice--) {
+        double ns = time_slice();
+        quietest_ns = ns < quietest_ns ? ns : quietest_ns;
+    }
+    printf("%f %f\n", quietest_ns,
+           (double)(now_ns(profiler) - profiler_ns) / (double)(turn_count - first));
     return 0;
 }

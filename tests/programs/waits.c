@@ -246,22 +246,26 @@ FRAME void many_short(void)
         nap(MS / 20);
 }
 
+FRAME void some_middling(void)
+{
+    for (int i = 0; i < 30; i++)
+        nap(MS / 2);
+}
+
 FRAME void few_long(void)
 {
     nap(30 * MS);
     NO_TAIL_CALL();
 }
 
-// One thread takes turns at both, with the same depth of stack, for NUMBER milliseconds.
+// One thread takes turns at all three, with the same depth of stack, for NUMBER rounds.
 static void lengths(void)
 {
-    struct job jobs[] = {JOB(many_short), JOB(few_long)};
-    while (jobs[0].spent.all + jobs[1].spent.all < number * MS) {
-        measure(&jobs[0]);
-        measure(&jobs[1]);
-    }
-    report(&jobs[0]);
-    report(&jobs[1]);
+    struct job jobs[] = {JOB(many_short), JOB(some_middling), JOB(few_long)};
+    for (size_t turn = 0; turn < (size_t)number * LEN(jobs); turn++)
+        measure(&jobs[turn % LEN(jobs)]);
+    for (size_t i = 0; i < LEN(jobs); i++)
+        report(&jobs[i]);
 }
 
 // NUMBER threads that all wake far more often than can be kept.

@@ -1,0 +1,74 @@
+"""What profiling waits costs a program that switches context 100,000 times a second."""
+
+import statistics
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from cost import build, run_plain
+from profilers import Perf, Profiler
+from report import Row, table
+from support import profiling
+
+ROUNDS, SLICES = 4, 16
+SWITCH_NS = 10_000
+
+
+def run_ours(kinds: str, *command: str | float | Path) -> bytes:
+    record = ["record", "--mode", "bpf", "--profile", kinds, "-o", "/dev/null"]
+    return run_plain(profiling.public_binary(), *record, *command)
+
+
+def run_beside_ours(*command: str | float | Path) -> bytes:
+    """The program is no target, and pays only for the hook that ignores it."""
+    words = ["--profile", "offcpu", "-o", "/dev/null", "cat"]
+    other = profiling.start("bpf", "record", *words, stdin=subprocess.PIPE)
+    other.stderr.readline()
+    try:
+        return run_plain(*command)
+    finally:
+        other.communicate()
+
+
+def run_perf(path: str, *command: str | float | Path) -> bytes:
+    """perf takes a stack at every switch; by frame pointers, which is its cheapest way."""
+    record = ["record", "-e", "context-switches", "-c", "1", "-g", "--no-buildid"]
+    return run_plain(path, *record, "-o", "/dev/null", "--", *command)
+
+
+def measure(runner: Callable[..., bytes], *command: int | Path) -> tuple[float, float]:
+    """Returns the nanoseconds of a turn: the program's own, and the profiler's."""
+    own, profiler = map(float, runner(*command).split())
+    return own, profiler
+
+
+def slowdown(profilers: Sequence[Profiler]) -> None:
+    switches = build("switches", "-pthread")
+    runners: dict[str, Callable[..., bytes]] = {
+        "none": run_plain,
+        "`--profile offcpu`": partial(run_ours, "offcpu"),
+        "`--profile offcpu` of another process": run_beside_ours,
+        "`--profile wall`": partial(run_ours, "wall"),
+    }
+    for peer in [profiler for profiler in profilers if isinstance(profiler, Perf)][:1]:
+        runners["`perf record -e context-switches -c 1 -g`"] = partial(run_perf, peer.path)
+
+    def rows(threads: int) -> Iterator[Row]:
+        work_ns = round(SWITCH_NS - measure(run_plain, switches, threads, 0, SLICES)[0])
+        # Rounds take turns, and the quietest of each counts: a virtual machine's speed drifts.
+        rounds = [
+            [measure(runner, switches, threads, work_ns, SLICES) for runner in runners.values()]
+            for _ in range(ROUNDS)
+        ]
+        plain = min(results[0][0] for results in rounds)
+        for name, results in zip(runners, zip(*rounds, strict=True), strict=True):
+            added = min(own for own, _ in results) - plain
+            used = statistics.median(profiler for _, profiler in results)
+            rate, slower = 1e9 / (plain + added), 100 * (added + used) / plain
+            yield [name, f"{rate:,.0f}", f"{added:.0f}", f"{used:.0f}", f"{slower:.1f}%"]
+
+    header = ["Profiler", "Switches a second", "In the kernel, ns", "In the profiler, ns"]
+    for threads in (2, 200):
+        title = f"A switch among {threads} threads on one core, at 100 Hz"
+        table(title, [*header, "Slowdown by both"], rows(threads))
