@@ -17,11 +17,9 @@ struct code_range {
 
 struct engine {
     const struct language *language;
-    char version[32];  // such as "3.13.1 free-threaded"
-    bool is_new_patch; // its layout is that of another patch release
+    char version[32]; // such as "3.13.1 free-threaded"
 
-    /** The elf_vaddrs of the interpreter's loop: the functions of which each call runs one entry.
-     */
+    /** The elf_vaddrs of its loop: the functions of which each call runs one entry. */
     VEC(struct code_range) loops;
 
     struct arena memory;

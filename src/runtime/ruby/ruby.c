@@ -59,7 +59,6 @@ static struct pyro_error *recognise(const struct image *image, struct engine *en
                          engine->version, oldest->major, oldest->minor, newest->major,
                          newest->minor);
     }
-    engine->is_new_patch = layout->patch != version[2];
 
     struct image_symbol symbols[] = {{.name = "rb_block_param_proxy"},
                                      {.name = "ruby_current_vm_ptr"},
