@@ -1,7 +1,7 @@
 """boot.py MACHINE GUEST_FOLDER BUILD_FOLDER [PYTEST_ARG...] runs pytest in a guest of QEMU.
 
-It prints pytest's output and exits with its status. The kernel's log stays in console.log.
-With `-- COMMAND...` for pytest's arguments, it runs that instead.
+It prints pytest's output and exits with its status. The kernel's log stays in the build's
+folder, as console.log. With `-- COMMAND...` for pytest's arguments, it runs that instead.
 """
 
 import os
@@ -88,12 +88,12 @@ def make_initrd(guest, build, arguments, work):
     return archive
 
 
-def start(machine, guest, initrd, ports):
+def start(machine, guest, initrd, log, ports):
     board, console = BOARDS[machine]
     kernel_flags = f"console={console} quiet panic=-1 mitigations=off cryptomgr.notests"
     command = [f"qemu-system-{machine}", "-M", board, *processor(machine), "-m", "2G"]
     command += ["-nodefaults", "-display", "none", "-nic", "none", "-no-reboot"]
-    command += ["-kernel", "kernel", "-initrd", initrd, "-serial", "file:console.log"]
+    command += ["-kernel", "kernel", "-initrd", initrd, "-serial", f"file:{log}"]
     command += ["-append", f"{kernel_flags} pyrometer_test_guest"]
     command += ["-drive", "file=root.img,format=raw,if=virtio,snapshot=on"]
     command += ["-device", "virtio-serial"]
@@ -119,7 +119,7 @@ def relay(connection):
 
 
 def main(machine, guest, build, *arguments):
-    guest = Path(guest).resolve()
+    guest, log = Path(guest).resolve(), Path(build).resolve() / "console.log"
     (output, guest_output), (jobs, guest_jobs) = socket.socketpair(), socket.socketpair()
     with tempfile.TemporaryDirectory(prefix="pyrometer-vm-") as name:
         work = Path(name)
@@ -128,15 +128,16 @@ def main(machine, guest, build, *arguments):
         compiler = Compiler(f"{machine}-linux-gnu-gcc", guest / "root", work / "tmp")
         threading.Thread(target=compiler.serve, args=[jobs], daemon=True).start()
         with guest_output, guest_jobs:
-            qemu = start(machine, guest, initrd, {"output": guest_output, "compiler": guest_jobs})
+            ports = {"output": guest_output, "compiler": guest_jobs}
+            qemu = start(machine, guest, initrd, log, ports)
         try:
             status = relay(output)
         finally:
             qemu.kill()
             qemu.wait()
     if status is None:
-        log = (guest / "console.log").read_text(errors="replace")
-        sys.exit(f"{log[-5000:]}\nthe {machine} guest stopped before its tests ended")
+        last_words = log.read_text(errors="replace")[-5000:]
+        sys.exit(f"{last_words}\nthe {machine} guest stopped before its tests ended")
     sys.exit(status)
 
 
