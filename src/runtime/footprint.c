@@ -149,9 +149,9 @@ int walk_read_fixed(struct walk *walk, __u64 runtime_addr, void *out, __u32 len)
 struct step {
     struct extent *extent;
     enum footprint_part part;
+    size_t piece;
 };
 
-// Walks go from the leaf, whose frames change fastest. So those are copied nearest to the head.
 static int compare_steps(const void *left, const void *right)
 {
     static const int ranks[] = {
@@ -159,8 +159,21 @@ static int compare_steps(const void *left, const void *right)
     const struct step *a = left, *b = right;
     if (a->part != b->part)
         return COMPARE(ranks[a->part], ranks[b->part]);
-    int order = (int32_t)(a->extent->use - b->extent->use);
-    return a->part == FOOTPRINT_BEFORE ? -order : order;
+    if (a->part == FOOTPRINT_HEAD)
+        return (int32_t)(a->extent->use - b->extent->use);
+    return COMPARE(a->extent->page, b->extent->page);
+}
+
+static bool add_piece(struct footprint *footprint, struct step *step, bool may_join)
+{
+    struct iovec piece = piece_of(step->extent);
+    struct iovec *last = may_join ? &footprint->pieces.items[footprint->pieces.len - 1] : NULL;
+    if (last && (uintptr_t)last->iov_base + last->iov_len == (uintptr_t)piece.iov_base)
+        last->iov_len += piece.iov_len;
+    else if (!vec_push(&footprint->pieces, piece))
+        return false;
+    step->piece = footprint->pieces.len - 1;
+    return true;
 }
 
 void footprint_copy(struct footprint *footprint, struct remote *remote)
@@ -180,22 +193,20 @@ void footprint_copy(struct footprint *footprint, struct remote *remote)
     vec_sort(&steps, compare_steps);
     size_t len = 0;
     vec_each (step, &steps) {
-        struct iovec piece = piece_of(step->extent);
         step->extent->at[step->part == FOOTPRINT_AFTER] = (uint32_t)len;
-        len += piece.iov_len;
-        ok &= vec_push(&footprint->pieces, piece);
+        len += piece_of(step->extent).iov_len;
+        ok = ok && add_piece(footprint, step, step > steps.items && step[-1].part == step->part);
     }
     if (!ok || !steps.len || !vec_reserve(&footprint->bytes, len))
         return;
     footprint->bytes.len = len;
-    size_t copied =
-        remote_gather(remote, footprint->pieces.items, steps.len, footprint->bytes.items);
-    if (copied < steps.len)
-        steps.items[copied].extent->is_unreadable = true;
-    for (const struct step *step = steps.items; step < steps.items + copied; step++) {
-        if (step->part == FOOTPRINT_BEFORE)
-            continue;
-        step->extent->copied_start = step->extent->start;
-        step->extent->copied_end = step->extent->end;
+    size_t copied = remote_gather(remote, footprint->pieces.items, footprint->pieces.len,
+                                  footprint->bytes.items);
+    vec_each (step, &steps) {
+        step->extent->is_unreadable |= step->piece == copied;
+        if (step->piece < copied && step->part != FOOTPRINT_BEFORE) {
+            step->extent->copied_start = step->extent->start;
+            step->extent->copied_end = step->extent->end;
+        }
     }
 }

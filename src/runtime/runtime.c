@@ -36,6 +36,7 @@ void runtime_destroy(struct runtime *runtime)
         return;
     struct runtime_state *state = runtime->state;
     frame_cache_deinit(&state->frames);
+    known_paths_deinit(&state->paths);
     vec_deinit(&state->named_threads);
     map_deinit(&state->inner_tids);
     remote_close(&state->memory);

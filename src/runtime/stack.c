@@ -1,7 +1,9 @@
 #include "runtime/stack.h"
 
+#include "runtime/state.h"
+
 enum {
-    MAX_ATTEMPTS = 16,
+    MAX_ATTEMPTS = 64,
     MAX_STEPS = 8 * MAX_RUNTIME_FRAMES
 };
 
@@ -72,17 +74,33 @@ static bool attempt(struct runtime *runtime, uint64_t thread, struct runtime_sta
     stack->holds_lock = walk.holds_lock;
     stack->frames.len = 0;
     stack->is_truncated = false;
+    uint64_t former_odd_call = stack->odd_call;
+    stack->odd_call = 0;
     if (start == WALK_END || start == WALK_BROKEN)
         return start == WALK_END;
 
     footprint->part = FOOTPRINT_AFTER;
     enum walk_result end = walk_frames(&runtime->plan, walk, &stack->frames);
-    if (end == WALK_BROKEN || footprint->has_missed)
-        return false;
-    stack->is_truncated = end == WALK_FOUND;
     footprint->part = FOOTPRINT_BEFORE;
-    return walk_frames(&runtime->plan, walk, &stack->earlier) == end && !footprint->has_missed &&
-           is_same_path(&stack->earlier, &stack->frames);
+    enum walk_result earlier_end = walk_frames(&runtime->plan, walk, &stack->earlier);
+
+    struct known_paths *known = &runtime->state->paths;
+    if (end != WALK_BROKEN && end == earlier_end && !footprint->has_missed &&
+        is_same_path(&stack->earlier, &stack->frames)) {
+        // Copies can be torn alike, by a program that repeats itself. That does not happen twice.
+        uint64_t odd_call = known_paths_judge(known, &stack->frames).odd_call;
+        bool is_trusted = !odd_call || odd_call == former_odd_call;
+        known_paths_note(known, &stack->frames);
+        stack->odd_call = odd_call;
+        stack->is_truncated = end == WALK_FOUND;
+        return is_trusted;
+    }
+    if (end == WALK_END && known_paths_judge(known, &stack->frames).is_known)
+        return true;
+    runtime_frames later = stack->frames;
+    stack->frames = stack->earlier;
+    stack->earlier = later;
+    return earlier_end == WALK_END && known_paths_judge(known, &stack->frames).is_known;
 }
 
 bool runtime_read_stack(struct runtime *runtime, uint64_t thread, struct runtime_stack *stack)

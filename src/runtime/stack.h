@@ -2,9 +2,8 @@
 #pragma once
 
 #include "runtime/footprint.h"
+#include "runtime/known_paths.h"
 #include "runtime/runtime.h"
-
-typedef VEC(struct runtime_frame) runtime_frames;
 
 /** A zeroed stack is empty and ready. Keep one for each thread: later reads are much cheaper. */
 struct runtime_stack {
@@ -14,6 +13,7 @@ struct runtime_stack {
 
     // The rest belongs to stack.c.
     runtime_frames earlier;
+    uint64_t odd_call; // of the last attempt
     struct footprint footprint;
 };
 

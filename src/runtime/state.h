@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "runtime/known_paths.h"
 #include "runtime/language.h"
 
 /** The names that have been read. A zeroed cache is empty and ready. */
@@ -20,6 +21,7 @@ struct runtime_state {
     struct remote memory;
     enum fitness fitness;
     struct frame_cache frames;
+    struct known_paths paths;
 
     runtime_threads named_threads;
     int64_t named_at_ns;
