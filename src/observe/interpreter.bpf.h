@@ -179,11 +179,13 @@ static long step_until_over(__u32 index, const struct walk_loop *loop)
     return step_once(loop->plan, loop->walker) != 0;
 }
 
-// Returns an id as the task's own PID namespace has it.
+// Returns an id as the task's own PID namespace has it. `pid` must come from BPF_CORE_READ(), as
+// the verifier allows no variable offset from a pointer whose type it knows.
 static __always_inline __u32 innermost_id(struct pid *pid)
 {
     __u64 numbers = (__u64)pid + bpf_core_field_offset(pid->numbers);
-    struct upid *upid = (void *)(numbers + (__u64)pid->level * bpf_core_type_size(struct upid));
+    __u64 level = BPF_CORE_READ(pid, level);
+    struct upid *upid = (void *)(numbers + level * bpf_core_type_size(struct upid));
     return (__u32)BPF_CORE_READ(upid, nr);
 }
 
@@ -196,8 +198,8 @@ static __always_inline int find_thread(struct walk_loop *loop, __u32 tid)
     __builtin_memset(walk, 0, sizeof *walk);
     walk->thread = guess;
     walk->thread_pointer = thread_pointer(task);
-    walk->tid = innermost_id(task->thread_pid);
-    walk->pid = innermost_id(task->group_leader->thread_pid);
+    walk->tid = innermost_id(BPF_CORE_READ(task, thread_pid));
+    walk->pid = innermost_id(BPF_CORE_READ(task, group_leader, thread_pid));
     bpf_loop(MAX_SEEK_STEPS, seek_until_known, loop, 0);
     if (loop->walker->walked.ending != WALK_FOUND)
         return 0;
