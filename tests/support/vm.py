@@ -1,4 +1,4 @@
-"""A pytest plugin for the tests that run only in a guest of `./dev vm`."""
+"""A pytest plugin for the guests of `./dev vm`."""
 
 from pathlib import Path
 
@@ -13,3 +13,13 @@ def guest():
     """Lets a test profile the whole machine, or change its kernel's settings."""
     if not IN_GUEST:
         pytest.skip("takes over the whole machine, so it runs only in ./dev vm")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A guest allows everything, so a skip there would hide a fault, such as a rejected program."""
+    report = yield
+    if IN_GUEST and report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"no test may skip in a guest: {report.longrepr}"
+    return report
