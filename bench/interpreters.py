@@ -26,7 +26,7 @@ IDLE_THREADS = 200
 PROGRAMS = {"python": "deep_gaps.py", "ruby": "deep_gaps.rb"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sampler:
     name: str
     command: Command  # to which the rate, the output and the pid are added
