@@ -106,7 +106,8 @@ void identify_running(struct identifier *identifier, struct process *process, pi
     if (!procfs_is_kernel_thread(process->pid))
         return presume(identifier, process, "");
     process->name[strcspn(process->name, "/")] = '\0';
-    struct process_evidence evidence = {process->name, .executable = "", .is_kernel_thread = true, .placement = &(struct placement){.cgroup = "/"}};
+    struct process_evidence evidence = {process->name, .executable = "", .is_kernel_thread = true,
+                                        .placement = &(struct placement){.cgroup = "/"}};
     set_facts(&process->identity, facts_create(&evidence));
 }
 
