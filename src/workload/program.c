@@ -22,7 +22,7 @@ static const struct interpreter interpreters[] = {
     {" ruby ", " -I -r -C -E --enable --disable --encoding ", " -e ", "", "",
      .has_letter_flags = true},
     {" php ", " -c -d -z -t -S --define --php-ini ", " -r --run ", "", ""},
-    {" perl ", " -I ", " -e -E ", "", "", .has_letter_flags = true},
+    {" perl ", " -I -M -m ", " -e -E ", "", "", .has_letter_flags = true},
     {" node nodejs bun deno ",
      " -r --require --import --loader --experimental-loader -C --conditions --env-file --title ",
      " -e --eval -p --print eval ", "", " run "},
@@ -118,8 +118,8 @@ static struct text name_script(struct text path)
 static struct text deciding_option(const struct interpreter *interpreter, struct text word,
                                    char letter[static 2])
 {
-    if (!interpreter->has_letter_flags || word.len < 3 || word.len > 4 || word.data[0] != '-' ||
-        is_among((struct text){word.data, 2}, interpreter->valued))
+    if (!interpreter->has_letter_flags || word.len < 3 || word.data[0] != '-' ||
+        word.data[1] == '-' || is_among((struct text){word.data, 2}, interpreter->valued))
         return word;
     letter[0] = '-';
     letter[1] = word.data[word.len - 1];
