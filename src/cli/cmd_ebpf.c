@@ -13,6 +13,7 @@ struct run {
     struct tags tags;
     struct session session;
     struct labeller *labeller;
+    struct jit *jit;
     struct observer *observer;
     struct pyro_agent *agent;
 };
@@ -21,6 +22,7 @@ static void run_deinit(struct run *run)
 {
     agent_destroy(run->agent);
     observer_destroy(run->observer);
+    jit_destroy(run->jit);
     labeller_destroy(run->labeller);
     session_deinit(&run->session);
     tags_deinit(&run->tags);
@@ -89,7 +91,6 @@ static struct pyro_error *plan(struct run *run, const struct log *log, struct ob
         .with_threads = flags->threads,
         .with_interpreters = !flags->native_only,
         .only_lock_holder = flags->gil_only,
-        .may_attach = run->settings.attach,
         .log = log,
     };
     TRY(choose_mode(flags, out));
@@ -113,6 +114,10 @@ static struct pyro_error *start(struct run *run, const struct log *log)
     settings->labels.service = name && *name ? tags_get(&run->tags, LABEL_SERVICE) : NULL;
     TRY(labeller_create(&settings->labels, &run->labeller));
     options.labeller = run->labeller;
+    struct jit_options jit = {
+        .may_attach = settings->attach, .memory_limit = options.memory.generated_names, .log = log};
+    TRY(jit_create(&jit, &run->jit));
+    options.jit = run->jit;
     TRY(error_wrap(observer_create(&options, &run->observer), "cannot profile %s",
                    buf_str(&run->subject)));
     each_kind(kind, options.kinds)

@@ -1,6 +1,7 @@
 #include "cli/samplers.h"
 
 #include "observe/preload_file.h"
+#include "observe/preload_java.h"
 #include "profile/merge.h"
 
 enum {
@@ -43,6 +44,7 @@ static struct pyro_error *start_preload(struct samplers *samplers, const char *p
         .cached_modules = (uint32_t)flags->symbol_cache_size,
         .naming_time_ns = flags->naming_time_ns,
         .with_threads = flags->threads,
+        .jit = samplers->jit,
         .log = samplers->log,
     };
     TRY(preload_check_program(program));
@@ -53,15 +55,21 @@ static struct pyro_error *start_preload(struct samplers *samplers, const char *p
     return NULL;
 }
 
-struct pyro_error *samplers_prepare(struct samplers *samplers, const char *program)
+struct pyro_error *samplers_prepare(struct samplers *samplers, char *const *argv)
 {
-    TRY(share_out_kinds(samplers, program != NULL));
-    if (!program)
+    TRY(share_out_kinds(samplers, argv != NULL));
+    if (samplers->preloaded_kinds || samplers->observed_kinds) {
+        struct jit_options options = {.may_attach = true, .is_started = argv, .log = samplers->log};
+        TRY(jit_create(&options, &samplers->jit));
+    }
+    if (!argv)
         return NULL;
     if (samplers->preloaded_kinds)
-        TRY(start_preload(samplers, program));
-    if (samplers->preloaded_kinds || samplers->observed_kinds)
-        TRY(jit_add_variables(&samplers->text, &samplers->variables));
+        TRY(start_preload(samplers, argv[0]));
+    if (samplers->jit) {
+        TRY(jit_add_variables(argv, &samplers->text, &samplers->variables));
+        TRY(preload_java_add(argv, &samplers->text, &samplers->variables));
+    }
     return vec_push(&samplers->variables, NULL) ? NULL : error_no_memory();
 }
 
@@ -105,7 +113,7 @@ static struct pyro_error *start_observer(struct samplers *samplers, pid_t pid, b
         .with_threads = flags->threads,
         .with_interpreters = !flags->native_only,
         .only_lock_holder = flags->gil_only,
-        .may_attach = true,
+        .jit = samplers->jit,
         .poller = samplers->poller,
         .log = samplers->log,
     };
@@ -183,6 +191,7 @@ void samplers_deinit(struct samplers *samplers)
     observer_destroy(samplers->observer);
     preload_host_destroy(samplers->preload);
     poller_destroy(samplers->poller); // last, as the others ask it what it covers
+    jit_destroy(samplers->jit);
     vec_deinit(&samplers->variables);
     arena_deinit(&samplers->text);
     *samplers = (struct samplers){0};

@@ -5,6 +5,7 @@
 #include "cli/session_flags.h"
 #include "observe/observer.h"
 #include "observe/preload_host.h"
+#include "runtime/jit/variables.h"
 
 /** Set the first four fields of a zeroed one. It must not move after that. */
 struct samplers {
@@ -13,6 +14,7 @@ struct samplers {
     uint32_t kinds;
     enum mode mode;
 
+    struct jit *jit;
     struct observer *observer;
     struct preload_host *preload;
     struct poller *poller; // for interpreters, where BPF does not read them
@@ -28,8 +30,8 @@ struct samplers {
     } sources[KIND_COUNT];
 };
 
-/** Does what comes before the start of `program`, which is NULL for a process that is running. */
-struct pyro_error *samplers_prepare(struct samplers *samplers, const char *program);
+/** Does what comes before the start of a command, which is NULL for a process that is running. */
+struct pyro_error *samplers_prepare(struct samplers *samplers, char *const *argv);
 
 /** `is_held` says that the process is our child, and waits just before its exec. */
 struct pyro_error *samplers_attach(struct samplers *samplers, pid_t pid, bool is_held);

@@ -73,7 +73,7 @@ static struct pyro_error *try_mode(struct session *session, const struct plan *p
     samplers_deinit(&session->samplers);
     struct samplers *samplers = &session->samplers;
     *samplers = (struct samplers){plan->flags, plan->log, session->kinds, mode};
-    TRY(samplers_prepare(samplers, plan->argv ? plan->argv[0] : NULL));
+    TRY(samplers_prepare(samplers, plan->argv));
     if (!plan->argv)
         return samplers_attach(samplers, (pid_t)plan->flags->pid, false);
     TRY(child_hold(&session->child, plan->argv, plan->identity, &plan->inheritance,

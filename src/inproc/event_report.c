@@ -88,7 +88,7 @@ static uint32_t locate_frame(struct builder *builder, uint64_t frame)
         return locate_name(builder, FRAME_UNKNOWN);
     struct map_entry *entry = map_put(&builder->locations, frame);
     builder->profile->failed |= !entry;
-    uint64_t elf_vaddr = frame & ((UINT64_C(1) << FRAME_IMAGE_SHIFT) - 1);
+    uint64_t elf_vaddr = frame_address(frame);
     if (entry && !entry->number)
         entry->number = profile_add_location(
             builder->profile, add_mapping(builder, image, elf_vaddr), elf_vaddr, NULL, 0);
@@ -117,8 +117,15 @@ static void push_frames(struct builder *builder, const struct sample_event *samp
     if (sample->flags & SAMPLE_UNSAMPLED)
         push(builder, locate_name(builder, FRAME_UNSAMPLED));
     size_t depth = MIN(sample->depth, builder->options->max_depth);
-    for (size_t i = 0; i < depth; i++)
-        push(builder, locate_frame(builder, sample->frames[i]));
+    const struct report_options *options = builder->options;
+    for (size_t i = 0; i < depth; i++) {
+        uint64_t frame = sample->frames[i];
+        if (options->locate_generated && sample_has_detail(sample, i))
+            push(builder, options->locate_generated(options->context, builder->profile, frame,
+                                                    frame_address(sample->frames[++i])));
+        else
+            push(builder, locate_frame(builder, frame));
+    }
     if (depth < sample->depth || (sample->flags & SAMPLE_TRUNCATED))
         push(builder, locate_name(builder, FRAME_TRUNCATED));
 }

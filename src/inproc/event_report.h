@@ -10,6 +10,11 @@ struct report_options {
     const char *const *blocklist; // ends with NULL; or NULL
     const char *root_frame;       // a name to put under every stack; or NULL
     struct map *modules;          // if set, gains a reference to each mapping's module, by its id
+
+    /** Names a frame of generated code that has a detail; or NULL. */
+    uint32_t (*locate_generated)(void *context, struct pyro_profile *profile, uint64_t address,
+                                 uint64_t detail);
+    void *context;
 };
 
 /** Makes an empty profile with a kind's columns. */

@@ -59,10 +59,24 @@ struct sample_event {
     uint64_t frames[]; // leaf first; then the tags, outermost first, as "name\0value\0"
 };
 
-/** A frame is an image's id above the ELF address of an instruction. Image 0 is code in no file. */
+/**
+ * A frame is an image's id above the ELF address of an instruction. Image 0 is generated code. For
+ * that the preload library gives the runtime address, and then a second word of FRAME_DETAIL.
+ */
 enum {
-    FRAME_IMAGE_SHIFT = 48
+    FRAME_IMAGE_SHIFT = 48,
+    FRAME_DETAIL = 0xffff // holds cursor_method_slot(); the host puts a jit_place's moment there
 };
+
+ALWAYS_INLINE uint64_t frame_address(uint64_t frame)
+{
+    return frame & ((UINT64_C(1) << FRAME_IMAGE_SHIFT) - 1);
+}
+
+ALWAYS_INLINE uint64_t frame_of_detail(uint64_t detail)
+{
+    return (uint64_t)FRAME_DETAIL << FRAME_IMAGE_SHIFT | frame_address(detail);
+}
 
 /** A binary that frames may refer to from now on, and where its code was first seen. */
 struct image_event {
@@ -89,6 +103,13 @@ static inline size_t region_size(void)
     for (long cpus = sysconf(_SC_NPROCESSORS_ONLN); cpus > 2 && ring_size < 16 << 20; cpus /= 2)
         ring_size *= 2;
     return sizeof(struct region) + ring_size;
+}
+
+/** Whether a sample's frame is generated code, with its detail after it. */
+ALWAYS_INLINE bool sample_has_detail(const struct sample_event *event, size_t index)
+{
+    return index + 1 < event->depth && !(event->frames[index] >> FRAME_IMAGE_SHIFT) &&
+           event->frames[index + 1] >> FRAME_IMAGE_SHIFT == FRAME_DETAIL;
 }
 
 ALWAYS_INLINE char *sample_event_tags(const struct sample_event *event)

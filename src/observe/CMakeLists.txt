@@ -17,4 +17,5 @@ add_custom_command(
 pyro_embed(sampler_bpf.c ${program})
 
 pyro_embed(preload_file.c ${PROJECT_BINARY_DIR}/src/preload/libpreload.so)
-add_dependencies(pyro_observe preload)
+pyro_embed(preload_java.c ${PROJECT_BINARY_DIR}/src/preload/libpreload_java.so)
+add_dependencies(pyro_observe preload preload_java)

@@ -25,7 +25,7 @@ struct observer_options {
     bool with_threads;         // samples carry LABEL_THREAD_NAME
     bool with_interpreters;    // BPF mode shows their frames
     bool only_lock_holder;     // leave out the Python threads that do not hold the GIL
-    bool may_attach;           // see struct jit_options
+    struct jit *jit;           // or NULL; it must outlive the observer
     struct poller *poller;     // if not NULL, what it covers is left out
     struct labeller *labeller; // if not NULL, it labels or drops each process
     struct memory_plan memory;

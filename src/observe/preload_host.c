@@ -11,6 +11,7 @@
 #include "inproc/lock_filter.h"
 #include "observe/binary.h"
 #include "observe/preload_file.h"
+#include "observe/preload_jit.h"
 #include "observe/preload_socket.h"
 #include "symbol/resolve.h"
 
@@ -29,6 +30,7 @@ struct guest {
     bool is_over;
     struct region_reader reader;
     struct event_tally tally;
+    struct preload_jit jit;
 };
 
 /** What has been gathered for one kind's next collection. */
@@ -70,6 +72,7 @@ static void channel_deinit(struct channel *channel)
 static struct module *open_image(void *context, const struct mapped_region *first_seen)
 {
     struct guest *guest = context;
+    preload_jit_notice(&guest->jit, first_seen);
     struct binary *binary =
         binary_cache_get(&guest->host->binaries, guest->process.pid, first_seen);
     if (!binary)
@@ -83,8 +86,11 @@ static bool review_sample(void *context, struct sample_event *sample)
     struct guest *guest = context;
     struct poller *poller = guest->host->poller;
     bool is_time = sample->header.type == EVENT_CPU || sample->header.type == EVENT_WALL;
-    return !is_time || !poller ||
-           !poller_covers(poller, guest->process.pid, (pid_t)sample->tid, sample->time_ns);
+    if (is_time && poller &&
+        poller_covers(poller, guest->process.pid, (pid_t)sample->tid, sample->time_ns))
+        return false;
+    preload_jit_place(&guest->jit, sample);
+    return true;
 }
 
 // Moves a guest's samples of one kind to its channel.
@@ -95,7 +101,10 @@ static struct pyro_error *hand_over(struct guest *guest, struct channel *channel
                                       .heap_interval_bytes = options->heap_interval_bytes};
     if (!channel->profile)
         TRY(event_report_create(channel->kind, &settings, &channel->profile));
-    struct report_options report = {MAX_PROBE_DEPTH, NULL, guest->process.name, &channel->modules};
+    struct report_options report = {MAX_PROBE_DEPTH,     NULL,
+                                    guest->process.name, &channel->modules,
+                                    preload_jit_locate,  &guest->jit};
+    guest->jit.deadline_ns = clock_monotonic_ns() + options->naming_time_ns;
     AUTO(kind_tally_deinit)
     struct kind_tally tally = guest->tally.of_kind[kind_index(channel->kind)];
     guest->tally.of_kind[kind_index(channel->kind)] = (struct kind_tally){0};
@@ -111,6 +120,7 @@ static void guest_destroy(struct guest *guest)
 {
     region_reader_deinit(&guest->reader);
     event_tally_deinit(&guest->tally);
+    jit_unref(guest->jit.code);
     munmap(guest->process.region, guest->process.size);
     free(guest);
 }
@@ -129,6 +139,7 @@ static void admit(struct preload_host *host, const struct newcomer *process)
         (struct guest){host, *process, .tally = {host->options.kinds, !host->options.with_threads}};
     guest->reader = (struct region_reader){process->region, process->size - sizeof(struct region),
                                            open_image, guest, review_sample};
+    guest->jit = (struct preload_jit){host->options.jit, process->pid};
     host->has_had_guest = true;
 }
 
@@ -138,6 +149,7 @@ static size_t read_guest(struct guest *guest)
     struct preload_host *host = guest->host;
     uint64_t samples_before = guest->reader.sample_count;
     guest->is_over |= kill(guest->process.pid, 0) && errno == ESRCH;
+    preload_jit_look(&guest->jit);
     size_t len = region_read(&guest->reader, &guest->tally, guest->is_over);
     host->sample_count += guest->reader.sample_count - samples_before;
     if (guest->is_over) {

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "inproc/kinds.h"
+#include "runtime/jit/jit.h"
 #include "runtime/poller.h"
 
 struct preload_options {
@@ -14,6 +15,7 @@ struct preload_options {
     bool leaves_no_file;     // programs load the library from our memory, which ends with us
     uint32_t cached_modules; // see struct symbolizer_options
     int64_t naming_time_ns;  // how long one collection may spend on names
+    struct jit *jit;         // or NULL; it must outlive the host
     const struct log *log;
 };
 

@@ -119,8 +119,7 @@ struct pyro_error *sample_counter_init(struct sample_counter *counter,
     if (options->target.kind == SCOPE_MACHINE)
         counter->period_ns += counter->period_ns / 101;
     counter->tracker.on_exit = on_thread_exit;
-    counter->tracker.jit =
-        (struct jit_options){options->may_attach, options->target.awaits_exec, options->log};
+    counter->tracker.jit = options->jit;
     counter->walker.with_threads = options->with_threads;
     counter->walker.tally = &counter->tally;
     counter->walker.tally_serial = 1;

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "observe/yjit_frame.h"
+#include "runtime/jit/recognise.h"
 #include "unwind/code.h"
 
 static const struct code_region *find_region(struct stack_walker *walker, uint64_t runtime_addr)
@@ -13,29 +15,45 @@ static const struct code_region *find_region(struct stack_walker *walker, uint64
     return region;
 }
 
-static uint32_t generated_frame(struct stack_walker *walker, uint64_t runtime_addr)
+// Whether a rule leads from the cursor's frame to code.
+static bool leads_to_code(const struct stack_walker *walker, struct unwind_cursor cursor,
+                          const struct unwind_rule *rule)
 {
-    struct jit_code *jit = walker->process->jit;
-    if (!jit)
-        return tally_named_frame(walker->tally, FRAME_UNKNOWN);
-    return tally_jit_frame(walker->tally, jit, runtime_addr,
-                           jit_moment(jit, runtime_addr, walker->time_ns));
+    return unwind_step(&cursor, rule) == UNWIND_STEPPED && process_find(walker->process, cursor.pc);
 }
 
-// Adds the frame at `pc` and returns its rule. NULL if `pc` is not code, or the stack is full.
-static const struct unwind_rule *push_frame(struct stack_walker *walker, uint64_t pc,
-                                            bool interrupted)
+static const struct unwind_rule *push_generated_frame(struct stack_walker *walker,
+                                                      const struct unwind_cursor *cursor)
 {
     static const struct unwind_rule by_frame_pointer = {.kind = RULE_FRAME_POINTER};
-    const struct code_region *region = find_region(walker, pc);
+    struct jit_code *jit = walker->process->jit;
+    if (!jit) {
+        walker->frames[walker->depth++] = tally_named_frame(walker->tally, FRAME_UNKNOWN);
+        return &by_frame_pointer;
+    }
+    struct jit_place place = jit_place_of(jit, instruction_of(cursor->pc, cursor->interrupted),
+                                          cursor_method_slot(cursor), walker->time_ns);
+    walker->frames[walker->depth++] =
+        tally_jit_frame(walker->tally, jit, place.address, place.moment);
+    bool is_frameless = cursor->interrupted &&
+                        jit_frameless_rule(jit, cursor->pc, place, &walker->frameless) &&
+                        leads_to_code(walker, *cursor, &walker->frameless);
+    return is_frameless ? &walker->frameless : &by_frame_pointer;
+}
+
+// Adds the cursor's frame and returns its rule. NULL if it is not in code, or the stack is full.
+static const struct unwind_rule *push_frame(struct stack_walker *walker,
+                                            const struct unwind_cursor *cursor)
+{
+    const struct code_region *region = find_region(walker, cursor->pc);
     if (!region || walker->depth >= MAX_STACK_DEPTH)
         return NULL;
     struct binary *binary = region->binary;
-    struct site *site = binary ? binary_site(binary, pc - region->bias, interrupted) : NULL;
-    if (!site) {
-        walker->frames[walker->depth++] = generated_frame(walker, instruction_of(pc, interrupted));
-        return &by_frame_pointer;
-    }
+    bool is_generated = !binary || (!binary->module && jit_is_managed_file(binary->path));
+    struct site *site =
+        is_generated ? NULL : binary_site(binary, cursor->pc - region->bias, cursor->interrupted);
+    if (!site)
+        return push_generated_frame(walker, cursor);
     if (site->tally != walker->tally_serial) {
         site->tally = walker->tally_serial;
         site->frame = binary->module
@@ -59,8 +77,8 @@ static bool follow_linked_frames(struct stack_walker *walker, const struct raw_s
         if (!cursor_load(&sample->cursor, fp, &fp))
             return false;
     for (; at < sample->linked_depth; at++) {
-        const struct unwind_rule *rule =
-            push_frame(walker, sample->linked_frames[at] & ARCH_CODE_ADDRESS_MASK, false);
+        struct unwind_cursor linked = {sample->linked_frames[at] & ARCH_CODE_ADDRESS_MASK};
+        const struct unwind_rule *rule = push_frame(walker, &linked);
         if (!rule || rule->kind == RULE_ROOT)
             return rule != NULL;
     }
@@ -72,10 +90,11 @@ static bool push_user_frames(struct stack_walker *walker, struct raw_sample *sam
 {
     struct unwind_cursor *cursor = &sample->cursor;
     uint64_t leaf_fp = cursor->regs[DWARF_REG_FP];
-    for (const struct unwind_rule *rule;
-         (rule = push_frame(walker, cursor->pc, cursor->interrupted));) {
+    for (const struct unwind_rule *rule; (rule = push_frame(walker, cursor));) {
         uint64_t pc = instruction_of(cursor->pc, cursor->interrupted);
-        enum unwind_result result = unwind_step(cursor, rule);
+        const struct unwind_rule *by_yjit =
+            walker->region->binary ? NULL : yjit_frame_rule(walker->process, cursor);
+        enum unwind_result result = unwind_step(cursor, by_yjit ?: rule);
         if (sample->interpreted.depth)
             interleaver_note(&walker->interleaver, walker->region, pc,
                              result == UNWIND_STEPPED ? cursor->regs[DWARF_REG_SP] : 0);

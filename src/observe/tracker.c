@@ -57,7 +57,7 @@ static void note_code(struct tracker *tracker, const struct thread *thread,
 {
     struct process *process = thread->process;
     process_map(process, &tracker->binaries, thread->tid, region);
-    jit_notice(&process->jit, process->pid, region, &tracker->jit);
+    jit_notice(tracker->jit, &process->jit, process->pid, region);
     interpreters_notice(tracker->interpreters, process, process_find(process, region->start));
 }
 

@@ -25,7 +25,7 @@ struct tracker {
     void (*on_exit)(struct tracker *tracker, const struct thread *thread, int64_t time_ns);
 
     struct interpreters *interpreters; // is told of each process's code and end; may be NULL
-    struct jit_options jit;
+    struct jit *jit;
 
     struct identifier *identifier; // may be NULL
 

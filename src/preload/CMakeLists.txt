@@ -7,9 +7,12 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}" LINK_OPTIONS ""
 file(GLOB sources CONFIGURE_DEPENDS *.c ../inproc/probe/*.c ../unwind/*.c)
 add_library(preload MODULE ${sources} ../inproc/patch.c ../base/maps_line.c ../base/thread.c)
 target_compile_definitions(preload PRIVATE PYRO_PRELOAD)
-target_compile_options(preload PRIVATE -O2 -g0 -U_FORTIFY_SOURCE -fno-stack-protector)
-target_link_options(preload PRIVATE
-  -nostdlib -s -Wl,--gc-sections -Wl,-z,relro,-z,now -Wl,--no-as-needed)
+add_library(preload_java MODULE java/launch.c)
+foreach(library preload preload_java)
+  target_compile_options(${library} PRIVATE -O2 -g0 -U_FORTIFY_SOURCE -fno-stack-protector)
+  target_link_options(${library} PRIVATE
+    -nostdlib -s -Wl,--gc-sections -Wl,-z,relro,-z,now -Wl,--no-as-needed)
+endforeach()
 
 # Before glibc 2.34, threads and dlsym were in libraries of their own, which the program may not
 # have loaded. Empty libraries of those names make us ask for them; later versions and musl cope.

@@ -61,3 +61,10 @@ ALWAYS_INLINE bool cursor_load(const struct unwind_cursor *cursor, uint64_t runt
     }
     return false;
 }
+
+/** Returns the word in which a frame of the JVM's interpreter has its method, or 0. */
+ALWAYS_INLINE uint64_t cursor_method_slot(const struct unwind_cursor *cursor)
+{
+    uint64_t fp, word;
+    return cursor_reg(cursor, DWARF_REG_FP, &fp) && cursor_load(cursor, fp - 24, &word) ? word : 0;
+}

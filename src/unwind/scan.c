@@ -6,6 +6,7 @@
 
 enum {
     MAX_STEPS = 4000,         // instructions for one rule, over all attempts
+    MAX_LEAF_STEPS = 400,     // the same in generated code
     MAX_FRAME = 64 << 20,     // keeps sums of offsets far from overflow
     MAX_STUB = 16,            // the length of code that does one thing and leaves
     MAX_START_DISTANCE = 512, // how far back the start of a function is sought
@@ -272,4 +273,56 @@ SIGNAL_SAFE bool scan_rule_since(const struct unwind_code *code, uint64_t start,
                                  struct unwind_rule *rule)
 {
     return scan_between(&(struct scan){.code = code}, start, pc, rule);
+}
+
+SIGNAL_SAFE void scan_rule_without_frame(int32_t cfa_offset, struct unwind_rule *rule)
+{
+    start_rule(rule, false, cfa_offset);
+}
+
+// Follows a path until it makes a frame record (FLOW_NEXT), shows that there is one (FLOW_HALT), or
+// leaves the function in some way.
+SIGNAL_SAFE static enum flow follow_to_record(struct scan *scan, struct path *path)
+{
+    for (struct instruction next; ++scan->steps <= MAX_STEPS && decode_at(scan, path->pc, &next);) {
+        if (next.flow >= FLOW_RETURN || next.flow == FLOW_CALL)
+            return next.flow == FLOW_HALT ? FLOW_STOP : next.flow;
+        apply(path, &next);
+        if (next.sets_fp)
+            return FLOW_NEXT;
+        if (path->loaded[SAVED_FP].base || path->loaded[SAVED_RETURN].base ||
+            path->sp.base != BASE_SP)
+            return FLOW_HALT;
+        uint64_t target = path->pc + (uint64_t)next.target;
+        path->pc = next.flow == FLOW_JUMP ? target : path->pc + next.len;
+        if (next.flow == FLOW_JUMP && !first_visit(scan, target))
+            break;
+        if (next.flow == FLOW_BRANCH)
+            postpone(scan, path, target);
+    }
+    return FLOW_STOP;
+}
+
+SIGNAL_SAFE bool scan_frameless_rule(const struct unwind_code *code, uint64_t pc,
+                                     struct unwind_rule *rule)
+{
+    struct scan scan = {.code = code, .steps = MAX_STEPS - MAX_LEAF_STEPS};
+    struct path path;
+    bool calls = false, jumps_away = false;
+    for (begin(&scan, pc, false); next_path(&scan, &path);) {
+        enum flow end = follow_to_record(&scan, &path);
+        calls |= end == FLOW_CALL;
+        if (end == FLOW_HALT)
+            return false;
+        if (end == FLOW_STOP || end == FLOW_CALL)
+            continue;
+        struct place record = path.stored[SAVED_FP].base ? path.stored[SAVED_FP] : path.fp;
+        int32_t offset = end == FLOW_NEXT ? record.offset + 16 : path.sp.offset + ARCH_CALL_PUSHES;
+        start_rule(rule, false, offset);
+        // A jump to somewhere unknown may be a stub's, or a switch inside a frame.
+        if (end != FLOW_INDIRECT || offset < 0)
+            return offset >= 0;
+        jumps_away = true;
+    }
+    return jumps_away && !calls;
 }

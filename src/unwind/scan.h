@@ -11,3 +11,14 @@ bool scan_find_rule(const struct unwind_code *code, uint64_t pc, bool interrupte
 /** The rule at a return address by what the function has done since `start`, from sp if it can. */
 bool scan_rule_since(const struct unwind_code *code, uint64_t start, uint64_t pc,
                      struct unwind_rule *rule);
+
+/**
+ * For generated code, whose functions keep frame records. Where a thread was interrupted before its
+ * function made one or after it left it, or in one that makes none, the record is the caller's.
+ * This gives the rule for those places, and false for all others. It can err, so check where it
+ * leads.
+ */
+bool scan_frameless_rule(const struct unwind_code *code, uint64_t pc, struct unwind_rule *rule);
+
+/** Makes such a rule again from its `cfa_offset`. */
+void scan_rule_without_frame(int32_t cfa_offset, struct unwind_rule *rule);

@@ -34,7 +34,7 @@ static atomic_size_t recent_count;
 
 // Whoever finds this set goes without, and never waits. It guards what follows.
 static atomic_bool is_searching;
-static int64_t next_search_ns;
+static _Atomic int64_t next_search_ns;
 static size_t next_replaced;
 static char text[8192];
 
@@ -166,6 +166,13 @@ SIGNAL_SAFE static bool search(uint64_t runtime_addr, struct placement *out)
     return found;
 }
 
+// A library may have taken its place, so we look again now and then, but only when we can.
+SIGNAL_SAFE static bool is_still_generated(const struct recent *entry)
+{
+    int64_t now_ns = system_time_ns(CLOCK_MONOTONIC_COARSE);
+    return now_ns < entry->expiry_ns || is_searching || now_ns < next_search_ns;
+}
+
 SIGNAL_SAFE static bool find_known(uint64_t runtime_addr, struct placement *out)
 {
     for (size_t i = 0, count = permanent_count; i < count; i++) {
@@ -177,8 +184,7 @@ SIGNAL_SAFE static bool find_known(uint64_t runtime_addr, struct placement *out)
     for (const struct recent *entry = recent, *end = recent + recent_count; entry < end; entry++) {
         *out = (struct placement){entry->start, entry->end, entry->bias, entry->image};
         if (runtime_addr >= out->start && runtime_addr < out->end)
-            return out->image ? image_is_at(out->image, out->bias)
-                              : system_time_ns(CLOCK_MONOTONIC_COARSE) < entry->expiry_ns;
+            return out->image ? image_is_at(out->image, out->bias) : is_still_generated(entry);
     }
     return false;
 }

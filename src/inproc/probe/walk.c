@@ -182,6 +182,12 @@ SIGNAL_SAFE static size_t read_code(void *placement, uint64_t elf_vaddr, void *o
     return peek(((const struct placement *)placement)->bias + elf_vaddr, out, len);
 }
 
+SIGNAL_SAFE static bool leads_to_code(struct unwind_cursor cursor, const struct unwind_rule *rule)
+{
+    struct placement unused;
+    return unwind_step(&cursor, rule) == UNWIND_STEPPED && code_map_find(cursor.pc, &unused);
+}
+
 SIGNAL_SAFE static void find_rule(struct walk *walk, struct unwind_rule *rule)
 {
     static const struct cfi_table none;
@@ -192,7 +198,9 @@ SIGNAL_SAFE static void find_rule(struct walk *walk, struct unwind_rule *rule)
     uint64_t pc = cursor->pc - walk->code.bias, start, end, fp;
     if (!image) {
         bool is_signal = code_is_sigreturn(&code, pc, cursor->interrupted);
-        *rule = (struct unwind_rule){.kind = is_signal ? RULE_SIGNAL : RULE_FRAME_POINTER};
+        if (is_signal || !cursor->interrupted || !scan_frameless_rule(&code, pc, rule) ||
+            !leads_to_code(*cursor, rule))
+            *rule = (struct unwind_rule){.kind = is_signal ? RULE_SIGNAL : RULE_FRAME_POINTER};
         return;
     }
     code_find_rule(&code, pc, cursor->interrupted, rule);
@@ -207,6 +215,19 @@ SIGNAL_SAFE static void find_rule(struct walk *walk, struct unwind_rule *rule)
         scan_rule_since(&code, start, pc, rule);
 }
 
+SIGNAL_SAFE static void push_frame(struct walk *walk, uint64_t runtime_addr)
+{
+    uint64_t *frames = walk->out->event.sample.frames;
+#ifdef PYRO_PRELOAD
+    if (!walk->code.image && walk->depth + 1 < walk->max_depth) {
+        frames[walk->depth++] = frame_address(runtime_addr);
+        frames[walk->depth++] = frame_of_detail(cursor_method_slot(&walk->cursor));
+        return;
+    }
+#endif
+    frames[walk->depth++] = frame_of(&walk->code, runtime_addr);
+}
+
 // Takes one step by any rule. *is_exotic tells whether the rule needs more than quick steps
 // restore.
 SIGNAL_SAFE static enum unwind_result step(struct walk *walk, bool *is_exotic)
@@ -217,8 +238,7 @@ SIGNAL_SAFE static enum unwind_result step(struct walk *walk, bool *is_exotic)
     struct unwind_rule rule;
     find_rule(walk, &rule);
 
-    walk->out->event.sample.frames[walk->depth++] =
-        frame_of(&walk->code, instruction_of(cursor->pc, cursor->interrupted || rule.is_planted));
+    push_frame(walk, instruction_of(cursor->pc, cursor->interrupted || rule.is_planted));
     enum unwind_result result = unwind_step(cursor, &rule);
     if (result == UNWIND_LOST && look_at_stack(walk))
         result = unwind_step(cursor, &rule);

@@ -1,0 +1,16 @@
+// What a profile of a running process would lack of its generated code.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct jit_diagnosis {
+    const char *runtime; // "JVM", ".NET", "Node.js" or NULL
+    size_t count;
+    struct pyro_error *findings[2]; // each is "what is missing; the remedy"
+};
+
+/** It changes nothing: the process gets no request and no signal, whatever `may_attach` says. */
+void jit_diagnose(pid_t pid, bool may_attach, struct jit_diagnosis *out);
+void jit_diagnosis_deinit(struct jit_diagnosis *diagnosis);
