@@ -33,6 +33,8 @@ _Static_assert(offsetof(zend_op_array, line_start) - offsetof(zend_op_array, fil
                    offsetof(struct php_source, first_line),
                "line_start has moved");
 _Static_assert(sizeof(zend_op) == PHP_OP_SIZE, "zend_op has another size");
+_Static_assert(sizeof(zend_executor_globals) <= PHP_MAX_GLOBALS_SIZE, "the globals have grown");
+_Static_assert(ZEND_CALL_CLOSURE == PHP_CALL_IS_CLOSURE, "a closure's call has another flag");
 _Static_assert(IS_STRING == PHP_STRING_TYPE && GC_TYPE_MASK == PHP_TYPE_MASK &&
                    ZEND_INTERNAL_FUNCTION == PHP_INTERNAL_FUNCTION &&
                    ZEND_USER_FUNCTION == PHP_USER_FUNCTION && ZEND_EVAL_CODE == PHP_EVAL_CODE,

@@ -15,6 +15,12 @@
 #include "runtime/php/layout.h"
 #include "runtime/walk_base.h"
 
+enum php_stage {
+    PHP_AT_LEAF,
+    PHP_AT_CALLER,
+    PHP_AT_DELEGATE
+};
+
 enum php_kind {
     PHP_NAMED,
     PHP_MAIN,
@@ -74,18 +80,40 @@ WALK_INLINE __u32 php_read_digest(struct walk *walk, __u64 runtime_addr)
     return walk_read_fixed(walk, end - len, &tail, len) ? php_digest(&tail, string.len) : 0;
 }
 
-/** Gives 0 if the op is not this function's, as when a frame has yet to save one. */
-WALK_INLINE __u32 php_read_line(const struct php_layout *layout, struct walk *walk, __u64 function,
-                                __u64 saved_op, __u64 live_op)
+/** The next closure gets the memory of the last, so its function changes as fast as a stack. */
+WALK_INLINE int php_read_function(struct walk *walk, const struct php_call *call, __u32 offset,
+                                  void *out, __u32 len)
 {
-    __u32 count, line = 0;
-    __u64 ops = walk_fixed_word(walk, function + layout->function.ops);
-    walk_read_fixed(walk, function + layout->function.op_count, &count, sizeof count);
+    if (call->flags & PHP_CALL_IS_CLOSURE)
+        return walk_read(walk, call->function + offset, out, len);
+    return walk_read_fixed(walk, call->function + offset, out, len);
+}
+
+/** Gives 0 if neither op is the function's, as when a frame has yet to save one. */
+WALK_INLINE __u64 php_find_op(const struct php_layout *layout, struct walk *walk,
+                              const struct php_call *call, __u64 live_op)
+{
+    __u32 count;
+    __u64 ops;
+    php_read_function(walk, call, layout->function.ops, &ops, sizeof ops);
+    php_read_function(walk, call, layout->function.op_count, &count, sizeof count);
     __u64 size = (__u64)count * PHP_OP_SIZE;
-    __u64 op = live_op - ops < size && (live_op - ops) % PHP_OP_SIZE == 0 ? live_op : saved_op;
-    if (op - ops < size && (op - ops) % PHP_OP_SIZE == 0)
-        walk_read_fixed(walk, op + layout->op_line, &line, sizeof line);
-    return line;
+    __u64 op = live_op - ops < size && (live_op - ops) % PHP_OP_SIZE == 0 ? live_op : call->op;
+    return op - ops < size && (op - ops) % PHP_OP_SIZE == 0 ? op : 0;
+}
+
+/**
+ * Whether a frame whose saved op is not its function's was read as it changed. A caller has saved
+ * one of its own, or during an exception one that lies among the globals.
+ */
+WALK_INLINE int php_is_torn(const struct walk *walk, const struct php_call *call)
+{
+#ifdef __bpf__
+    (void)walk, (void)call; // the thread stands still
+    return 0;
+#else
+    return walk->stage != PHP_AT_LEAF && call->op - walk->thread >= PHP_MAX_GLOBALS_SIZE;
+#endif
 }
 
 WALK_INLINE enum php_kind php_kind_of(const struct php_call *call,
@@ -104,7 +132,7 @@ WALK_INLINE int php_read_code(const struct php_layout *layout, struct walk *walk
                               struct runtime_frame *frame)
 {
     struct php_function function;
-    if (!walk_read_fixed(walk, call->function, &function, sizeof function))
+    if (!php_read_function(walk, call, 0, &function, sizeof function))
         return 0;
     int is_internal = function.type == PHP_INTERNAL_FUNCTION;
     if (!is_internal && function.type != PHP_USER_FUNCTION && function.type != PHP_EVAL_CODE)
@@ -121,11 +149,16 @@ WALK_INLINE int php_read_code(const struct php_layout *layout, struct walk *walk
     struct php_source source = {0};
     __u32 file = 0, owner = 0;
     if (!is_internal) {
-        walk_read_fixed(walk, call->function + layout->function.source, &source, sizeof source);
+        php_read_function(walk, call, layout->function.source, &source, sizeof source);
         if (!(file = php_read_digest(walk, source.file)))
             return 0;
-        __u32 distance =
-            php_read_line(layout, walk, call->function, call->op, live_op) - source.first_line;
+        __u64 op = php_find_op(layout, walk, call, live_op);
+        __u32 line = 0;
+        if (op)
+            walk_read_fixed(walk, op + layout->op_line, &line, sizeof line);
+        else if (php_is_torn(walk, call))
+            return 0;
+        __u32 distance = line - source.first_line;
         frame->position =
             (source.file >> 3 << PHP_LINE_BITS) | (distance <= PHP_LINE_MASK ? distance : 0);
     }

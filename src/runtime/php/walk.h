@@ -9,12 +9,6 @@ struct php_plan {
     struct php_layout layout;
 };
 
-enum php_stage {
-    PHP_AT_LEAF,
-    PHP_AT_CALLER,
-    PHP_AT_DELEGATE
-};
-
 /** What `scratch` holds: generators, along a chain of `yield from`. */
 enum {
     PHP_INNER,    // that of the last frame, or 0
@@ -118,9 +112,7 @@ WALK_INLINE enum walk_result php_step(const struct php_plan *plan, struct walk *
     // A call whose arguments are still being gathered has no caller yet: this frame is stale.
     if (call.function && !call.caller && !(call.flags & layout->call_is_top))
         return WALK_BROKEN;
-    __u64 live_op = walk->stage == PHP_AT_LEAF ? walk->position_register : 0;
     walk->next = call.caller;
-    walk->stage = PHP_AT_CALLER;
 
     if (!call.function) {
         if (walk->scratch[PHP_INNER] && call.object && call.object != walk->scratch[PHP_INNER]) {
@@ -130,5 +122,8 @@ WALK_INLINE enum walk_result php_step(const struct php_plan *plan, struct walk *
         return WALK_AGAIN;
     }
     walk->scratch[PHP_INNER] = call.flags & layout->call_is_generator ? call.result : 0;
-    return php_give(layout, walk, &call, live_op, frame);
+    __u64 live_op = walk->stage == PHP_AT_LEAF ? walk->position_register : 0;
+    enum walk_result result = php_give(layout, walk, &call, live_op, frame);
+    walk->stage = PHP_AT_CALLER;
+    return result;
 }
