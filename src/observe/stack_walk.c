@@ -85,12 +85,23 @@ static bool follow_linked_frames(struct stack_walker *walker, const struct raw_s
     return false;
 }
 
+// Opcache's JIT jumps to its code from PHP's loop, and so has no native frame of its own.
+static struct unwind_cursor *in_loop(struct stack_walker *walker, struct unwind_cursor *cursor)
+{
+    const struct runtime *runtime = walker->process->runtime;
+    const struct code_region *region = find_region(walker, cursor->pc);
+    if (runtime && runtime->engine->compiled_stand_in && region && region->binary &&
+        !region->binary->module && !strcmp(region->binary->path, "/dev/zero"))
+        cursor->pc = runtime->bias + runtime->engine->compiled_stand_in;
+    return cursor;
+}
+
 // Returns whether the walk reached the root.
 static bool push_user_frames(struct stack_walker *walker, struct raw_sample *sample)
 {
     struct unwind_cursor *cursor = &sample->cursor;
     uint64_t leaf_fp = cursor->regs[DWARF_REG_FP];
-    for (const struct unwind_rule *rule; (rule = push_frame(walker, cursor));) {
+    for (const struct unwind_rule *rule; (rule = push_frame(walker, in_loop(walker, cursor)));) {
         uint64_t pc = instruction_of(cursor->pc, cursor->interrupted);
         const struct unwind_rule *by_yjit =
             walker->region->binary ? NULL : yjit_frame_rule(walker->process, cursor);

@@ -22,6 +22,10 @@ struct engine {
     /** The elf_vaddrs of its loop: the functions of which each call runs one entry. */
     VEC(struct code_range) loops;
 
+    /** If code that it compiles into shared memory runs in the loop's frame: a place in the loop.
+     */
+    uint64_t compiled_stand_in;
+
     struct arena memory;
     void *own; // the language's, in `memory`
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/loop_parts.h"
+#include "runtime/php/engine.h"
 #include "runtime/php/names.h"
 
 enum {
@@ -12,11 +13,6 @@ enum {
 
 static const struct php_layout layouts[] = {
 #include "runtime/php/layouts.inc"
-};
-
-struct php_engine {
-    const struct php_layout *layout;
-    uint64_t globals_elf_vaddr;
 };
 
 struct php_runtime {
@@ -50,8 +46,9 @@ static void find_version(const struct image *image, const struct php_layout *lay
 
 static struct pyro_error *recognise(const struct image *image, struct engine *engine)
 {
-    struct image_symbol unused, globals;
-    if (!image_find_export(image, "zend_execute", &unused))
+    struct image_symbol loop, globals;
+    if (!image_find_export(image, "zend_execute", &loop) ||
+        !image_find_export(image, "execute_ex", &loop))
         return NULL;
     const struct php_layout *layout = find_layout(image), *last = &layouts[ARRAY_LEN(layouts) - 1];
     find_version(image, layout, engine);
@@ -68,6 +65,7 @@ static struct pyro_error *recognise(const struct image *image, struct engine *en
         return error_no_memory();
     *own = (struct php_engine){.layout = layout, .globals_elf_vaddr = globals.elf_vaddr};
     engine->own = own;
+    engine->compiled_stand_in = (loop.elf_vaddr + loop.size / 2) & -(uint64_t)4;
     return engine_add_loop(engine, image, "execute_ex");
 }
 
