@@ -21,11 +21,12 @@ static const struct interpreter interpreters[] = {
      .has_letter_flags = true},
     {" ruby ", " -I -r -C -E --enable --disable --encoding ", " -e ", "", "",
      .has_letter_flags = true},
-    {" php ", " -c -d -z -t -S --define --php-ini ", " -r --run ", "", ""},
+    {" php ", " -c -d -z -t -S --define --php-ini ", " -r -R -B -E --run ", "", "",
+     .has_letter_flags = true},
     {" perl ", " -I -M -m ", " -e -E ", "", "", .has_letter_flags = true},
     {" node nodejs bun deno ",
      " -r --require --import --loader --experimental-loader -C --conditions --env-file --title ",
-     " -e --eval -p --print eval ", "", " run "},
+     " -e --eval -p --print eval ", "", " run ", .has_letter_flags = true},
     {" java ",
      " -cp -classpath --class-path -p --module-path --upgrade-module-path --add-modules "
      "--add-opens --add-exports --add-reads --patch-module --enable-native-access --source ",
@@ -114,31 +115,45 @@ static struct text name_script(struct text path)
     return name;
 }
 
-// Returns the option that decides what follows: of joined letters, the last.
-static struct text deciding_option(const struct interpreter *interpreter, struct text word,
-                                   char letter[static 2])
+struct flag_word {
+    struct text name, value; // the latter only if it is in the same word
+};
+
+// Of joined letters, the first that takes a value decides what follows. It is spelt in `letter`.
+static struct flag_word read_option(const struct interpreter *interpreter, struct text word,
+                                    char letter[static 2])
 {
-    if (!interpreter->has_letter_flags || word.len < 3 || word.data[0] != '-' ||
-        word.data[1] == '-' || is_among((struct text){word.data, 2}, interpreter->valued))
-        return word;
+    if (text_starts_with(word, "--")) {
+        const char *equals = memchr(word.data, '=', word.len);
+        size_t len = equals ? (size_t)(equals - word.data) : word.len;
+        return (struct flag_word){{word.data, len},
+                                  {word.data + len + !!equals, word.len - len - !!equals}};
+    }
     letter[0] = '-';
-    letter[1] = word.data[word.len - 1];
-    return (struct text){letter, 2};
+    for (size_t i = 1; interpreter->has_letter_flags && i < word.len && *word.data == '-'; i++) {
+        letter[1] = word.data[i];
+        struct text name = {letter, 2};
+        if (is_among(name, interpreter->valued) || is_among(name, interpreter->code) ||
+            is_among(name, interpreter->module))
+            return (struct flag_word){name, {word.data + i + 1, word.len - i - 1}};
+    }
+    return (struct flag_word){word};
 }
 
 static struct text name_program(const struct interpreter *interpreter, struct command_line rest)
 {
     while (rest.len) {
         char letter[2];
-        struct text word = take_word(&rest), option = deciding_option(interpreter, word, letter);
-        if (is_among(option, interpreter->code) || is_among(word, " - "))
+        struct text word = take_word(&rest);
+        struct flag_word option = read_option(interpreter, word, letter);
+        if (is_among(option.name, interpreter->code) || is_among(word, " - "))
             break;
-        if (is_among(option, interpreter->module)) {
-            struct text module = take_word(&rest);
+        if (is_among(option.name, interpreter->module)) {
+            struct text module = option.value.len ? option.value : take_word(&rest);
             const char *slash = module.len ? memchr(module.data, '/', module.len) : NULL;
             return (struct text){module.data, slash ? (size_t)(slash - module.data) : module.len};
         }
-        if (is_among(option, interpreter->valued))
+        if (is_among(option.name, interpreter->valued) && !option.value.len)
             take_word(&rest);
         else if (word.len && !strchr("-+@", *word.data) && !is_among(word, interpreter->commands))
             return name_script(word);

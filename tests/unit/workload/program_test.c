@@ -28,6 +28,8 @@ TEST(an_interpreter_is_named_by_its_script_or_module)
 {
     assert_named("/usr/bin/python3.11", "python3|-u|-W|ignore|/srv/shop.py|--port", "shop");
     assert_named("/usr/bin/python3.11", "python3|-um|http.server", "http.server");
+    assert_named("/usr/bin/python3.11", "python3|-mpydoc|json", "pydoc");
+    assert_named("/usr/bin/perl", "perl|-Mautodie|report.pl", "report");
     assert_named("/usr/bin/ruby3.1", "ruby|-Ilib|-r|json|bin/rails|server", "rails");
     assert_named("/usr/bin/php8.2", "php|-d|memory_limit=1G|artisan|queue:work", "artisan");
     assert_named("/usr/bin/node", "node|--require|tracing.js|gateway.mjs", "gateway");
@@ -55,6 +57,8 @@ TEST(code_without_a_lasting_file_leaves_the_interpreters_name)
     assert_named("/usr/bin/bash", "bash|-ec|echo secret", "bash");
     assert_named("/usr/bin/perl", "perl|-lane|print secret", "perl");
     assert_named("/usr/bin/python3", "python3|-cprint(1)|secret", "python3");
+    assert_named("/usr/bin/node", "node|-pe|secret", "node");
+    assert_named("/usr/bin/node", "node|--eval=go()|secret", "node");
     assert_named("/usr/bin/python3", "python3|-|secret", "python3");
     assert_named("/usr/bin/bash", "bash|/tmp/job8231.sh", "bash");
     assert_named("/usr/bin/bash", "-bash", "bash");
