@@ -187,6 +187,15 @@ enum pyro_profiler_flag {
     PYRO_PROFILER_NO_THREADS = 2,
     /** CPU samples come from timers, even where perf events are allowed. */
     PYRO_PROFILER_NO_PERF_EVENTS = 4,
+    /**
+     * Stacks are those of Python, Ruby or PHP, in place of native ones. They are read from memory
+     * while the threads run on, in this process or in `pid`. For CPU and wall profiles only.
+     */
+    PYRO_PROFILER_INTERPRETER = 8,
+    /** With PYRO_PROFILER_INTERPRETER: a Python thread counts only while it holds the GIL. */
+    PYRO_PROFILER_GIL_ONLY = 16,
+    /** With PYRO_PROFILER_INTERPRETER: the process's descendants too, present and future. */
+    PYRO_PROFILER_SUBPROCESSES = 32,
 };
 
 struct pyro_profiler_opts {
@@ -202,12 +211,14 @@ struct pyro_profiler_opts {
      * "[blocklisted]". No library needs this to be safe.
      */
     const char *const *blocklist;
+    int64_t pid; /**< With PYRO_PROFILER_INTERPRETER: the process to profile. 0: this one */
 };
 #define PYRO_PROFILER_OPTS(...) PYRO_SIZED_(pyro_profiler_opts, __VA_ARGS__)
 
 /**
  * Gathers samples of every thread. Several may run at once: they then share the highest rate that
- * any of them asked for. In a forked child a profiler runs on, and starts out empty.
+ * any of them asked for. In a forked child a profiler runs on, and starts out empty. One with a
+ * `pid` or PYRO_PROFILER_SUBPROCESSES is empty and stopped there, as the parent's does its work.
  */
 struct pyro_profiler;
 

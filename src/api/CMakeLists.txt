@@ -1,1 +1,1 @@
-pyro_folder(api USES inproc agent symbol format)
+pyro_folder(api USES inproc agent runtime symbol format)

@@ -1,4 +1,6 @@
-// The public profiler: checked options, and a subscription to the engine.
+// The public profiler: checked options, and a subscription to the engine or an interpreter's
+// poller.
+#include "api/interpreter_profiler.h"
 #include "api/profiler_opts.h"
 #include "format/profile_file.h"
 #include "inproc/engine.h"
@@ -6,6 +8,7 @@
 
 struct pyro_profiler {
     struct subscription subscription;
+    struct interpreter_profiler *interpreter; // if it is there, the subscription is never made
     struct kept_profiler_opts kept;
 };
 
@@ -27,6 +30,16 @@ static struct probe_settings settings_of(const struct pyro_profiler_opts *opts)
     };
 }
 
+static struct pyro_error *start_interpreter(struct pyro_profiler *profiler)
+{
+    const struct probe_settings *settings = &profiler->subscription.settings;
+    struct pyro_profiler_opts opts = profiler->kept.opts;
+    opts.kinds = settings->kinds;
+    opts.hz = settings->hz;
+    opts.max_depth = settings->max_depth;
+    return interpreter_profiler_start(&opts, &profiler->interpreter);
+}
+
 struct pyro_error *pyro_profiler_start(const struct pyro_profiler_opts *theirs,
                                        struct pyro_profiler **out)
 {
@@ -43,7 +56,8 @@ struct pyro_error *pyro_profiler_start(const struct pyro_profiler_opts *theirs,
     subscription->report.blocklist = opts->blocklist;
     subscription->report.max_depth = subscription->settings.max_depth;
     subscription->tally.without_threads = opts->flags & PYRO_PROFILER_NO_THREADS;
-    TRY(engine_subscribe(subscription));
+    TRY(opts->flags & PYRO_PROFILER_INTERPRETER ? start_interpreter(profiler)
+                                                : engine_subscribe(subscription));
     *out = TAKE(profiler);
     return NULL;
 }
@@ -61,6 +75,9 @@ struct pyro_error *pyro_profiler_report(struct pyro_profiler *profiler, enum pyr
         return error_new(PYRO_ERROR_INVALID,
                          "this profiler does not take %s profiles; add that to its kinds",
                          kind->name);
+    if (profiler->interpreter)
+        return interpreter_profiler_report(profiler->interpreter, bit, flags & PYRO_REPORT_RESET,
+                                           out);
     AUTO(profile_release) struct pyro_profile *profile = NULL;
     TRY(engine_report(&profiler->subscription, kind, flags & PYRO_REPORT_RESET, &profile));
     if (!(flags & PYRO_REPORT_UNRESOLVED))
@@ -71,7 +88,9 @@ struct pyro_error *pyro_profiler_report(struct pyro_profiler *profiler, enum pyr
 
 void pyro_profiler_stop(struct pyro_profiler *profiler)
 {
-    if (profiler)
+    if (profiler && profiler->interpreter)
+        interpreter_profiler_stop(profiler->interpreter);
+    else if (profiler)
         engine_unsubscribe(&profiler->subscription);
 }
 
@@ -80,6 +99,7 @@ void pyro_profiler_destroy(struct pyro_profiler *profiler)
     INSIDE_PROFILER;
     if (!profiler)
         return;
+    interpreter_profiler_destroy(profiler->interpreter);
     subscription_deinit(&profiler->subscription);
     kept_profiler_opts_deinit(&profiler->kept);
     free(profiler);

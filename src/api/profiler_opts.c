@@ -7,7 +7,9 @@
 #include "inproc/engine.h"
 
 enum {
-    ALL_FLAGS = PYRO_PROFILER_NO_HOOKS | PYRO_PROFILER_NO_THREADS | PYRO_PROFILER_NO_PERF_EVENTS
+    INTERPRETER_FLAGS = PYRO_PROFILER_GIL_ONLY | PYRO_PROFILER_SUBPROCESSES,
+    ALL_FLAGS = PYRO_PROFILER_NO_HOOKS | PYRO_PROFILER_NO_THREADS | PYRO_PROFILER_NO_PERF_EVENTS |
+                PYRO_PROFILER_INTERPRETER | INTERPRETER_FLAGS
 };
 
 static struct pyro_error *check_at_most(const char *name, uint64_t value, uint64_t most)
@@ -16,6 +18,23 @@ static struct pyro_error *check_at_most(const char *name, uint64_t value, uint64
         return NULL;
     return error_new(PYRO_ERROR_INVALID, "%s is %" PRIu64 "; use at most %" PRIu64, name, value,
                      most);
+}
+
+static struct pyro_error *check_target(const struct pyro_profiler_opts *opts)
+{
+    if (opts->pid < 0 || opts->pid > INT32_MAX)
+        return error_new(PYRO_ERROR_INVALID, "%" PRId64 " is no pid; use 0 for this process",
+                         opts->pid);
+    bool is_interpreter = opts->flags & PYRO_PROFILER_INTERPRETER;
+    if (is_interpreter && (opts->kinds & ~(PYRO_CPU | PYRO_WALL)))
+        return error_new(PYRO_ERROR_UNSUPPORTED,
+                         "an interpreter has only CPU and wall profiles; take the other kinds with "
+                         "a profiler of their own");
+    if (!is_interpreter && (opts->pid || (opts->flags & INTERPRETER_FLAGS)))
+        return error_new(PYRO_ERROR_UNSUPPORTED,
+                         "a pid, PYRO_PROFILER_SUBPROCESSES and PYRO_PROFILER_GIL_ONLY each need "
+                         "PYRO_PROFILER_INTERPRETER");
+    return NULL;
 }
 
 static struct pyro_error *check(const struct pyro_profiler_opts *opts)
@@ -28,7 +47,7 @@ static struct pyro_error *check(const struct pyro_profiler_opts *opts)
     TRY(check_at_most("max_depth", opts->max_depth, MAX_PROBE_DEPTH));
     TRY(check_at_most("heap_interval_bytes", opts->heap_interval_bytes, MAX_HEAP_INTERVAL));
     TRY(check_at_most("lock_interval_ns", opts->lock_interval_ns, 60 * NS_PER_SEC));
-    return NULL;
+    return check_target(opts);
 }
 
 struct pyro_error *kept_profiler_opts_init(struct kept_profiler_opts *kept,

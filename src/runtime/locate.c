@@ -107,10 +107,7 @@ struct pyro_error *runtime_open(pid_t pid, struct runtime **out)
         return error_new(PYRO_ERROR_UNSUPPORTED, "%s", found.engine->refusal);
     AUTO(runtime_release) struct runtime *runtime = NULL;
     TRY(runtime_create(found.engine, pid, found.bias, NULL, &runtime));
-    if (!runtime_is_usable(runtime))
-        return error_new(PYRO_ERROR_UNSUPPORTED,
-                         "%s %s is not laid out as that version's usual builds are",
-                         found.engine->language->name, found.engine->version);
+    TRY(runtime_check_layout(runtime));
     *out = TAKE(runtime);
     return NULL;
 }

@@ -202,7 +202,9 @@ static void *run(void *argument)
     if (poller->round.options.is_guest)
         own_descriptors_begin();
     ask_for_prompt_wakes();
+    pthread_mutex_lock(&poller->lock);
     bool goes_on = !(poller->start_error = begin(poller));
+    pthread_mutex_unlock(&poller->lock);
     sem_post(&poller->started);
     while (goes_on) {
         pthread_mutex_lock(&poller->lock);
@@ -216,7 +218,8 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct pyro_error *poller_create(const struct poller_options *options, struct poller **out)
+struct pyro_error *poller_create_without_waiting(const struct poller_options *options,
+                                                 struct poller **out)
 {
     AUTO(poller_release) struct poller *poller = calloc(1, sizeof *poller);
     if (!poller)
@@ -224,8 +227,9 @@ struct pyro_error *poller_create(const struct poller_options *options, struct po
     struct round *round = &poller->round;
     round->options = *options;
     round->period_ns = NS_PER_SEC / options->hz;
-    round->cpu = (struct ledger){PYRO_CPU, round->period_ns};
-    round->wall = (struct ledger){PYRO_WALL, round->period_ns};
+    size_t max_depth = options->max_depth ?: MAX_RUNTIME_FRAMES;
+    round->cpu = (struct ledger){PYRO_CPU, round->period_ns, max_depth};
+    round->wall = (struct ledger){PYRO_WALL, round->period_ns, max_depth};
     poller->family.latest_fd = -1;
     pthread_mutex_init(&poller->lock, NULL);
     pthread_mutex_init(&round->spans.lock, NULL);
@@ -233,8 +237,16 @@ struct pyro_error *poller_create(const struct poller_options *options, struct po
     sem_init(&poller->must_stop, 0, 0);
     TRY(thread_start("pyro-poller", run, poller, &poller->thread));
     poller->is_running = true;
+    *out = TAKE(poller);
+    return NULL;
+}
+
+struct pyro_error *poller_create(const struct poller_options *options, struct poller **out)
+{
+    AUTO(poller_release) struct poller *poller = NULL;
+    TRY(poller_create_without_waiting(options, &poller));
     TEMP_FAILURE_RETRY(sem_wait(&poller->started));
-    TRY(poller->start_error);
+    TRY(TAKE(poller->start_error));
     *out = TAKE(poller);
     return NULL;
 }
@@ -253,6 +265,7 @@ void poller_destroy(struct poller *poller)
     if (!poller)
         return;
     poller_stop(poller);
+    pyro_error_destroy(poller->start_error);
     ledger_deinit(&poller->round.cpu);
     ledger_deinit(&poller->round.wall);
     spans_deinit(&poller->round.spans);

@@ -26,12 +26,13 @@ struct poller_options {
 
     uint32_t kinds; // PYRO_CPU, PYRO_WALL or both
     uint32_t hz;
+    uint32_t max_depth;     // 0: as deep as a walk goes
     bool only_lock_holder;  // leave out the Python threads that do not hold the GIL
     bool with_threads;      // samples carry LABEL_THREAD_NAME and LABEL_THREAD_ID
     bool with_process_name; // as the root of every stack
     const struct log *log;
 
-    /** For a target that is this process: appends a thread's tags, as pairs of C strings. */
+    /** Appends the tags of a thread of this process, as pairs of C strings. It may be NULL. */
     void (*read_tags)(pid_t tid, struct buf *out);
     bool is_guest; // in somebody else's process, whose descriptors it keeps out of; `log` is NULL
 };
@@ -40,6 +41,10 @@ struct poller;
 
 /** Starts sampling. */
 struct pyro_error *poller_create(const struct poller_options *options, struct poller **out);
+
+/** The same, but it returns before the target has been looked at, and so tells of no trouble. */
+struct pyro_error *poller_create_without_waiting(const struct poller_options *options,
+                                                 struct poller **out);
 void poller_destroy(struct poller *poller);
 DEFINE_RELEASE(poller_release, struct poller, poller_destroy)
 

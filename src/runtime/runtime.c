@@ -60,3 +60,12 @@ bool runtime_is_usable(struct runtime *runtime)
                  engine->language->name, engine->version, runtime->pid);
     return state->fitness != FITNESS_BAD;
 }
+
+struct pyro_error *runtime_check_layout(struct runtime *runtime)
+{
+    if (runtime_is_usable(runtime))
+        return NULL;
+    return error_new(PYRO_ERROR_UNSUPPORTED,
+                     "%s %s is not laid out as that version's usual builds are",
+                     runtime->engine->language->name, runtime->engine->version);
+}

@@ -75,6 +75,9 @@ DEFINE_RELEASE(runtime_release, struct runtime, runtime_destroy)
 /** False once the layout has proved wrong, which is logged once. It may change the plan. */
 bool runtime_is_usable(struct runtime *runtime);
 
+/** The same as an error, for a runtime that has no log. */
+struct pyro_error *runtime_check_layout(struct runtime *runtime);
+
 /** A frame with its names. The texts are valid UTF-8, and last until the next runtime_name(). */
 struct named_frame {
     const char *name, *file;

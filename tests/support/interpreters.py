@@ -155,8 +155,11 @@ def assert_shares(samples, seconds, points=2):
     assert shares == pytest.approx(expected, abs=points), (shares, expected)
 
 
-def assert_chains_stay_apart(samples, first="a", second="b", depth=50):
-    """For a program that mostly alternates between a0 ... a49 and b0 ... b49, in that order."""
+def judge_chains(samples, first="a", second="b", depth=50):
+    """For a program that mostly alternates between a0 ... a49 and b0 ... b49, in that order.
+
+    Returns the parts of the time in each whole chain, "partway", "mixed", "discarded", "elsewhere".
+    """
     link = re.compile(f"({first}|{second})([0-9]+)")
 
     def verdict(sample):
@@ -167,7 +170,11 @@ def assert_chains_stay_apart(samples, first="a", second="b", depth=50):
             return "mixed"
         return links[0][0] if len(links) == depth else "partway"
 
-    parts = samples.by(verdict)
+    return samples.by(verdict)
+
+
+def assert_chains_stay_apart(samples, first="a", second="b", depth=50):
+    parts = judge_chains(samples, first, second, depth)
     in_chains = 1 - parts["elsewhere"]
     assert parts[first] and parts[second], parts
     assert parts["mixed"] < 0.001 * in_chains, parts

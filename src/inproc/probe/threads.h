@@ -13,6 +13,7 @@ enum {
 
 struct thread_tags {
     _Atomic uint16_t len;          // stored after the bytes, for the thread's own handler
+    _Atomic uint32_t pushes;       // raised before the bytes are written, for other threads
     uint32_t depth;                // may pass MAX_TAG_DEPTH, by pushes that did nothing
     uint16_t marks[MAX_TAG_DEPTH]; // `len` before each push
     char bytes[MAX_TAG_BYTES];

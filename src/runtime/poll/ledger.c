@@ -143,10 +143,16 @@ struct account ledger_account(struct ledger *ledger, const struct account_holder
         return account_of_lost(profile);
     uint32_t *path = ledger->path.items;
     size_t depth = 0;
-    vec_each (frame, &stack->frames)
-        if (!(frame->flags & RUNTIME_FRAME_IS_HIDDEN))
+    bool is_truncated = stack->is_truncated;
+    vec_each (frame, &stack->frames) {
+        if (frame->flags & RUNTIME_FRAME_IS_HIDDEN)
+            continue;
+        if (depth < ledger->max_depth)
             path[depth++] = locate(ledger, holder, frame);
-    if (stack->is_truncated)
+        else
+            is_truncated = true;
+    }
+    if (is_truncated)
         path[depth++] = location_of_name(profile, FRAME_TRUNCATED);
     return account_of_path(profile, holder, path, depth);
 }

@@ -5,10 +5,11 @@
 #include "profile/profile.h"
 #include "runtime/stack.h"
 
-/** Set `kind` and `period_ns` in a zeroed ledger. What cannot be kept counts as FRAME_LOST. */
+/** Set the first three fields of a zeroed ledger. What cannot be kept is FRAME_LOST. */
 struct ledger {
     enum pyro_kind kind;
     int64_t period_ns;
+    size_t max_depth;
 
     // The rest belongs to ledger.c.
     struct pyro_profile *profile;

@@ -17,7 +17,8 @@ bool polled_process_init(struct polled_process *process, pid_t pid, bool is_newb
     *process = (struct polled_process){
         .pid = pid, .cpu_ns = -1, .is_newborn = is_newborn, .sizes_fd = -1, .began_ns = now_ns};
     remote_open(&process->memory, pid);
-    return !clock_getcpuclockid(pid, &process->clock);
+    // A clock's id drops the top bits of a pid, and could then be another process's.
+    return getpgid(pid) >= 0 && !clock_getcpuclockid(pid, &process->clock);
 }
 
 static void drop_interpreter(struct polled_process *process, struct round *round)
@@ -82,17 +83,19 @@ static struct pyro_error *start_interpreter(struct polled_process *process, stru
     const struct poller_options *options = &round->options;
     if (found->engine->refusal && !options->is_patient)
         return error_new(PYRO_ERROR_UNSUPPORTED, "%s", found->engine->refusal);
-    struct runtime *runtime = NULL;
+    AUTO(runtime_release) struct runtime *runtime = NULL;
     TRY(runtime_create(found->engine, process->pid, found->bias, options->log, &runtime));
     if (!runtime)
         return NULL;
+    if (!options->log && !options->is_patient) // there is no other way to tell of it
+        TRY(runtime_check_layout(runtime));
     log_debug(options->log, "process %d runs %s %s", process->pid, found->engine->language->name,
               found->engine->version);
     // If it has run for long, that was not in the interpreter.
     bool from_birth = process->is_newborn && round_owns(round, PYRO_CPU) &&
                       process->cpu_ns <= 2 * round->period_ns + YOUTH_NS;
-    TRY(polled_interpreter_create(runtime, from_birth, &process->interpreter));
     process->runtime = runtime;
+    TRY(polled_interpreter_create(TAKE(runtime), from_birth, &process->interpreter));
     close_fd(&process->sizes_fd);
     return NULL;
 }
@@ -104,7 +107,7 @@ static struct pyro_error *search(struct polled_process *process, struct round *r
     AUTO(error_release) struct pyro_error *error = remote_check(&process->memory);
     if (error && pyro_error_code(error) == PYRO_ERROR_NOT_FOUND)
         return NULL;
-    if (!error && !round->options.is_guest && !process->mark.address && !read_mark(process)) {
+    if (!error && process->pid != getpid() && !process->mark.address && !read_mark(process)) {
         process->mapped_pages = 0; // it is in the middle of an exec
         return NULL;
     }

@@ -1,5 +1,7 @@
 #include "runtime/poll/thread.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 
 static const int64_t LEAST_PATIENCE_NS = 100 * NS_PER_MS, MOST_PATIENCE_NS = 10 * NS_PER_SEC;
@@ -25,18 +27,25 @@ struct polled_thread *polled_thread_create(const struct round *round, pid_t pid,
     return thread;
 }
 
+// It reads nothing, as whoever collects calls it too, and may not have the poller's descriptors.
 static void name_holder(const struct polled_thread *thread, const struct round *round,
                         struct account_holder *holder)
 {
     holder->tid = thread->task.tid;
     holder->tags.len = 0;
+    if (round->options.with_threads)
+        holder->thread_name = *thread->name ? thread->name : thread->task.name;
+}
+
+static void read_labels(struct polled_thread *thread, const struct round *round,
+                        struct account_holder *holder)
+{
+    if (round->options.with_threads && thread->address)
+        snprintf(thread->name, sizeof thread->name, "%s",
+                 runtime_thread_name(holder->runtime, thread->address, round->now_ns));
+    name_holder(thread, round, holder);
     if (round->options.read_tags)
         round->options.read_tags(holder->tid, &holder->tags);
-    if (!round->options.with_threads)
-        return;
-    const char *name =
-        thread->address ? runtime_thread_name(holder->runtime, thread->address, round->now_ns) : "";
-    holder->thread_name = *name ? name : thread->task.name;
 }
 
 static void settle_run(struct polled_thread *thread, struct round *round)
@@ -55,7 +64,6 @@ static void settle_cpu(struct polled_thread *thread, struct round *round,
     // Without a sample there is no telling whether it held the lock.
     if (thread->owed_ns && !round->options.only_lock_holder) {
         name_holder(thread, round, holder);
-        holder->tags.len = 0;
         ledger_add(&round->cpu, ledger_named_account(&round->cpu, holder, FRAME_UNSAMPLED), 0,
                    thread->owed_ns);
     }
@@ -240,7 +248,7 @@ void polled_thread_count(struct polled_thread *thread, struct round *round,
     bool is_for_cpu = is_at_work(thread, round) && is_counted(thread, round, PYRO_CPU);
     bool is_for_wall = is_counted(thread, round, PYRO_WALL);
     if (is_for_cpu || is_for_wall) {
-        name_holder(thread, round, holder);
+        read_labels(thread, round, holder);
         round->sample_count++;
     }
     if (is_for_cpu) {
