@@ -9,6 +9,9 @@
 
 enum {
     SEEN_SLOTS = 1 << 15,
+    KEPT_ENTRIES = 2048,
+    KEPT_PER_AGE = KEPT_ENTRIES / 4,
+    AGE_MASK = 0xff,
 #if defined(__x86_64__)
     PT_REGS_POSITION = 0
 #else
@@ -33,13 +36,15 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 2048);
+    __uint(max_entries, KEPT_ENTRIES);
     __type(key, struct bpf_kept_key);
     __type(value, struct kept_texts);
 } kept_texts SEC(".maps");
 
-// Hashes of the code that has been sent. One that is pushed out only causes a needless wake-up.
+// Hashes of the code that has been sent. One that is pushed out only causes a needless wake-up. The
+// low bits tell how much had been kept by then: texts are looked up only before they could be lost.
 static __u32 seen_code[SEEN_SLOTS];
+static __u32 kept_count;
 
 #define DEFINE_STEPS(name, id)                                                                     \
     __noinline int seek_in_##name(const struct walk_plan *plan, struct walk *walk)                 \
@@ -88,18 +93,7 @@ __noinline int seek_once(const struct walk_plan *plan, struct walker *walker)
 #undef CALL
 }
 
-static __always_inline void note_code(struct walker *walker, const struct runtime_frame *frame)
-{
-    __u64 mixed = frame->code ^ frame->owner << 16 ^ (__u64)(frame->check ^ walker->pid) << 32;
-    mixed = (mixed ^ mixed >> 29) * 0x9e3779b97f4a7c15;
-    __u32 *slot = &seen_code[mixed >> 49 & (SEEN_SLOTS - 1)];
-    __u32 hash = (__u32)(mixed >> 17);
-    if (*slot != hash) {
-        *slot = hash;
-        walker->walked.has_new_code = 1;
-    }
-}
-
+// Returns whether the frame's texts, if it has any, are in the map now.
 __noinline int keep_texts(struct walker *walker, const struct runtime_frame *frame)
 {
     if (!walker || !frame)
@@ -107,15 +101,28 @@ __noinline int keep_texts(struct walker *walker, const struct runtime_frame *fra
     const __u64 *texts = walker->walk.texts;
     struct bpf_kept_key key = {frame->code, frame->owner, frame->check, walker->pid};
     if (!(texts[0] | texts[1] | texts[2]) || bpf_map_lookup_elem(&kept_texts, &key))
-        return 0;
+        return 1;
     for (int i = 0; i < KEPT_TEXTS; i++) {
         walker->kept.text[i][0] = 0;
         if (texts[i] &&
             bpf_probe_read_user_str(walker->kept.text[i], KEPT_TEXT_SIZE, (void *)texts[i]) < 0)
             return 0;
     }
-    bpf_map_update_elem(&kept_texts, &key, &walker->kept, BPF_ANY);
-    return 0;
+    kept_count++;
+    return !bpf_map_update_elem(&kept_texts, &key, &walker->kept, BPF_ANY);
+}
+
+static __always_inline void note_code(struct walker *walker, const struct runtime_frame *frame)
+{
+    __u64 mixed = frame->code ^ frame->owner << 16 ^ (__u64)(frame->check ^ walker->pid) << 32;
+    mixed = (mixed ^ mixed >> 29) * 0x9e3779b97f4a7c15;
+    __u32 *slot = &seen_code[mixed >> 49 & (SEEN_SLOTS - 1)];
+    __u32 mark = ((__u32)(mixed >> 17) & ~AGE_MASK) | (kept_count / KEPT_PER_AGE & AGE_MASK);
+    if (*slot == mark)
+        return;
+    walker->walked.has_new_code |= (*slot ^ mark) > AGE_MASK;
+    // The wrong age brings another try, without another wake-up.
+    *slot = keep_texts(walker, frame) ? mark : mark ^ (AGE_MASK + 1) / 2;
 }
 
 // The reader notices a chunk that the ring had no room for, and counts the sample as lost.
@@ -155,7 +162,6 @@ __noinline int step_once(const struct walk_plan *plan, struct walker *walker)
     if (result == WALK_FOUND) {
         if (!(frame->flags & RUNTIME_FRAME_IS_HIDDEN))
             note_code(walker, frame);
-        keep_texts(walker, frame);
         if (++walker->chunk.count == CHUNK_FRAMES)
             send_chunk(walker);
     }
@@ -189,13 +195,23 @@ static __always_inline __u32 innermost_id(struct pid *pid)
     return (__u32)BPF_CORE_READ(upid, nr);
 }
 
+// Leaves only what the walk was given.
+static __always_inline void reset_walk(struct walk *walk)
+{
+    __builtin_memset(&walk->holds_lock, 0,
+                     __builtin_offsetof(struct walk, windows) -
+                         __builtin_offsetof(struct walk, holds_lock));
+    walk->windows[0].start = walk->windows[0].end = 0;
+    walk->windows[1].start = walk->windows[1].end = 0;
+}
+
 static __always_inline int find_thread(struct walk_loop *loop, __u32 tid)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct walk *walk = &loop->walker->walk;
     const __u64 *known = bpf_map_lookup_elem(&known_threads, &tid);
     __u64 guess = known ? *known : 0;
-    __builtin_memset(walk, 0, sizeof *walk);
+    reset_walk(walk);
     walk->thread = guess;
     walk->thread_pointer = thread_pointer(task);
     walk->tid = innermost_id(BPF_CORE_READ(task, thread_pid));
@@ -205,7 +221,7 @@ static __always_inline int find_thread(struct walk_loop *loop, __u32 tid)
         return 0;
     if (walk->thread != guess)
         bpf_map_update_elem(&known_threads, &tid, &walk->thread, BPF_ANY);
-    __builtin_memset(&walk->stage, 0, sizeof *walk - __builtin_offsetof(struct walk, stage));
+    reset_walk(walk);
     return 1;
 }
 

@@ -1,6 +1,6 @@
 // What every interpreter's walker is made of. Walkers are compiled twice: into the BPF program, and
 // for reading a process's memory from outside. So they have no loop without a small constant bound,
-// no libc and few locals, and they read only through walk_read() and walk_read_fixed().
+// no libc and few locals, and they read only through the functions of this file.
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #pragma once
 
@@ -48,6 +48,21 @@ enum walk_result {
     WALK_BROKEN, // memory is unreadable or makes no sense: what was found is not the whole stack
 };
 
+enum {
+    MAX_VIEW_WORDS = 32,
+#ifdef __bpf__
+    WINDOW_WORDS = 128,
+#else
+    WINDOW_WORDS = 0,
+#endif
+};
+
+/** A copy of the memory that was last viewed. See walk_view(). */
+struct walk_window {
+    __u64 start, end;
+    __u64 words[WINDOW_WORDS + MAX_VIEW_WORDS];
+};
+
 /** Zero it, and set the first six fields as far as they are known. */
 struct walk {
     __u64 thread;            // the interpreter's object for the thread; for a seek, a guess or 0
@@ -60,6 +75,8 @@ struct walk {
     __u64 texts[KEPT_TEXTS]; // a step may point these at texts that end in a NUL, for BPF to keep
     __u32 stage; // this and the rest are the language's, and are 0 when a seek or begin starts
     __u64 next, limit, scratch[5];
+
+    struct walk_window windows[2];
 };
 
 #define WALK_INLINE static inline __attribute__((always_inline))
@@ -73,6 +90,41 @@ WALK_INLINE int walk_read(struct walk *walk, __u64 runtime_addr, void *out, __u3
 }
 #define walk_read_fixed walk_read
 
+WALK_INLINE const __u64 *walk_fill(struct walk_window *window, __u64 start, __u64 end)
+{
+    __u64 len = end - start;
+    asm volatile("" : "+r"(len)); // the verifier must see this very register checked
+    window->start = window->end = start;
+    if (len > WINDOW_WORDS * 8 || bpf_probe_read_user(window->words, len, (void *)start))
+        return 0;
+    window->end = end;
+    return window->words;
+}
+
+// A read costs far more than its length does, and frames mostly lie side by side. So one that goes
+// on from the last takes in what lies further that way, as far as the page reaches.
+WALK_INLINE const __u64 *walk_view(struct walk *walk, int which, __u64 runtime_addr, __u32 len)
+{
+    const __u64 size = WINDOW_WORDS * 8, page_size = 4096, page = runtime_addr & -page_size;
+    struct walk_window *window = &walk->windows[which];
+    __u64 start = runtime_addr, end = runtime_addr + len;
+    if (start < window->start || end > window->end) {
+        if (window->start - start < size / 2)
+            start = end - size > page ? end - size : page;
+        else if (end - window->end < size / 2 && end < page + page_size)
+            end = start + size < page + page_size ? start + size : page + page_size;
+        if (!walk_fill(window, start, end))
+            return 0;
+    }
+    return window->words + (runtime_addr - window->start) / 8 % WINDOW_WORDS;
+}
+
+WALK_INLINE const __u64 *walk_view_fixed(struct walk *walk, int which, __u64 runtime_addr,
+                                         __u32 len)
+{
+    return walk_fill(&walk->windows[which], runtime_addr, runtime_addr + len);
+}
+
 #else
 
 /** Reads what changes as the thread runs. Returns 0 on failure, and zeroes `out`. */
@@ -80,6 +132,23 @@ int walk_read(struct walk *walk, __u64 runtime_addr, void *out, __u32 len);
 
 /** The same for what stays as it is while a frame uses it, such as code. It may be cached. */
 int walk_read_fixed(struct walk *walk, __u64 runtime_addr, void *out, __u32 len);
+
+/**
+ * Reads up to MAX_VIEW_WORDS aligned words, and returns them or NULL. They last until the next view
+ * through the same window, of which a walker uses one for each stack that it moves along.
+ */
+WALK_INLINE const __u64 *walk_view(struct walk *walk, int which, __u64 runtime_addr, __u32 len)
+{
+    __u64 *words = walk->windows[which].words;
+    return walk_read(walk, runtime_addr, words, len) ? words : 0;
+}
+
+WALK_INLINE const __u64 *walk_view_fixed(struct walk *walk, int which, __u64 runtime_addr,
+                                         __u32 len)
+{
+    __u64 *words = walk->windows[which].words;
+    return walk_read_fixed(walk, runtime_addr, words, len) ? words : 0;
+}
 
 #endif
 

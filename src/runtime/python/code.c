@@ -10,13 +10,13 @@ enum {
 };
 
 struct code {
-    uint64_t head[3]; // the word before its type, which counts references, the type and the size
-    __u64 piece[PYTHON_PIECE_WORDS];
+    __u64 references; // the word before its type, where the piece starts
+    __u64 piece[MAX_VIEW_WORDS];
 };
 
 static uint64_t field(const struct runtime *runtime, const struct code *code, uint32_t offset)
 {
-    return python_field(code->piece, offset - runtime->plan.python.code_start);
+    return python_code_field(&runtime->plan.python, code->piece, offset);
 }
 
 /** Freed code keeps its fields, while what they point to is reused. It is on a list of its pool. */
@@ -31,15 +31,14 @@ static bool read_code(struct runtime *runtime, const struct runtime_frame *frame
     const struct python_plan *plan = &runtime->plan.python;
     struct remote *memory = runtime->memory;
     *out = (struct code){0};
-    if (!remote_read(memory, frame->code + plan->at.object.type - sizeof(uint64_t), out->head,
-                     sizeof out->head) ||
-        !remote_read(memory, frame->code + plan->code_start, out->piece, PYTHON_CODE_PIECE_LEN) ||
-        (plan->code_type && out->head[1] != plan->code_type) ||
-        is_freed(runtime, frame->code, out->head[0]))
+    if (!remote_read(memory, frame->code + plan->code_start - sizeof out->references, out,
+                     sizeof out->references + plan->code_len) ||
+        (plan->code_type && field(runtime, out, plan->at.object.type) != plan->code_type) ||
+        is_freed(runtime, frame->code, out->references))
         return false;
     uint64_t hash_at = field(runtime, out, plan->at.code.name) + plan->at.object.string_hash;
     uint64_t name_hash = plan->at.code.version ? 0 : remote_word(memory, hash_at);
-    return python_code_check(plan, out->piece, out->head[2], name_hash) == frame->check;
+    return python_code_check(plan, out->piece, name_hash) == frame->check;
 }
 
 static const char *read_text(struct runtime *runtime, uint64_t string, struct arena *arena)

@@ -67,16 +67,17 @@ static bool make_plan(struct python_engine *python)
     const uint32_t frame[] = {at->frame.previous,   at->frame.index,    at->frame.globals,
                               at->frame.generator,  at->frame.state,    at->frame.instruction,
                               at->frame.copy_index, at->frame.is_entry, at->frame.owner};
-    const uint32_t code[] = {at->code.file,  at->code.name,    at->code.qualified_name,
-                             at->code.lines, at->code.version, at->code.flags};
+    const uint32_t code[] = {at->code.file,      at->code.name,    at->code.qualified_name,
+                             at->code.lines,     at->code.version, at->code.flags,
+                             at->code.first_line};
     struct python_plan *plan = &python->plan;
     *plan = (struct python_plan){
-        .at = *at, .frame_start = at->frame.code, .code_start = at->code.first_line};
+        .at = *at, .frame_start = at->frame.code, .code_start = at->object.type};
     plan->kept_name = at->code.qualified_name ? at->code.qualified_name : at->code.name;
     plan->ascii_data = python->layout.string.ascii_data;
     plan->frame_len = span(frame, ARRAY_LEN(frame), &plan->frame_start);
-    return plan->frame_len < PYTHON_PIECE_WORDS * sizeof(uint64_t) &&
-           span(code, ARRAY_LEN(code), &plan->code_start) <= PYTHON_CODE_PIECE_LEN;
+    plan->code_len = span(code, ARRAY_LEN(code), &plan->code_start);
+    return MAX(plan->frame_len, plan->code_len) <= MAX_VIEW_WORDS * sizeof(uint64_t);
 }
 
 bool python_settle_layout(const struct python_row *row, const struct python_published *table,

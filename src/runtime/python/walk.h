@@ -15,16 +15,19 @@ struct python_plan {
     __u64 code_type;    // 0: frames are not checked against it
 
     // Frames and code objects are each read in one piece, which starts at a multiple of 8.
-    __u32 frame_start, frame_len, code_start;
+    __u32 frame_start, frame_len, code_start, code_len;
     __u32 kept_name, ascii_data; // which name of the code BPF keeps, and where a string has it
     struct python_stack_layout at;
 };
 
 enum {
-    PYTHON_PIECE_WORDS = 16,
-    PYTHON_CODE_PIECE_LEN = 96,
     PYTHON_MAX_PTHREAD_DISTANCE = 4096, // below the thread pointer: 0 on x86-64, not on aarch64
     PYTHON_TAG_BITS = 7,
+};
+
+enum python_window {
+    PYTHON_FRAME_WINDOW,
+    PYTHON_CODE_WINDOW
 };
 
 enum python_stage {
@@ -51,7 +54,7 @@ enum {
 /** Gives the bytes from an offset to the end of their word, for a cast to cut down. */
 WALK_INLINE __u64 python_field(const __u64 *piece, __u32 offset)
 {
-    return piece[offset / 8 % PYTHON_PIECE_WORDS] >> (offset % 8 * 8);
+    return piece[offset / 8 % MAX_VIEW_WORDS] >> (offset % 8 * 8);
 }
 
 /** Finds a state's innermost frame, which is 0 if it has none. */
@@ -157,44 +160,54 @@ WALK_INLINE enum walk_result python_leave(const struct python_plan *plan, struct
     return WALK_AGAIN;
 }
 
+WALK_INLINE __u64 python_code_field(const struct python_plan *plan, const __u64 *code, __u32 offset)
+{
+    return python_field(code, offset - plan->code_start);
+}
+
+/** Returns how many units of bytecode a piece of a code object says that it has. */
+WALK_INLINE __u64 python_code_units(const struct python_plan *plan, const __u64 *code)
+{
+    return python_code_field(plan, code, plan->at.object.type + sizeof(__u64));
+}
+
 /**
  * Digests a piece of a code object. An allocator readily gives new code, its name and its lines the
  * addresses of the old, so without a version number it takes the hash of the name to tell.
  */
-WALK_INLINE __u32 python_code_check(const struct python_plan *plan, const __u64 *piece, __u64 size,
+WALK_INLINE __u32 python_code_check(const struct python_plan *plan, const __u64 *code,
                                     __u64 name_hash)
 {
     const __u64 odd = 0x9e3779b97f4a7c15;
-    __u32 start = plan->code_start;
-    __u64 sum = (size << 32 | (__u32)python_field(piece, plan->at.code.first_line - start)) * odd;
-    sum = (sum + python_field(piece, plan->at.code.file - start)) * odd;
-    sum = (sum + python_field(piece, plan->at.code.lines - start)) * odd;
+    __u32 first_line = (__u32)python_code_field(plan, code, plan->at.code.first_line);
+    __u64 sum = (python_code_units(plan, code) << 32 | first_line) * odd;
+    sum = (sum + python_code_field(plan, code, plan->at.code.file)) * odd;
+    sum = (sum + python_code_field(plan, code, plan->at.code.lines)) * odd;
     if (plan->at.code.version)
-        sum += (__u32)python_field(piece, plan->at.code.version - start);
+        sum += (__u32)python_code_field(plan, code, plan->at.code.version);
     return (sum + name_hash) * odd >> 32;
 }
 
 /** Checks that a frame's code is code, and notes what tells it apart. Gives its size in bytes. */
-WALK_INLINE int python_read_code(const struct python_plan *plan, struct walk *walk, __u64 *piece,
+WALK_INLINE int python_read_code(const struct python_plan *plan, struct walk *walk,
                                  struct runtime_frame *frame, __u64 *size)
 {
-    __u64 head[2], name_hash = 0;
-    __u32 start = plan->code_start;
-    if (!walk_read_fixed(walk, frame->code + plan->at.object.type, head, sizeof head) ||
-        (plan->code_type && head[0] != plan->code_type) ||
-        !walk_read_fixed(walk, frame->code + start, piece, PYTHON_CODE_PIECE_LEN))
+    const __u64 *code =
+        walk_view_fixed(walk, PYTHON_CODE_WINDOW, frame->code + plan->code_start, plan->code_len);
+    if (!code ||
+        (plan->code_type && python_code_field(plan, code, plan->at.object.type) != plan->code_type))
         return 0;
-    __u64 name = python_field(piece, plan->at.code.name - start);
+    __u64 name = python_code_field(plan, code, plan->at.code.name), name_hash = 0;
     if (!plan->at.code.version)
         name_hash = walk_fixed_word(walk, name + plan->at.object.string_hash);
-    frame->check = python_code_check(plan, piece, head[1], name_hash);
-    *size = head[1] * 2;
-    __u64 file = python_field(piece, plan->at.code.file - start);
-    walk->texts[0] = python_field(piece, plan->kept_name - start) + plan->ascii_data;
+    frame->check = python_code_check(plan, code, name_hash);
+    *size = python_code_units(plan, code) * 2;
+    __u64 file = python_code_field(plan, code, plan->at.code.file);
+    walk->texts[0] = python_code_field(plan, code, plan->kept_name) + plan->ascii_data;
     walk->texts[1] = file + plan->ascii_data;
 
     // From 3.13, a frame of made-up code lies under each __init__ to check what that returns.
-    if (!(__u32)python_field(piece, plan->at.code.first_line - start) && name == file)
+    if (!(__u32)python_code_field(plan, code, plan->at.code.first_line) && name == file)
         frame->flags |= RUNTIME_FRAME_IS_HIDDEN;
     return 1;
 }
@@ -210,8 +223,8 @@ WALK_INLINE void python_mark_entry(const struct python_plan *plan, struct walk *
 }
 
 /** Takes a frame of 3.9 or 3.10. */
-WALK_INLINE int python_take_object(const struct python_plan *plan, struct walk *walk, __u64 *piece,
-                                   struct runtime_frame *frame)
+WALK_INLINE int python_take_object(const struct python_plan *plan, struct walk *walk,
+                                   const __u64 *piece, struct runtime_frame *frame)
 {
     __u32 start = plan->frame_start;
     __s32 index = (__s32)python_field(piece, plan->at.frame.index - start);
@@ -227,7 +240,7 @@ WALK_INLINE int python_take_object(const struct python_plan *plan, struct walk *
         !(__u32)walk_word(walk, walk->scratch[PYTHON_STATE] + plan->at.thread.tracing))
         return 0;
     __u64 size;
-    return python_read_code(plan, walk, piece, frame, &size);
+    return python_read_code(plan, walk, frame, &size);
 }
 
 /** Returns where a free-threaded interpreter keeps one thread's copy of some bytecode. */
@@ -253,7 +266,7 @@ WALK_INLINE int python_is_root(const struct python_plan *plan, struct walk *walk
 
 /** Takes a frame of 3.11 or later. */
 WALK_INLINE int python_take_frame(const struct python_plan *plan, struct walk *walk, __u64 address,
-                                  __u64 *piece, struct runtime_frame *frame)
+                                  const __u64 *piece, struct runtime_frame *frame)
 {
     __u32 start = plan->frame_start, copy = 0;
     __u8 owner = (__u8)python_field(piece, plan->at.frame.owner - start);
@@ -272,7 +285,7 @@ WALK_INLINE int python_take_frame(const struct python_plan *plan, struct walk *w
     __u64 instruction = python_field(piece, plan->at.frame.instruction - start), size;
     if (plan->at.frame.copy_index)
         copy = (__u32)python_field(piece, plan->at.frame.copy_index - start);
-    if (!python_read_code(plan, walk, piece, frame, &size))
+    if (!python_read_code(plan, walk, frame, &size))
         return 0;
     if (frame->flags & RUNTIME_FRAME_IS_HIDDEN)
         return 1;
@@ -298,9 +311,9 @@ WALK_INLINE enum walk_result python_step(const struct python_plan *plan, struct 
     if (!address)
         return python_leave(plan, walk);
 
-    __u64 piece[PYTHON_PIECE_WORDS] = {0};
     __u32 start = plan->frame_start;
-    if (!walk_read(walk, address + start, piece, plan->frame_len % sizeof piece))
+    const __u64 *piece = walk_view(walk, PYTHON_FRAME_WINDOW, address + start, plan->frame_len);
+    if (!piece)
         return WALK_BROKEN;
     walk->next = python_field(piece, plan->at.frame.previous - start);
     if (walk->next == walk->limit)

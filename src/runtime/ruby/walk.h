@@ -58,6 +58,11 @@ enum ruby_walk_slot {
     RUBY_SLOT_CALLEE_EP
 };
 
+enum ruby_window {
+    RUBY_FRAME_WINDOW,
+    RUBY_VALUE_WINDOW
+};
+
 WALK_INLINE int ruby_is_this_thread(const struct ruby_plan *plan, struct walk *walk, __u64 thread)
 {
     __u64 native = thread;
@@ -153,7 +158,11 @@ WALK_INLINE __u32 ruby_code_check(const struct mri_body *body)
 
 WALK_INLINE int ruby_read_env(struct walk *walk, __u64 ep, struct mri_env *env)
 {
-    return walk_read(walk, ep - 16, env, sizeof *env) && (env->flags & 1);
+    const __u64 *words = walk_view(walk, RUBY_VALUE_WINDOW, ep - 16, sizeof *env);
+    if (!words)
+        return 0;
+    *env = *(const struct mri_env *)words;
+    return env->flags & 1;
 }
 
 /** Sets the frame's owner from a method's environment. */
@@ -202,31 +211,31 @@ WALK_INLINE int ruby_read_code(struct walk *walk, struct mri_env *env, struct ru
 
 WALK_INLINE enum walk_result ruby_read_frame(struct walk *walk, struct runtime_frame *frame)
 {
-    struct mri_frame control;
+    const struct mri_frame *control =
+        (const struct mri_frame *)walk_view(walk, RUBY_FRAME_WINDOW, walk->next, sizeof *control);
     struct mri_env env;
-    if (!walk_read(walk, walk->next, &control, sizeof control) ||
-        !ruby_read_env(walk, control.ep, &env))
+    if (!control || !ruby_read_env(walk, control->ep, &env))
         return WALK_BROKEN;
     if (!(env.flags & MRI_ENV_IS_ESCAPED)) {
-        if (control.ep < walk->scratch[RUBY_SLOT_STACK] ||
-            control.ep >= walk->scratch[RUBY_SLOT_CALLEE_EP])
+        if (control->ep < walk->scratch[RUBY_SLOT_STACK] ||
+            control->ep >= walk->scratch[RUBY_SLOT_CALLEE_EP])
             return WALK_BROKEN;
-        walk->scratch[RUBY_SLOT_CALLEE_EP] = control.ep;
+        walk->scratch[RUBY_SLOT_CALLEE_EP] = control->ep;
     }
 
     // Backtraces leave these out too. The last two stand for a file being parsed or linked.
     __u32 kind = env.flags & MRI_FRAME_KIND_MASK;
     if (kind == MRI_FRAME_C_BLOCK || kind == MRI_FRAME_DUMMY ||
-        (kind == MRI_FRAME_TOP && !control.pc)) {
+        (kind == MRI_FRAME_TOP && !control->pc)) {
         walk->stage = RUBY_AT_CALLER;
         return WALK_AGAIN;
     }
-    if ((kind == MRI_FRAME_C_METHOD) != !control.iseq)
+    if ((kind == MRI_FRAME_C_METHOD) != !control->iseq)
         return WALK_BROKEN;
 
     int is_method = kind == MRI_FRAME_METHOD || kind == MRI_FRAME_C_METHOD;
-    frame->code = control.iseq;
-    frame->position = control.iseq ? control.pc : 0;
+    frame->code = control->iseq;
+    frame->position = control->iseq ? control->pc : 0;
     frame->flags = (is_method ? RUBY_FRAME_IS_METHOD : 0) |
                    (env.flags & MRI_FRAME_ENDS_LOOP ? RUNTIME_FRAME_IS_ENTRY : 0) |
                    (walk->stage == RUBY_AT_RESCUED ? RUNTIME_FRAME_IS_HIDDEN : 0);
