@@ -7,10 +7,6 @@
 #include "observe/capture.bpf.h"
 #include "observe/wait_targets.bpf.h"
 
-enum {
-    TASK_SLEEPS_INTERRUPTIBLY = 1
-};
-
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, 1);
@@ -22,7 +18,8 @@ static __always_inline int is_off_cpu(struct task_struct *task)
 {
     if (task->flags & TASK_IS_EXITING)
         return 0;
-    return !bpf_core_field_exists(task->on_cpu) || !task->on_cpu;
+    // The field is an int or a byte, by the kernel's version, and this way of reading takes either.
+    return !bpf_core_field_exists(task->on_cpu) || !BPF_CORE_READ_BITFIELD(task, on_cpu);
 }
 
 // Returns the task's waiter, after giving it one or taking it away if it has come or gone.
@@ -49,8 +46,7 @@ int wait_describe(struct bpf_iter__task *visit)
         return 0;
     __u64 began_ns = waiter->began_ns;
     if (!began_ns) { // it was waiting before we came
-        if (control->scope != WAITS_OF_MACHINE || !(task->__state & TASK_SLEEPS_INTERRUPTIBLY))
-            begin_wait(waiter, task, bpf_ktime_get_ns(), !task->__state);
+        begin_wait(waiter, task, bpf_ktime_get_ns(), !task->__state);
         return 0;
     }
     struct bpf_sleeper *sleeper = bpf_map_lookup_elem(&wait_scratch, &(__u32){0});
