@@ -124,6 +124,7 @@ static bool is_plumbing(const char *function)
                                            "execute_ex",
                                            "execute_internal",
                                            "zend_execute",
+                                           "zend_eval_string",
                                            "dtrace_execute_",
                                            "zend_call_function",
                                            "zend_call_known_",
@@ -133,7 +134,9 @@ static bool is_plumbing(const char *function)
                                            "zend_fiber_execute",
                                            "zend_fiber_trampoline",
                                            "zend_leave_helper",
-                                           "php_execute_script"};
+                                           "php_execute_script",
+                                           "do_cli",
+                                           "make_fcontext"}; // the native root of a fiber
     for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
         if (!strncmp(function, prefixes[i], strlen(prefixes[i])))
             return true;
