@@ -90,6 +90,15 @@ static void report_mode(const char *mode)
     report_remedy("see above, or start the program with pyrometer exec");
 }
 
+static const char *best_mode(struct allowed_modes allowed, bool has_interpreter)
+{
+    if (allowed.bpf)
+        return "bpf";
+    if (allowed.perf)
+        return has_interpreter ? "perf, and read the interpreter's frames from memory" : "perf";
+    return has_interpreter ? "memory" : NULL;
+}
+
 struct pyro_error *doctor_process(pid_t pid, struct allowed_modes allowed, bool *can_profile)
 {
     AUTO(remote_close) struct remote memory;
@@ -102,9 +111,7 @@ struct pyro_error *doctor_process(pid_t pid, struct allowed_modes allowed, bool 
         if (allowed.bpf || !has_interpreter)
             TRY(doctor_binaries(memory.through));
     }
-    const char *mode = NULL;
-    if (is_visible)
-        mode = allowed.bpf ? "bpf" : has_interpreter ? "memory" : allowed.perf ? "perf" : NULL;
+    const char *mode = is_visible ? best_mode(allowed, has_interpreter) : NULL;
     report_mode(mode);
     *can_profile = mode != NULL;
     return NULL;
