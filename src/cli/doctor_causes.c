@@ -1,34 +1,10 @@
 #include "cli/doctor_causes.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/buf.h"
+#include "cli/doctor_capabilities.h"
 #include "cli/doctor_report.h"
-
-// Writes a list such as "bpf,perfmon" with `first` before its first name and `next` before others.
-static const char *spell(const char *names, const char *first, const char *next, int (*change)(int),
-                         struct buf *out)
-{
-    buf_puts(out, first);
-    for (const char *at = names; *at; at++)
-        *at == ',' ? buf_puts(out, next) : buf_u8(out, (uint8_t)change(*at));
-    return buf_str(out);
-}
-
-void advise_capabilities(const struct host *host, const char *names)
-{
-    AUTO(buf_deinit) struct buf list = {0};
-    if (host->is_in_user_namespace)
-        report_remedy("run outside this user namespace, where capabilities count for the machine");
-    else if (host->is_confined)
-        report_remedy("start the container or service with %s, and run as its root",
-                      spell(names, "--cap-add ", " --cap-add ", toupper, &list));
-    else
-        report_remedy("use sudo, or give a copy that only you may run: sudo setcap %s+ep pyrometer",
-                      spell(names, "cap_", ",cap_", tolower, &list));
-}
 
 static bool has_power(const struct host *host, int capability)
 {
@@ -89,7 +65,7 @@ bool explain_bpf(const struct host *host, const char *refusal)
     bool is_explained = !has_power(host, CAP_BPF) || !has_power(host, CAP_PERFMON);
     if (is_explained) {
         report_cause("it needs the capabilities CAP_BPF and CAP_PERFMON");
-        advise_capabilities(host, "bpf,perfmon,sys_ptrace,syslog");
+        advise_capabilities(host, FOR_BPF);
     }
     is_explained |= explain_call(host->bpf, "bpf", "BPF", "CONFIG_BPF_SYSCALL");
     is_explained |= explain_perf_call(host);
@@ -118,7 +94,7 @@ bool explain_memory(const struct host *host)
     }
     if (host->ptrace_scope && !(host->capabilities >> CAP_SYS_PTRACE & 1)) {
         report_cause("kernel.yama.ptrace_scope is %ld", host->ptrace_scope);
-        advise_capabilities(host, "sys_ptrace");
+        advise_capabilities(host, CAPABILITY(SYS_PTRACE));
         report_remedy("or, on the host: sudo sysctl kernel.yama.ptrace_scope=0");
         return true;
     }
@@ -134,7 +110,7 @@ void explain_kernel_names(const struct host *host)
     }
     if (!host_grants(host, CAP_SYSLOG)) {
         report_cause("/proc/kallsyms shows addresses only to CAP_SYSLOG");
-        advise_capabilities(host, "syslog");
+        advise_capabilities(host, CAPABILITY(SYSLOG));
     } else if (host->kptr_restrict < 2) {
         report_cause("/proc/kallsyms is missing or masked");
         report_remedy("use a kernel built with CONFIG_KALLSYMS, and leave that file unmasked");
@@ -144,7 +120,7 @@ void explain_kernel_names(const struct host *host)
 void explain_kernel_time(const struct host *host)
 {
     report_cause("kernel.perf_event_paranoid is %ld", host->perf_event_paranoid);
-    advise_capabilities(host, "perfmon,syslog");
+    advise_capabilities(host, CAPABILITY(PERFMON) | CAPABILITY(SYSLOG));
 }
 
 void explain_pid_namespace(void)

@@ -15,6 +15,3 @@ bool explain_memory(const struct host *host);
 void explain_kernel_names(const struct host *host);
 void explain_kernel_time(const struct host *host);
 void explain_pid_namespace(void);
-
-/** Reports how to get capabilities, which are in lower case, with commas and without "cap_". */
-void advise_capabilities(const struct host *host, const char *names);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/doctor_capabilities.h"
 #include "cli/doctor_causes.h"
 #include "cli/doctor_report.h"
 #include "cli/doctor_trials.h"
@@ -52,11 +53,11 @@ static void check_off_cpu(const struct host *host)
     AUTO(error_release) struct pyro_error *refusal = try_sampling("bpf", "offcpu");
     if (refusal) {
         report_refusal("offcpu", refusal, host, explain_bpf);
-    } else if (!host_grants(host, CAP_SYS_PTRACE)) {
+    } else if (!host_grants_all(host, FOR_OTHER_USERS)) {
         report_finding("offcpu", VERDICT_LIMITED,
                        "other users' threads that stay blocked have no stacks");
-        report_cause("reading their memory needs CAP_SYS_PTRACE");
-        advise_capabilities(host, "bpf,perfmon,sys_ptrace,syslog");
+        report_cause("reading those needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+        advise_capabilities(host, FOR_OTHER_USERS);
     } else {
         report_finding("offcpu", VERDICT_OK, "where threads wait, and why");
     }
@@ -70,15 +71,15 @@ static void check_whole_machine(const struct host *host)
         report_refusal(mode, refusal, host, explain_bpf);
         return;
     }
-    bool may_read = host_grants(host, CAP_SYS_PTRACE);
+    bool may_read = host_grants_all(host, FOR_OTHER_USERS);
     if (host->is_in_pid_namespace) {
         report_finding(mode, VERDICT_LIMITED, "only this container's processes are seen");
         explain_pid_namespace();
     }
     if (!may_read) {
         report_finding(mode, VERDICT_LIMITED, "other users' processes have no names");
-        report_cause("reading their mappings and memory needs CAP_SYS_PTRACE");
-        advise_capabilities(host, "bpf,perfmon,sys_ptrace,syslog,dac_read_search");
+        report_cause("reading their memory and files needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+        advise_capabilities(host, FOR_OTHER_USERS);
     }
     if (may_read && !host->is_in_pid_namespace)
         report_finding(mode, VERDICT_OK, "every process, with pyrometer ebpf");

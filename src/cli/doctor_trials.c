@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -120,10 +121,11 @@ static struct pyro_error *preload_shell(const struct trial *trial)
     static char shell[] = "/bin/sh", option[] = "-c",
                 script[] = "while kill -0 $PPID; do :; done 2>&-";
     TRY(error_wrap(preload_check_program(shell), "trying it on %s", shell));
+    // With capabilities from setcap, our descriptors in /proc are closed to our children.
     struct preload_options options = {.kinds = PYRO_CPU,
                                       .hz = TRIAL_HZ,
                                       .heap_interval_bytes = DEFAULT_HEAP_INTERVAL,
-                                      .leaves_no_file = true};
+                                      .leaves_no_file = !getauxval(AT_SECURE)};
     struct inheritance inheritance;
     sigset_t all;
     sigfillset(&all);

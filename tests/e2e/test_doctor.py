@@ -3,13 +3,22 @@
 import os
 import re
 import resource
+import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from support import assert_fails_with_one_line, container, profiling, pyrometer
-from support.profiling import IS_ROOT, PROGRAMS, as_ordinary_user, open_folder, public_binary
+from support.doctor import doctor, examine, run
+from support.profiling import (
+    IS_ROOT,
+    NOBODY,
+    PROGRAMS,
+    as_ordinary_user,
+    open_folder,
+    public_binary,
+)
 from support.targets import running
 
 MODES = ["bpf", "offcpu", "whole machine", "perf", "memory", "preload"]
@@ -25,38 +34,6 @@ line:   .ascii "\\n"
 """
 
 as_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
-
-
-class Findings(dict):
-    """The text of each finding, from its verdict to its last remedy, by subject."""
-
-    def __init__(self, done):
-        self.status = done.returncode
-        assert not done.stderr
-        for line in done.stdout.splitlines():
-            if match := re.fullmatch(r"(.{15})(ok|limited|refused|cause:|remedy:) +(.*)", line):
-                if match[1].strip():
-                    subject = match[1].strip()
-                self[subject] = f"{self.get(subject, '')}{match[2]} {match[3]}\n"
-
-    def works(self, subject):
-        return not self[subject].startswith("refused")
-
-
-def run(*command, **options):
-    words = [str(word) for word in command]
-    return Findings(subprocess.run(words, capture_output=True, text=True, timeout=240, **options))
-
-
-def doctor(*args, **options):
-    return run(public_binary(), "doctor", *args, **options)
-
-
-def examine(pid):
-    findings = doctor("--pid", pid)
-    if not findings.works("access") or not findings.works("mode"):
-        pytest.skip(findings["access"] + findings["mode"])
-    return findings
 
 
 def compiled(source, *flags):
@@ -94,6 +71,22 @@ def test_an_ordinary_user_hears_what_root_would_add():
     assert re.search(r"cause: it is another user's\nremedy: .*CAP_SYS_PTRACE", findings["access"])
     assert not findings.works("mode")
     assert findings.status == 1
+
+
+@as_root
+def test_the_remedy_for_an_ordinary_user_gives_every_mode(bpf, php):
+    copy = Path(shutil.copy(public_binary(), open_folder()))
+    if not shutil.which("setcap") or os.statvfs(copy).f_flag & os.ST_NOSUID:
+        pytest.skip("needs setcap, and a file system that honours it")
+    os.chown(copy, 0, NOBODY)
+    copy.chmod(0o750)
+    remedy = re.search(r"sudo (setcap \S+) pyrometer", doctor(**as_ordinary_user())["bpf"])
+    subprocess.run([*remedy[1].split(), copy], check=True)
+    with running(php.path, PROGRAMS / "php" / "kinds.php") as pid:
+        findings = run(copy, "doctor", "--pid", pid, **as_ordinary_user())
+    assert all(map(findings.works, findings)), findings
+    assert "setcap" not in "".join(findings.values())
+    assert re.fullmatch(r"ok PHP 8\.\d+\.\d+, mixed with native frames\n", findings["interpreter"])
 
 
 def test_a_container_hears_of_seccomp_and_keeps_no_trace():
