@@ -76,14 +76,12 @@ static const char *name_of_type(const char *type)
 {
     // The first match wins. Go's block profiles have the types of its mutex profiles.
     static const char *const hints[][2] = {
-        {"off_cpu", "off_cpu"},      {"cpu", "process_cpu"},
-        {"cycles", "process_cpu"},   {"wall", "wall"},
-        {"alloc", "memory"},         {"inuse", "memory"},
-        {"space", "memory"},         {"objects", "memory"},
-        {"heap", "memory"},          {"live", "memory"},
-        {"block_", "block"},         {"lock_", "mutex"},
-        {"contentions", "mutex"},    {"delay", "mutex"},
-        {"goroutine", "goroutines"}, {"exception", "exceptions"},
+        {"offcpu", "offcpu"},   {"waits", "offcpu"},         {"off_cpu", "off_cpu"},
+        {"cpu", "process_cpu"}, {"cycles", "process_cpu"},   {"wall", "wall"},
+        {"alloc", "memory"},    {"inuse", "memory"},         {"space", "memory"},
+        {"objects", "memory"},  {"heap", "memory"},          {"live", "memory"},
+        {"block_", "block"},    {"lock_", "mutex"},          {"contentions", "mutex"},
+        {"delay", "mutex"},     {"goroutine", "goroutines"}, {"exception", "exceptions"},
     };
     for (size_t i = 0; i < ARRAY_LEN(hints); i++)
         if (strstr(type, hints[i][0]))

@@ -37,9 +37,14 @@ struct amount {
 
 static struct amount amount_of(const struct report *report, const struct tally_row *row)
 {
-    bool runs = report->kind != KIND_OFF_CPU, waits = report->kind != PYRO_CPU;
-    return (struct amount){runs * row->samples + waits * row->waits,
-                           runs * row->cpu_ns + waits * row->wait_ns};
+    if (report->kind == PYRO_CPU)
+        return (struct amount){row->samples, row->cpu_ns};
+    if (report->kind == KIND_OFF_CPU)
+        return (struct amount){row->waits, row->wait_ns};
+    // A wall sample is a period of a thread's life, as in the modes that sample by the clock.
+    int64_t period_ns = report->profile->period;
+    return (struct amount){row->samples + (row->wait_ns + period_ns / 2) / period_ns,
+                           row->cpu_ns + row->wait_ns};
 }
 
 static void mark_used_frames(struct report *report)

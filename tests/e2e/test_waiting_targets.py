@@ -6,9 +6,22 @@ import time
 from pathlib import Path
 
 import pytest
-from support import profiling
+from support import profiling, pyrometer
 from support.profiling import Stacks, open_folder, start
-from support.waiting import MS, OFF_CPU, blocked, record, stacks_on, until, waits
+from support.server import END_OF_TIME_MS
+from support.waiting import (
+    MS,
+    OFF_CPU,
+    WAITS,
+    WALL,
+    WALL_SAMPLES,
+    spent_by_function,
+    blocked,
+    record,
+    stacks_on,
+    until,
+    waits,
+)
 
 
 def finish(run):
@@ -94,3 +107,24 @@ def test_only_a_profile_of_waits_hooks_the_scheduler(bpf, kinds, has_hooks):
     run.communicate()
     assert any("link" in name for name in links) == has_hooks
     assert (links.count("anon_inode:bpf-prog") > 1) == has_hooks
+
+
+@pytest.mark.parametrize("way", ["exec", "record and upload"])
+def test_the_server_gets_nanoseconds_and_counts_under_their_types(bpf, server, way):
+    flags, address = ["--profile", "offcpu,wall"], ["--server-address", server.url]
+    program, folder = [waits(), "lengths", 3], open_folder()
+    if way == "exec":
+        stdout = start(bpf, "exec", *flags, *address, *program).communicate()[0]
+    else:
+        stdout = start(bpf, "record", *flags, "-o", folder / "p.pb.gz", *program).communicate()[0]
+        pyrometer("upload", *folder.iterdir(), *address)
+    listed = server.rpc("ProfileTypes", {"start": 1, "end": END_OF_TIME_MS})["profileTypes"]
+    assert {each["ID"] for each in listed} == {OFF_CPU, WAITS, WALL, WALL_SAMPLES}
+
+    def of_few_long(kind):
+        return stacks_on(server, kind).through("few_long")
+
+    assert 89 * MS < of_few_long(OFF_CPU) <= spent_by_function(stdout)["few_long"].all + 30 * MS
+    assert of_few_long(WALL) >= of_few_long(OFF_CPU)
+    assert of_few_long(WAITS) >= 3
+    assert of_few_long(WALL_SAMPLES) == pytest.approx(of_few_long(WALL) / (10 * MS), abs=2)

@@ -15,6 +15,9 @@ from support import profiling
 from support.profiling import Stacks
 
 OFF_CPU = "offcpu:offcpu:nanoseconds:offcpu:nanoseconds"
+WAITS = "offcpu:waits:count:offcpu:nanoseconds"
+WALL = "wall:wall:nanoseconds:wall:nanoseconds"
+WALL_SAMPLES = "wall:samples:count:wall:nanoseconds"
 RUNNABLE = "[runnable]"
 MS = 1_000_000
 
@@ -99,6 +102,6 @@ def blocked(*command, **options):
         yield target
 
 
-def stacks_on(server, selector="{}"):
-    found = server.stacks(selector, OFF_CPU)
+def stacks_on(server, kind=OFF_CPU):
+    found = server.stacks("{}", kind)
     return Stacks({tuple(path.split(";")): ns for path, ns in found.items()})
