@@ -1,7 +1,9 @@
-"""What profiling waits costs a program that switches context 100,000 times a second."""
+"""What profiling waits costs a program that switches very often, and one with idle threads."""
 
+import re
 import statistics
 import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +15,7 @@ from support import profiling
 
 ROUNDS, SLICES = 4, 16
 SWITCH_NS = 10_000
+IDLE_THREADS, IDLE_ROUNDS = 200, 3
 
 
 def run_ours(kinds: str, *command: str | float | Path) -> bytes:
@@ -35,6 +38,12 @@ def run_perf(path: str, *command: str | float | Path) -> bytes:
     """perf takes a stack at every switch; by frame pointers, which is its cheapest way."""
     record = ["record", "-e", "context-switches", "-c", "1", "-g", "--no-buildid"]
     return run_plain(path, *record, "-o", "/dev/null", "--", *command)
+
+
+def run_py_spy(path: Path, *command: str | float | Path) -> bytes:
+    record = ["record", "--idle", "--nonblocking", "--format", "raw", "-o", "/dev/null", "--"]
+    # It often fails to reap its child, after all is done.
+    return subprocess.run([path, *record, *map(str, command)], capture_output=True).stdout
 
 
 def measure(runner: Callable[..., bytes], *command: int | Path) -> tuple[float, float]:
@@ -72,3 +81,31 @@ def slowdown(profilers: Sequence[Profiler]) -> None:
     for threads in (2, 200):
         title = f"A switch among {threads} threads on one core, at 100 Hz"
         table(title, [*header, "Slowdown by both"], rows(threads))
+
+
+def idle_threads(py_spy: Path | None) -> None:
+    program = [sys.executable, Path(__file__).with_name("idle_threads.py"), IDLE_THREADS, 2]
+    runners: dict[str, Callable[..., bytes]] = {
+        "none": run_plain,
+        "`--profile wall`": partial(run_ours, "wall"),
+        "`--profile wall --mode memory`": partial(run_ours, "wall", "--mode", "memory"),
+    }
+    if py_spy:
+        runners["`py-spy record --idle --nonblocking`"] = partial(run_py_spy, py_spy)
+
+    def rows() -> Iterator[Row]:
+        lost: dict[str, list[float]] = {name: [] for name in runners}
+        used: dict[str, list[float]] = {name: [] for name in runners}
+        for _ in range(IDLE_ROUNDS):
+            for name, runner in runners.items():
+                figures = re.search(rb"^([\d.e-]+) ([\d.e-]+) ([\d.e-]+)$", runner(*program), re.M)
+                assert figures
+                ran, lost_seconds, used_seconds = map(float, figures.groups())
+                lost[name].append(100 * lost_seconds / ran)
+                used[name].append(100 * used_seconds / ran)
+        background = min(lost.pop("none"))
+        for name in lost:
+            yield [name, f"{min(lost[name]) - background:.2f}%", f"{min(used[name]):.2f}%"]
+
+    title = f"Python with one busy thread and {IDLE_THREADS} idle ones, at 100 Hz"
+    table(title, ["Profiler", "Taken from the busy thread", "The profiler, of a core"], rows())
