@@ -1,6 +1,5 @@
 #include "observe/stack_walk.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "observe/yjit_frame.h"
@@ -134,10 +133,8 @@ static uint32_t thread_frame(struct stack_walker *walker, struct thread *thread,
                            ? runtime_thread_name(thread->process->runtime,
                                                  sample->interpreted.thread, sample->time_ns)
                            : "";
-    char packed[sizeof LABEL_THREAD_NAME + THREAD_NAME_SIZE] = LABEL_THREAD_NAME;
-    char *value = packed + sizeof LABEL_THREAD_NAME;
-    snprintf(value, THREAD_NAME_SIZE, "%s", *name ? name : tracker_thread_name(thread));
-    return tally_labels_frame(walker->tally, packed, sizeof LABEL_THREAD_NAME + strlen(value) + 1);
+    return tally_thread_frame(walker->tally, *name ? name : tracker_thread_name(thread),
+                              thread->tid);
 }
 
 static void push_frames(struct stack_walker *walker, struct raw_sample *sample)

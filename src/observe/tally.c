@@ -75,6 +75,15 @@ uint32_t tally_labels_frame(struct tally *tally, const void *packed, size_t len)
     return add_text_frame(tally, FRAME_OF_LABELS, packed, len, 0);
 }
 
+uint32_t tally_thread_frame(struct tally *tally, const char *name, pid_t tid)
+{
+    char packed[sizeof LABEL_THREAD_NAME + THREAD_NAME_SIZE] = LABEL_THREAD_NAME;
+    size_t len = strnlen(name, THREAD_NAME_SIZE - 1);
+    memcpy(packed + sizeof LABEL_THREAD_NAME, name, len);
+    return add_text_frame(tally, FRAME_OF_LABELS, packed, sizeof LABEL_THREAD_NAME + len + 1,
+                          (uint64_t)tid);
+}
+
 uint32_t tally_stack(struct tally *tally, const uint32_t *frames, size_t depth)
 {
     for (size_t i = 0; i < depth; i++)

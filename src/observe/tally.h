@@ -64,6 +64,9 @@ uint32_t tally_source_frame(struct tally *tally, const struct named_frame *named
 /** No frame, but labels for its stack's samples: names and values in turn, each ending in a NUL. */
 uint32_t tally_labels_frame(struct tally *tally, const void *packed, size_t len);
 
+/** A frame of labels that say which thread a stack is of. Its `address` is the id. */
+uint32_t tally_thread_frame(struct tally *tally, const char *name, pid_t tid);
+
 enum {
     TALLY_LANGUAGE_SHIFT = 28,
     TALLY_FRAME_MASK = (1 << TALLY_LANGUAGE_SHIFT) - 1

@@ -141,9 +141,9 @@ static struct pyro_error *locate_frames(struct report *report, struct symbolizer
 static bool take_labels(struct report *report, uint32_t id)
 {
     const struct tally *tally = report->tally;
-    uint32_t text = ((const struct tally_frame *)intern_data(&tally->frames, id))->text;
-    const char *name = intern_data(&tally->texts, text);
-    for (const char *end = name + intern_len(&tally->texts, text); name < end;) {
+    const struct tally_frame *frame = intern_data(&tally->frames, id);
+    const char *name = intern_data(&tally->texts, frame->text);
+    for (const char *end = name + intern_len(&tally->texts, frame->text); name < end;) {
         const char *value = name + strlen(name) + 1;
         struct label label = {.key = profile_add_string(report->profile, name),
                               .text = profile_add_repaired(report->profile, value)};
@@ -151,7 +151,11 @@ static bool take_labels(struct report *report, uint32_t id)
             return false;
         name = value + strlen(value) + 1;
     }
-    return true;
+    if (!frame->address)
+        return true;
+    struct label tid = {.key = profile_add_string(report->profile, LABEL_THREAD_ID),
+                        .number = (int64_t)frame->address};
+    return vec_push(&report->labels, tid);
 }
 
 static void add_sample(struct report *report, const uint32_t *locations, size_t depth,

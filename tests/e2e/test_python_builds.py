@@ -100,7 +100,7 @@ def test_the_shared_library_is_read_in_a_program_that_embeds_it(system, reading_
     assert_shows_the_job(found)
     if reading_mode == "bpf":
         job = found.samples.through("job")
-        assert job.through("main", "host_runs_script", "<module>", "job").ns() == job.ns()
+        assert job.through("host_runs_script", "<module>", "job").ns() == job.ns()
 
 
 def test_numpy_lies_between_its_caller_and_its_callback(python, bpf):
