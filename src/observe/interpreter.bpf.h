@@ -66,6 +66,7 @@ EACH_LANGUAGE(DEFINE_STEPS)
 struct walker {
     struct walk walk;
     struct bpf_walked walked;
+    __u32 slot; // its own key in `walkers`
     __u32 pid;
     struct kept_texts kept;
     struct bpf_frame_chunk chunk;
@@ -109,7 +110,10 @@ __noinline int keep_texts(struct walker *walker, const struct runtime_frame *fra
             return 0;
     }
     kept_count++;
-    return !bpf_map_update_elem(&kept_texts, &key, &walker->kept, BPF_ANY);
+    // Linux 6.1 takes no key or value from behind a global function's argument.
+    __u32 slot = walker->slot;
+    const struct walker *in_map = bpf_map_lookup_elem(&walkers, &slot);
+    return in_map && !bpf_map_update_elem(&kept_texts, &key, &in_map->kept, BPF_ANY);
 }
 
 static __always_inline void note_code(struct walker *walker, const struct runtime_frame *frame)
@@ -236,6 +240,7 @@ __noinline int walk_interpreter(__u32 slot, struct bpf_walked *out)
     if (!walker)
         return 0;
     struct walk_loop loop = {plan, walker};
+    walker->slot = slot;
     walker->pid = pid;
     walker->walked = (struct bpf_walked){0};
     walker->chunk.kind = RECORD_OF_FRAMES;
