@@ -79,7 +79,9 @@ def test_a_threads_wall_time_is_its_lifetime(reasons):
 def test_many_short_waits_and_a_few_long_ones_get_their_shares(bpf):
     output, rounds, before = open_folder() / "p.pb.gz", 20, stolen_ns()
     flags = ["--profile", "offcpu", "--sample-rate", 1000, "-o", output]
-    truth = spent_by_function(start(bpf, "record", *flags, waits(), "lengths", rounds).stdout.read())
+    truth = spent_by_function(
+        start(bpf, "record", *flags, waits(), "lengths", rounds).stdout.read()
+    )
     total = sum(spent.off_cpu for spent in truth.values())
     samples, margin = Samples.of_pprof(output), 0.02 + (stolen_ns() - before) / total
     for function, spent in truth.items():
