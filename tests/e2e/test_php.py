@@ -17,7 +17,7 @@ JIT = ["-dopcache.enable_cli=1", "-dopcache.jit=tracing", "-dopcache.jit_buffer_
 @pytest.fixture(scope="module")
 def tour(php, reading_mode):
     names = ["sorting", "compressing", "fibers", "closures", "deep", "arithmetic"]
-    return record(reading_mode, php.path, WORKLOADS, 0.2, *names, hz=4000).samples
+    return record(reading_mode, php.path, WORKLOADS, 0.15, *names, hz=4000).samples
 
 
 def altered(php, folder, pattern, replacement):
@@ -37,7 +37,7 @@ def usual_line(samples, name):
 
 
 def test_shares_and_lines_are_those_that_the_program_measured(php, reading_mode):
-    run = record(reading_mode, php.path, WORKLOADS, 1.5, "shares")
+    run = record(reading_mode, php.path, WORKLOADS, 1, "shares", hz=4000)
     seconds = {name: run.truth[name] for name in ("Cart::total", "checkout", "greet")}
     interpreters.assert_shares(run.samples, seconds)
     for name in seconds:
@@ -49,14 +49,14 @@ def test_shares_and_lines_are_those_that_the_program_measured(php, reading_mode)
 
 
 def test_wall_time_includes_sleep(php, reading_mode):
-    run = record(reading_mode, php.path, WORKLOADS, 0.4, "waiting", kind="wall", hz=1000)
+    run = record(reading_mode, php.path, WORKLOADS, 0.25, "waiting", kind="wall", hz=1000)
     seconds = {name: run.truth[name] for name in ("nap", "Cart::total")}
     interpreters.assert_shares(run.samples, seconds, points=5)
     assert usual_line(run.samples.through("usleep"), "nap") == marked_line(WORKLOADS, "nap")
 
 
 def test_chains_that_alternate_quickly_stay_apart(php, reading_mode):
-    run = record(reading_mode, php.path, WORKLOADS, 1.5, "chains", hz=4000)
+    run = record(reading_mode, php.path, WORKLOADS, 1, "chains", hz=4000)
     interpreters.assert_chains_stay_apart(run.samples)
 
 
@@ -86,6 +86,10 @@ def test_generators_and_fibers_lie_under_what_resumed_them(tour):
     assert inside.through(*path).ns() > 0.99 * inside.ns()
 
 
+def test_every_stack_has_the_script_for_its_root(tour):
+    assert tour.through("{main}").by(lambda sample: sample.names.index("{main}"))[1] > 0.99
+
+
 def test_closures_that_reuse_each_others_memory_keep_their_names(tour):
     spinning = tour.through("closures", "spin")
     for name in ("Even", "Odd"):
@@ -104,7 +108,7 @@ def test_bpf_has_the_line_that_the_vm_keeps_in_a_register(tour, reading_mode):
 
 
 def test_code_from_the_jit_has_its_frames(php, reading_mode):
-    run = record(reading_mode, php.path, *JIT, WORKLOADS, 0.3, "shares", "sorting")
+    run = record(reading_mode, php.path, *JIT, WORKLOADS, 0.2, "shares", "sorting")
     if not run.truth["jit"]:
         pytest.skip("this PHP has no JIT")
     sorting = run.samples.through("sorting")
@@ -123,12 +127,12 @@ def test_frames_are_read_on_this_kernel_and_architecture(php, reading_mode):
 
 def test_a_container_without_bpf_or_perf_events_gets_named_frames(php, server):
     flags = ["--application-name", "shop", "--server-address", server.url, "--sample-rate", 1000]
-    program = [php.path, WORKLOADS, 0.5, "shares"]
+    program = ["--spy-name", "phpspy", php.path, WORKLOADS, 0.3, "shares"]
     run = container.start(profiling.public_binary(), "exec", *flags, *program)
     stderr = run.communicate(timeout=240)[1]
     assert run.returncode == 0, stderr
     assert "preload mode" in stderr
-    stacks = server.stacks()
+    stacks = server.stacks('{service_name="shop", pyroscope_spy="phpspy"}')
     path = ";{main};shares;measure;Cart::total;burn;spin"
     named = sum(ns for stack, ns in stacks.items() if stack.endswith(path))
     assert named > 0.25 * sum(stacks.values())
@@ -136,7 +140,7 @@ def test_a_container_without_bpf_or_perf_events_gets_named_frames(php, server):
 
 def test_an_unsupported_version_gets_native_frames_and_one_message(php, reading_mode, tmp_path):
     future = altered(php, tmp_path, rb"API20\d\d", b"API2099")
-    run = record(reading_mode, future, "-n", WORKLOADS, 0.2, "shares", env=libraries_of(php))
+    run = record(reading_mode, future, "-n", WORKLOADS, 0.1, "shares", env=libraries_of(php))
     assert run.stderr.count("is not supported") == 1
     assert not run.samples.through("checkout")
     assert reading_mode == "memory" or run.samples.through("execute_ex")
@@ -144,7 +148,7 @@ def test_an_unsupported_version_gets_native_frames_and_one_message(php, reading_
 
 def test_an_unknown_patch_release_is_used(php, tmp_path):
     later = altered(php, tmp_path, rb"(X-Powered-By: PHP/\d\.\d\.)\d", rb"\1x")
-    run = record("memory", later, "-n", WORKLOADS, 0.2, "shares", env=libraries_of(php))
+    run = record("memory", later, "-n", WORKLOADS, 0.1, "shares", env=libraries_of(php))
     assert run.samples.through("{main}", "checkout")
 
 
@@ -154,7 +158,8 @@ def test_a_thread_safe_build_is_refused_by_name(php, tmp_path):
     assert run.stderr.count("thread-safe (ZTS)") == 1
 
 
-def test_the_layout_is_that_of_the_installed_headers(php):
+@pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
+def test_the_layout_is_that_of_the_installed_headers(php, architecture):
     config = php.path.with_name(php.path.name.replace("php", "php-config"))
     if not config.exists() or not shutil.which("cc"):
         pytest.skip("the headers of this PHP are not installed")

@@ -9,7 +9,7 @@ from support import fastcgi, profiling
 from support.interpreters import Samples
 
 PAGES = 8
-WORK_SECONDS = 1.5
+WORK_SECONDS = 0.8
 
 # The pages are alike but for one digit, so each one's names get the addresses of the last one's.
 PAGE = """<?php
@@ -44,7 +44,7 @@ def served(request, php, reading_mode):
     pages = [folder / f"page{n}.php" for n in range(PAGES)]
     for n, page in enumerate(pages):
         page.write_text(PAGE.format(n=n))
-    with fastcgi.pool(php.path, folder, *OPCACHE[request.param], lifetime=400) as pool:
+    with fastcgi.pool(php.path, folder, *OPCACHE[request.param], lifetime=100) as pool:
         if not pool:
             pytest.skip("this PHP has no FastCGI server")
         output = folder / "profile.pb.gz"
