@@ -34,10 +34,10 @@ static const struct unwind_rule *push_generated_frame(struct stack_walker *walke
                                           cursor_method_slot(cursor), walker->time_ns);
     walker->frames[walker->depth++] =
         tally_jit_frame(walker->tally, jit, place.address, place.moment);
-    bool is_frameless = cursor->interrupted &&
-                        jit_frameless_rule(jit, cursor->pc, place, &walker->frameless) &&
-                        leads_to_code(walker, *cursor, &walker->frameless);
-    return is_frameless ? &walker->frameless : &by_frame_pointer;
+    struct unwind_rule *rule = &walker->generated;
+    bool is_known = jit_frame_rule(jit, cursor->pc, cursor->interrupted, place, rule) &&
+                    leads_to_code(walker, *cursor, rule);
+    return is_known ? rule : &by_frame_pointer;
 }
 
 // Adds the cursor's frame and returns its rule. NULL if it is not in code, or the stack is full.

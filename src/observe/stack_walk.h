@@ -13,7 +13,7 @@ struct stack_walker {
     const struct process *process;
     int64_t time_ns;
     const struct code_region *region; // of the latest frame, and likely of the next
-    struct unwind_rule frameless;     // of the latest frame, if that is generated code without one
+    struct unwind_rule generated;     // of the latest frame, if that is generated code
     size_t depth;
     uint32_t frames[MAX_STACK_DEPTH + MAX_RUNTIME_FRAMES + 8];
     struct interleaver interleaver;

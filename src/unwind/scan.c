@@ -6,7 +6,8 @@
 
 enum {
     MAX_STEPS = 4000,         // instructions for one rule, over all attempts
-    MAX_LEAF_STEPS = 400,     // the same in generated code
+    MAX_EXIT_STEPS = 1500,    // the same in generated code
+    MAX_LEAF_STEPS = 400,     // and there, to tell whether a function has made its record
     MAX_FRAME = 64 << 20,     // keeps sums of offsets far from overflow
     MAX_STUB = 16,            // the length of code that does one thing and leaves
     MAX_START_DISTANCE = 512, // how far back the start of a function is sought
@@ -275,9 +276,18 @@ SIGNAL_SAFE bool scan_rule_since(const struct unwind_code *code, uint64_t start,
     return scan_between(&(struct scan){.code = code}, start, pc, rule);
 }
 
-SIGNAL_SAFE void scan_rule_without_frame(int32_t cfa_offset, struct unwind_rule *rule)
+SIGNAL_SAFE bool scan_rule_by_exit(const struct unwind_code *code, uint64_t pc, bool interrupted,
+                                   struct unwind_rule *rule)
 {
-    start_rule(rule, false, cfa_offset);
+    struct scan scan = {.code = code, .steps = MAX_STEPS - MAX_EXIT_STEPS};
+    struct path path;
+    for (begin(&scan, pc, !interrupted); next_path(&scan, &path);) {
+        enum flow end = follow(&scan, &path, 0);
+        bool is_tail_call = end == FLOW_INDIRECT && path.sp.base == BASE_SP && path.sp.offset > 0;
+        if ((end == FLOW_RETURN || is_tail_call) && rule_from_epilogue(&path, rule))
+            return true;
+    }
+    return false;
 }
 
 // Follows a path until it makes a frame record (FLOW_NEXT), shows that there is one (FLOW_HALT), or

@@ -20,5 +20,6 @@ bool scan_rule_since(const struct unwind_code *code, uint64_t start, uint64_t pc
  */
 bool scan_frameless_rule(const struct unwind_code *code, uint64_t pc, struct unwind_rule *rule);
 
-/** Makes such a rule again from its `cfa_offset`. */
-void scan_rule_without_frame(int32_t cfa_offset, struct unwind_rule *rule);
+/** For generated code too: the rule by the way to a return or a tail call, if one is near. */
+bool scan_rule_by_exit(const struct unwind_code *code, uint64_t pc, bool interrupted,
+                       struct unwind_rule *rule);

@@ -32,6 +32,8 @@ static struct recent {
 } recent[MAX_RECENT];
 static atomic_size_t recent_count;
 
+static atomic_bool has_dotnet;
+
 // Whoever finds this set goes without, and never waits. It guards what follows.
 static atomic_bool is_searching;
 static _Atomic int64_t next_search_ns;
@@ -123,6 +125,13 @@ SIGNAL_SAFE static char *next_line(struct lines *lines)
     }
 }
 
+SIGNAL_SAFE static bool is_of_dotnet(const char *path)
+{
+    static const char library[] = "/libcoreclr.so";
+    size_t len = strlen(path), tail = MIN(len, sizeof library - 1);
+    return !strcmp(path + len - tail, library) || !strcmp(path, "/memfd:doublemapper (deleted)");
+}
+
 SIGNAL_SAFE static bool search_lines(struct lines *lines, uint64_t runtime_addr,
                                      struct placement *out)
 {
@@ -138,6 +147,8 @@ SIGNAL_SAFE static bool search_lines(struct lines *lines, uint64_t runtime_addr,
         if (runtime_addr < region.start || !is_executable)
             return false;
         *out = (struct placement){region.start, region.end};
+        if (is_of_dotnet(region.path))
+            has_dotnet = true;
         bool for_good = is_permanent(file_start.start);
         if (region.inode == file_start.inode && (region.inode || !strcmp(region.path, "[vdso]")))
             out->image = image_load(&region, file_start.start, for_good, &out->bias);
@@ -187,6 +198,11 @@ SIGNAL_SAFE static bool find_known(uint64_t runtime_addr, struct placement *out)
             return out->image ? image_is_at(out->image, out->bias) : is_still_generated(entry);
     }
     return false;
+}
+
+SIGNAL_SAFE bool code_map_has_dotnet(void)
+{
+    return has_dotnet;
 }
 
 SIGNAL_SAFE bool code_map_find(uint64_t runtime_addr, struct placement *out)

@@ -16,4 +16,7 @@ void code_map_init(void);
 /** False if there is no code at the address, or if that cannot be found out now. Signal-safe. */
 bool code_map_find(uint64_t runtime_addr, struct placement *out);
 
+/** Whether any code that has been found is that of .NET. Signal-safe. */
+bool code_map_has_dotnet(void);
+
 void code_map_after_fork(void);

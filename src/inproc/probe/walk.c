@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "inproc/probe/code_map.h"
+#include "inproc/probe/generated_rule.h"
 #include "inproc/probe/peek.h"
 #include "inproc/probe/probe.h"
 #include "unwind/code.h"
@@ -182,12 +183,6 @@ SIGNAL_SAFE static size_t read_code(void *placement, uint64_t elf_vaddr, void *o
     return peek(((const struct placement *)placement)->bias + elf_vaddr, out, len);
 }
 
-SIGNAL_SAFE static bool leads_to_code(struct unwind_cursor cursor, const struct unwind_rule *rule)
-{
-    struct placement unused;
-    return unwind_step(&cursor, rule) == UNWIND_STEPPED && code_map_find(cursor.pc, &unused);
-}
-
 SIGNAL_SAFE static void find_rule(struct walk *walk, struct unwind_rule *rule)
 {
     static const struct cfi_table none;
@@ -197,10 +192,10 @@ SIGNAL_SAFE static void find_rule(struct walk *walk, struct unwind_rule *rule)
                                read_code, &walk->code};
     uint64_t pc = cursor->pc - walk->code.bias, start, end, fp;
     if (!image) {
-        bool is_signal = code_is_sigreturn(&code, pc, cursor->interrupted);
-        if (is_signal || !cursor->interrupted || !scan_frameless_rule(&code, pc, rule) ||
-            !leads_to_code(*cursor, rule))
-            *rule = (struct unwind_rule){.kind = is_signal ? RULE_SIGNAL : RULE_FRAME_POINTER};
+        if (code_is_sigreturn(&code, pc, cursor->interrupted))
+            *rule = (struct unwind_rule){.kind = RULE_SIGNAL};
+        else
+            generated_rule_find(cursor, rule);
         return;
     }
     code_find_rule(&code, pc, cursor->interrupted, rule);

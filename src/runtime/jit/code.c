@@ -15,11 +15,19 @@
 enum {
     LEAST_TABLE_BYTES = 1 << 20,
     MOST_TABLE_BYTES = 64 << 20,
+    MAX_CACHED = 32 * 1024,
     MAX_JVM_TRIES = 48
 };
 // A runtime makes its files soon after it is mapped, so we look often at first.
 #define FIRST_LOOK_PAUSE_NS (2 * NS_PER_MS)
 #define LAST_LOOK_PAUSE_NS (10 * NS_PER_SEC)
+
+struct map_entry *jit_cache_put(struct map *cache, uint64_t key)
+{
+    if (cache->len >= MAX_CACHED)
+        map_deinit(cache);
+    return map_put(cache, key);
+}
 
 struct jit_code *jit_code_create(struct jit_shared *shared, pid_t pid)
 {
@@ -61,7 +69,7 @@ void jit_code_destroy(struct jit_code *code)
     close_fd(&code->folder_fd);
     close_fd(&code->working_fd);
     code_table_deinit(&code->table);
-    map_deinit(&code->frameless);
+    map_deinit(&code->shapes);
     map_deinit(&code->jvm.methods);
     free((char *)code->jvm.library.path);
     pyro_error_destroy(code->refusal);

@@ -42,7 +42,7 @@ struct jit_code {
     bool has_map;   // one has been read
     bool has_read_program;
     int64_t looked_ns, look_pause_ns;
-    struct map frameless; // by pc: a moment, above the offset of the CFA or 0
+    struct map shapes; // by pc: a moment, above a frame_shape
 
     struct {
         struct mapped_region library; // it owns the path
@@ -54,6 +54,9 @@ struct jit_code {
         struct map methods;     // when each interpreted one was last named, by address
     } jvm;
 };
+
+/** As map_put(), for the maps above that may forget. */
+struct map_entry *jit_cache_put(struct map *cache, uint64_t key);
 
 /** NULL when out of memory. */
 struct jit_code *jit_code_create(struct jit_shared *shared, pid_t pid);

@@ -46,10 +46,11 @@ static struct pyro_error *find_lack_of_callers(const struct jit_code *code)
     bool is_lost = code->jvm.vm.is_loaded
                        ? code->jvm.loses_callers
                        : jit_target_state(target) && !jvm_keeps_callers(target, &code->jvm.vm);
-    return is_lost ? error_new(PYRO_ERROR_UNSUPPORTED,
-                               "its compiled methods will lack their callers; start it with "
-                               "-XX:+PreserveFramePointer")
-                   : NULL;
+    return is_lost
+               ? error_new(PYRO_ERROR_UNSUPPORTED,
+                           "some of its compiled methods will lack their callers; start it with "
+                           "-XX:+PreserveFramePointer")
+               : NULL;
 }
 
 void findings_tell(struct jit_code *code)

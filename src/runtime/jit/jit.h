@@ -47,9 +47,12 @@ struct jit_place {
 struct jit_place jit_place_of(struct jit_code *code, uint64_t runtime_addr, uint64_t method,
                               int64_t time_ns);
 
-/** Does what scan_frameless_rule() does, for a place at which a thread was interrupted. */
-bool jit_frameless_rule(struct jit_code *code, uint64_t pc, struct jit_place place,
-                        struct unwind_rule *rule);
+/**
+ * Gives the rule for a frame at `pc`, which is in that place; or returns false if its frame record
+ * is all that there is to go by. It can err, so check where it leads.
+ */
+bool jit_frame_rule(struct jit_code *code, uint64_t pc, bool interrupted, struct jit_place place,
+                    struct unwind_rule *rule);
 
 /** Adds the location of a place to a profile. Slow work stops at `deadline_ns`. */
 uint32_t jit_locate(struct jit_code *code, uint64_t address, uint32_t moment, int64_t deadline_ns,

@@ -4,10 +4,8 @@
 
 #include "base/clock.h"
 #include "runtime/jit/asking.h"
-#include "unwind/scan.h"
 
 enum {
-    MAX_CACHED = 16 * 1024,
     // A moment is the low half of a time in ms, so it must be recent. Older code has this age.
     ERA_MS = 1 << 24,
     METHOD_LIFE_MS = 30 * 1000, // a class can be unloaded, and another take its place
@@ -20,19 +18,12 @@ static int64_t time_of_moment(uint32_t moment)
     return now_ms - (uint32_t)((uint32_t)now_ms - moment);
 }
 
-static struct map_entry *put_in_cache(struct map *cache, uint64_t key)
-{
-    if (cache->len >= MAX_CACHED)
-        map_deinit(cache);
-    return map_put(cache, key);
-}
-
 // Puts a method in the table, at its own address. That must happen while the JVM still runs.
 static bool learn_method(struct jit_code *code, uint64_t method, int64_t time_ms)
 {
     const struct code_entry *known = code_table_find(&code->table, method, time_ms);
     bool is_known = known && known->start == method;
-    struct map_entry *named = put_in_cache(&code->jvm.methods, method);
+    struct map_entry *named = jit_cache_put(&code->jvm.methods, method);
     if (!named || (named->number && time_ms - (int64_t)named->number < METHOD_LIFE_MS))
         return is_known;
     named->number = (uint64_t)time_ms;
@@ -73,30 +64,6 @@ struct jit_place jit_place_of(struct jit_code *code, uint64_t runtime_addr, uint
     if (!entry && !is_interpreted && !atomic_exchange(&code->lacks_names, true))
         eventfd_write(code->shared->asker_fd, 1);
     return (struct jit_place){runtime_addr, (uint32_t)since_ms};
-}
-
-static size_t read_code(void *target, uint64_t runtime_addr, void *out, size_t len)
-{
-    return jit_target_read(target, runtime_addr, out, len);
-}
-
-bool jit_frameless_rule(struct jit_code *code, uint64_t pc, struct jit_place place,
-                        struct unwind_rule *rule)
-{
-    pthread_mutex_lock(&code->lock);
-    struct map_entry *cached = put_in_cache(&code->frameless, pc);
-    uint32_t tag = place.moment | 1;
-    if (cached && cached->number >> 32 != tag) {
-        struct unwind_code memory = {.read = read_code, .context = &code->target};
-        bool is_frameless =
-            !hotspot_is_interpreter(&code->jvm.vm, pc) && scan_frameless_rule(&memory, pc, rule);
-        cached->number = (uint64_t)tag << 32 | (is_frameless ? (uint32_t)rule->cfa_offset + 1 : 0);
-    }
-    uint32_t offset = cached ? (uint32_t)cached->number : 0;
-    pthread_mutex_unlock(&code->lock);
-    if (offset)
-        scan_rule_without_frame((int32_t)offset - 1, rule);
-    return offset;
 }
 
 uint32_t jit_locate(struct jit_code *code, uint64_t address, uint32_t moment, int64_t deadline_ns,
