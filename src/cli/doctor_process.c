@@ -8,6 +8,7 @@
 #include "base/procfs.h"
 #include "cli/doctor_binaries.h"
 #include "cli/doctor_report.h"
+#include "runtime/jit/diagnosis.h"
 #include "runtime/language.h"
 #include "runtime/locate.h"
 #include "unwind/arch.h"
@@ -80,6 +81,21 @@ static bool check_interpreter(pid_t pid, struct allowed_modes allowed)
     return true;
 }
 
+static void check_generated_code(pid_t pid)
+{
+    AUTO(jit_diagnosis_deinit) struct jit_diagnosis diagnosis = {0};
+    jit_diagnose(pid, &diagnosis);
+    if (diagnosis.runtime && !diagnosis.count)
+        report_finding("runtime", VERDICT_OK, "%s, with named frames%s", diagnosis.runtime,
+                       diagnosis.needs_asking ? " once it is asked; ebpf asks only with --attach"
+                                              : "");
+    if (diagnosis.count)
+        report_finding("runtime", VERDICT_LIMITED, "%s, with gaps in its frames",
+                       diagnosis.runtime);
+    for (size_t i = 0; i < diagnosis.count; i++)
+        report_advice(pyro_error_message(diagnosis.findings[i]));
+}
+
 static void report_mode(const char *mode)
 {
     if (mode) {
@@ -107,6 +123,7 @@ struct pyro_error *doctor_process(pid_t pid, struct allowed_modes allowed, bool 
     bool has_interpreter = false;
     if (is_visible && check_architecture(memory.through)) {
         has_interpreter = may_read && check_interpreter(pid, allowed);
+        check_generated_code(pid);
         // Memory mode, which an interpreter gets without BPF, shows no native frames.
         if (allowed.bpf || !has_interpreter)
             TRY(doctor_binaries(memory.through));

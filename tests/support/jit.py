@@ -2,14 +2,18 @@
 
 import json
 import subprocess
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import pytest
+
+from support import runtimes
 from support.profiling import PROGRAMS, open_folder
 
 SCRIPT = PROGRAMS / "node" / "shop.js"
+FRAME_POINTERS = "-XX:+PreserveFramePointer"
+NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,12 @@ class Shop:
     def truth(self, stdout):
         """Returns the seconds that the program measured for each function, by its frame's name."""
         spent = json.loads(stdout.splitlines()[-1])
-        return {self.prefix + name: seconds for name, seconds in spent.items()}
+        return {self.frame(name): seconds for name, seconds in spent.items()}
+
+    def frame(self, function):
+        if self.language == "dotnet":
+            function = function.capitalize()
+        return "shop.Shop$Basket.pay" if (self.language, function) == ("java", "pay") else self.prefix + function
 
 
 def _newest(folders):
@@ -62,6 +71,23 @@ def _for_node(node):
 
 
 @cache
-def shop(runtime):
+def build(runtime):
     builders = {"dotnet": _for_dotnet, "java": _for_java, "node": _for_node}
     return builders[runtime.name.split("-")[0]](runtime.path)
+
+
+def shops(*languages):
+    """Makes a fixture that gives the shop for each chosen version of some languages."""
+    names = [name for language in languages for name in runtimes.chosen(language)]
+
+    @pytest.fixture(params=[pytest.param(name, marks=pytest.mark.runtimes) for name in names], scope="module")
+    def fixture(request):
+        return build(runtimes.find(request.param))
+
+    return fixture
+
+
+def maps_in(folder):
+    """Returns the names of the files that runtimes write for profilers."""
+    patterns = ["perf-*.map", "jit-*.dump", "isolate-*.log", ".attach_pid*"]
+    return {path.name for pattern in patterns for path in Path(folder).glob(pattern)}

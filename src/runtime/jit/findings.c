@@ -76,17 +76,18 @@ static void notice(void *code, const struct mapped_region *region)
     jit_code_notice(code, region);
 }
 
-void jit_diagnose(pid_t pid, bool may_attach, struct jit_diagnosis *out)
+void jit_diagnose(pid_t pid, struct jit_diagnosis *out)
 {
     *out = (struct jit_diagnosis){0};
-    struct jit_shared shared = {{may_attach}, clock_wall_ns(), -1, -1};
+    struct jit_shared shared = {{.may_attach = true}, clock_wall_ns(), -1, -1};
     struct jit_code *code = jit_code_create(&shared, pid);
     if (code)
         pyro_error_destroy(procfs_regions(pid, notice, code));
     if (code && code->runtime) {
         out->runtime = jit_runtime_name(code->runtime);
         code->refusal = asking_check(code);
-        struct pyro_error *findings[] = {find_lack_of_names(code, may_attach),
+        out->needs_asking = code->runtime == JIT_JVM || !code->has_map;
+        struct pyro_error *findings[] = {find_lack_of_names(code, true),
                                          find_lack_of_callers(code)};
         for (size_t i = 0; i < ARRAY_LEN(findings); i++)
             if (findings[i])
