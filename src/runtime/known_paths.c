@@ -24,16 +24,17 @@ static uint64_t extend(uint64_t path, const struct runtime_frame *frame)
     return path;
 }
 
-void known_paths_note(struct known_paths *paths, const runtime_frames *frames)
+void known_paths_note(struct known_paths *paths, const runtime_frames *frames, unsigned times)
 {
-    if (paths->nodes.len + frames->len > MAX_NODES || ++paths->notes > MAX_NOTES)
+    paths->notes += times;
+    if (paths->nodes.len + frames->len > MAX_NODES || paths->notes > MAX_NOTES)
         known_paths_deinit(paths);
     uint64_t path = 0;
     for (size_t i = frames->len; i-- > 0;) {
         path = extend(path, &frames->items[i]);
         struct map_entry *node = map_put(&paths->nodes, path);
         if (node)
-            node->number += SIGHTING + (i ? CALL : 0);
+            node->number += times * (SIGHTING + (i ? CALL : 0));
     }
 }
 

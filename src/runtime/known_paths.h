@@ -17,7 +17,7 @@ struct known_paths {
 };
 
 /** Frames are given from the leaf. The paths to each of the leaf's callers are noted too. */
-void known_paths_note(struct known_paths *paths, const runtime_frames *frames);
+void known_paths_note(struct known_paths *paths, const runtime_frames *frames, unsigned times);
 
 struct path_verdict {
     bool is_known;

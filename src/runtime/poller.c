@@ -52,19 +52,45 @@ static void warn_once(struct poller *poller, struct pyro_error *error)
                                       poller->has_warned ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN, error);
 }
 
-// Returns false once the process has gone.
+// Returns whether the process may have forked.
 static bool visit(struct poller *poller, struct polled_process *process, bool samples)
 {
     if (!samples && process->interpreter)
-        return true;
-    uint64_t program = process->mark.address;
-    if (!polled_process_watch(process, &poller->round, &poller->engines))
         return false;
+    uint64_t program = process->mark.address;
+    process->has_gone = !polled_process_watch(process, &poller->round, &poller->engines);
+    if (process->has_gone)
+        return true;
     if (process->mark.address != program)
         family_note_program(&poller->family, process->pid);
     if (samples)
         polled_process_sample(process, &poller->round);
-    return true;
+    return process->has_stirred;
+}
+
+static struct pyro_error *visit_newborn(struct poller *poller, bool has_stirred, bool samples)
+{
+    AUTO(vec_deinit) pid_list born = {0};
+    size_t known = poller->processes.len;
+    TRY(family_update(&poller->family, poller->round.now_ns, has_stirred, &born));
+    TRY(add_processes(poller, &born, true));
+    for (size_t i = known; i < poller->processes.len; i++)
+        visit(poller, &poller->processes.items[i], samples);
+    return NULL;
+}
+
+static void drop_gone(struct poller *poller)
+{
+    size_t kept = 0;
+    vec_each (process, &poller->processes) {
+        if (process->has_gone) {
+            family_forget(&poller->family, process->pid);
+            polled_process_deinit(process, &poller->round);
+        } else {
+            poller->processes.items[kept++] = *process;
+        }
+    }
+    poller->processes.len = kept;
 }
 
 static struct pyro_error *go_round(struct poller *poller, bool samples)
@@ -72,21 +98,14 @@ static struct pyro_error *go_round(struct poller *poller, bool samples)
     struct round *round = &poller->round;
     TRY(ledger_open(&round->cpu));
     TRY(ledger_open(&round->wall));
-    AUTO(vec_deinit) pid_list born = {0};
-    if (round->options.with_subprocesses)
-        TRY(family_update(&poller->family, round->now_ns, &born));
-    TRY(add_processes(poller, &born, true));
-    size_t kept = 0;
-    vec_each (process, &poller->processes) {
-        if (visit(poller, process, samples)) {
-            poller->processes.items[kept++] = *process;
-        } else {
-            family_forget(&poller->family, process->pid);
-            polled_process_deinit(process, round);
-        }
-    }
-    poller->processes.len = kept;
-    return NULL;
+    bool has_stirred = false;
+    vec_each (process, &poller->processes)
+        has_stirred |= visit(poller, process, samples);
+    // Those that have gone are still members here, as their orphans are known by them.
+    struct pyro_error *error =
+        round->options.with_subprocesses ? visit_newborn(poller, has_stirred, samples) : NULL;
+    drop_gone(poller);
+    return error;
 }
 
 static bool has_interpreter(const struct poller *poller)

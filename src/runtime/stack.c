@@ -4,6 +4,7 @@
 
 enum {
     MAX_ATTEMPTS = 64,
+    KNOWN_READINGS_PER_NOTE = 8,
     MAX_STEPS = 8 * MAX_RUNTIME_FRAMES
 };
 
@@ -11,6 +12,7 @@ void runtime_stack_deinit(struct runtime_stack *stack)
 {
     vec_deinit(&stack->frames);
     vec_deinit(&stack->earlier);
+    vec_deinit(&stack->accepted);
     footprint_deinit(&stack->footprint);
 }
 
@@ -64,6 +66,19 @@ static bool is_same_path(const runtime_frames *one, const runtime_frames *other)
     return true;
 }
 
+static bool is_known(const struct known_paths *known, struct runtime_stack *stack)
+{
+    if (stack->frames.len && is_same_path(&stack->frames, &stack->accepted))
+        return true;
+    if (!known_paths_judge(known, &stack->frames).is_known)
+        return false;
+    stack->accepted.len = 0;
+    if (vec_reserve(&stack->accepted, stack->frames.len))
+        vec_each (frame, &stack->frames)
+            stack->accepted.items[stack->accepted.len++] = *frame;
+    return true;
+}
+
 static bool attempt(struct runtime *runtime, uint64_t thread, struct runtime_stack *stack)
 {
     struct footprint *footprint = &stack->footprint;
@@ -81,26 +96,30 @@ static bool attempt(struct runtime *runtime, uint64_t thread, struct runtime_sta
 
     footprint->part = FOOTPRINT_AFTER;
     enum walk_result end = walk_frames(&runtime->plan, walk, &stack->frames);
+    // A known path needs no second copy. That is walked now and then, to keep the counts true.
+    struct known_paths *known = &runtime->state->paths;
+    bool was_known = end == WALK_END && is_known(known, stack);
+    if (was_known && ++stack->known_readings % KNOWN_READINGS_PER_NOTE)
+        return true;
+
     footprint->part = FOOTPRINT_BEFORE;
     enum walk_result earlier_end = walk_frames(&runtime->plan, walk, &stack->earlier);
-
-    struct known_paths *known = &runtime->state->paths;
     if (end != WALK_BROKEN && end == earlier_end && !footprint->has_missed &&
         is_same_path(&stack->earlier, &stack->frames)) {
         // Copies can be torn alike, by a program that repeats itself. That does not happen twice.
         uint64_t odd_call = known_paths_judge(known, &stack->frames).odd_call;
-        bool is_trusted = !odd_call || odd_call == former_odd_call;
-        known_paths_note(known, &stack->frames);
+        bool is_trusted = was_known || !odd_call || odd_call == former_odd_call;
+        known_paths_note(known, &stack->frames, was_known ? KNOWN_READINGS_PER_NOTE : 1);
         stack->odd_call = odd_call;
         stack->is_truncated = end == WALK_FOUND;
         return is_trusted;
     }
-    if (end == WALK_END && known_paths_judge(known, &stack->frames).is_known)
+    if (was_known)
         return true;
     runtime_frames later = stack->frames;
     stack->frames = stack->earlier;
     stack->earlier = later;
-    return earlier_end == WALK_END && known_paths_judge(known, &stack->frames).is_known;
+    return earlier_end == WALK_END && is_known(known, stack);
 }
 
 bool runtime_read_stack(struct runtime *runtime, uint64_t thread, struct runtime_stack *stack)

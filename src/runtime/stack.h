@@ -13,6 +13,8 @@ struct runtime_stack {
 
     // The rest belongs to stack.c.
     runtime_frames earlier;
+    runtime_frames accepted; // by the last reading that ended in a known path
+    unsigned known_readings;
     uint64_t odd_call; // of the last attempt
     struct footprint footprint;
 };

@@ -24,6 +24,6 @@ struct runtime_state {
     struct known_paths paths;
 
     runtime_threads named_threads;
-    int64_t named_at_ns;
+    int64_t named_at_ns, unknown_name_life_ns;
     struct map inner_tids; // by our id of each thread: the process's own id for it
 };

@@ -12,8 +12,10 @@ enum {
     LIST_ATTEMPTS = 4
 };
 
-// A program may rename a thread at any time. One that has just started should not wait as long.
-static const int64_t NAME_LIFE_NS = NS_PER_SEC, UNKNOWN_NAME_LIFE_NS = 20 * NS_PER_MS;
+// A program may rename a thread at any time. One that has just started should not wait as long, but
+// many never get a name. Reading names costs more, the more threads there are.
+static const int64_t NAME_LIFE_NS = NS_PER_SEC, NAME_LIFE_PER_THREAD_NS = 20 * NS_PER_MS;
+static const int64_t LEAST_NAME_LIFE_NS = 20 * NS_PER_MS;
 
 // Where glibc and musl keep the thread's id, in what a pthread_t points to.
 #ifdef __x86_64__
@@ -101,28 +103,45 @@ bool runtime_list_threads(struct runtime *runtime, bool with_names, runtime_thre
     return true;
 }
 
+// Gives NULL for a thread that was not there when the names were read.
 static const char *known_name(const struct runtime_state *state, uint64_t address)
 {
     vec_each (thread, &state->named_threads)
         if (thread->address == address)
             return thread->name;
-    return "";
+    return NULL;
+}
+
+static void read_names(struct runtime *runtime)
+{
+    runtime_threads threads = {0};
+    // A process that has gone keeps the names that it had.
+    if (list_inner(runtime, true, &threads) && threads.len) {
+        vec_deinit(&runtime->state->named_threads);
+        runtime->state->named_threads = threads;
+    } else {
+        vec_deinit(&threads);
+    }
 }
 
 const char *runtime_thread_name(struct runtime *runtime, uint64_t thread, int64_t now_ns)
 {
     struct runtime_state *state = runtime->state;
-    int64_t life_ns = *known_name(state, thread) ? NAME_LIFE_NS : UNKNOWN_NAME_LIFE_NS;
+    const char *name = known_name(state, thread);
+    if (!name || !state->named_at_ns)
+        state->unknown_name_life_ns = LEAST_NAME_LIFE_NS;
+    int64_t longest_ns = NAME_LIFE_NS + (int64_t)state->named_threads.len * NAME_LIFE_PER_THREAD_NS;
+    int64_t life_ns = name && *name ? longest_ns : state->unknown_name_life_ns;
     if (!state->named_at_ns || now_ns - state->named_at_ns >= life_ns) {
         state->named_at_ns = now_ns;
-        runtime_threads threads = {0};
-        // A process that has gone keeps the names that it had.
-        if (list_inner(runtime, true, &threads) && threads.len) {
-            vec_deinit(&state->named_threads);
-            state->named_threads = threads;
-        } else {
-            vec_deinit(&threads);
-        }
+        state->unknown_name_life_ns = MIN(longest_ns, state->unknown_name_life_ns * 3 / 2);
+        read_names(runtime);
+        name = known_name(state, thread);
     }
-    return known_name(state, thread);
+    return name ?: "";
+}
+
+void runtime_expire_thread_names(struct runtime *runtime)
+{
+    runtime->state->named_at_ns = 0;
 }

@@ -151,12 +151,17 @@ static struct pyro_error *look_at_unborn(struct family *family, int64_t now_ns, 
     return NULL;
 }
 
-struct pyro_error *family_update(struct family *family, int64_t now_ns, pid_list *found)
+struct pyro_error *family_update(struct family *family, int64_t now_ns, bool has_stirred,
+                                 pid_list *found)
 {
+    family->is_due |= has_stirred;
+    if (!family->is_due)
+        return look_at_unborn(family, now_ns, found);
     pid_t former = family->latest;
     family->latest = read_latest(family);
     if (!family->latest && now_ns - family->searched_at_ns < SEARCH_GAP_NS)
         return NULL;
+    family->is_due = false;
     if (!family->latest || family->latest < former || family->latest - former > MAX_NEW_PIDS) {
         family->searched_at_ns = now_ns;
         return search_all(family, found);

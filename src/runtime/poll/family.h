@@ -11,6 +11,7 @@ struct family {
     int latest_fd;
     pid_t latest;
     int64_t searched_at_ns;
+    bool is_due; // a member has stirred since the last search
     VEC(struct unborn) unborn;
 };
 
@@ -18,8 +19,9 @@ struct family {
 struct pyro_error *family_init(struct family *family, pid_t pid, pid_list *found);
 void family_deinit(struct family *family);
 
-/** Appends to `found` the descendants that are new. */
-struct pyro_error *family_update(struct family *family, int64_t now_ns, pid_list *found);
+/** Appends the new descendants to `found`. Unless a member `has_stirred`, some may come later. */
+struct pyro_error *family_update(struct family *family, int64_t now_ns, bool has_stirred,
+                                 pid_list *found);
 
 /** Call it when a member has gone. */
 void family_forget(struct family *family, pid_t pid);

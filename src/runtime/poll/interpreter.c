@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
 #include "runtime/poll/proc_file.h"
 #include "runtime/poll/thread.h"
 #include "runtime/threads.h"
@@ -16,7 +15,7 @@ struct polled_interpreter {
     char name[PROCESS_NAME_SIZE];
     struct map threads; // of struct polled_thread, by tid
     VEC(struct polled_thread *) lively;
-    bool has_begun, from_birth, must_see_all;
+    bool has_begun, from_birth, must_see_all, is_calm;
 
     int tasks_fd;
     uint64_t task_links; // its number of threads, give or take a constant
@@ -109,8 +108,12 @@ static void list_objects(struct polled_interpreter *interpreter, const struct ro
             ((struct polled_thread *)entry->pointer)->address = 0;
     vec_each (object, &listed) {
         struct polled_thread *thread = map_pointer(&interpreter->threads, (uint64_t)object->tid);
-        if (thread && !thread->address)
-            thread->address = object->address;
+        if (!thread || thread->address)
+            continue;
+        thread->address = object->address;
+        if (!thread->was_listed)
+            runtime_expire_thread_names(runtime);
+        thread->was_listed = true;
     }
 }
 
@@ -129,7 +132,6 @@ static void find_new_threads(struct polled_interpreter *interpreter, const struc
             map_remove(&interpreter->threads, (uint64_t)*tid);
             continue;
         }
-        thread->is_ours = round->options.is_guest && thread_is_ours(*tid);
         entry->pointer = thread;
         interpreter->explained_ns += thread->task.cpu_ns;
         (void)vec_push(&interpreter->lively, thread);
@@ -151,6 +153,7 @@ static void sample_thread(struct polled_interpreter *interpreter, struct round *
     int64_t former_ns = thread->task.cpu_ns;
     bool is_wanted = polled_thread_look(thread, round);
     interpreter->explained_ns += thread->task.cpu_ns - former_ns;
+    interpreter->is_calm &= thread->task.is_calm || !thread->has_run;
     if (!is_wanted)
         return;
     struct runtime *runtime = interpreter->holder.runtime;
@@ -163,6 +166,7 @@ static void sample_thread(struct polled_interpreter *interpreter, struct round *
         if (thread->address != address)
             polled_thread_read(thread, round, runtime);
     }
+    interpreter->is_calm &= thread->has_frames;
     polled_thread_count(thread, round, &interpreter->holder);
 }
 
@@ -202,9 +206,10 @@ static void sort_out(struct polled_interpreter *interpreter, struct round *round
     interpreter->lively.len = kept;
 }
 
-void polled_interpreter_sample(struct polled_interpreter *interpreter, struct round *round,
+bool polled_interpreter_sample(struct polled_interpreter *interpreter, struct round *round,
                                int64_t cpu_ns)
 {
+    interpreter->is_calm = true;
     if (has_other_thread_count(interpreter) || !interpreter->has_begun)
         find_new_threads(interpreter, round);
     if (!interpreter->has_begun && !interpreter->from_birth)
@@ -213,12 +218,14 @@ void polled_interpreter_sample(struct polled_interpreter *interpreter, struct ro
     // Threads' clocks are read after the process's, so they explain all of it or more.
     sample_lively(interpreter, round, 0);
     if (cpu_ns > interpreter->explained_ns || interpreter->must_see_all) {
+        interpreter->is_calm = false;
         sample_the_rest(interpreter, round);
         interpreter->stray_ns += MAX(0, cpu_ns - interpreter->explained_ns);
         interpreter->explained_ns = MAX(interpreter->explained_ns, cpu_ns);
         interpreter->must_see_all = false;
     }
     sort_out(interpreter, round);
+    return interpreter->is_calm;
 }
 
 void polled_interpreter_end_at(struct polled_interpreter *interpreter, int64_t cpu_ns)

@@ -15,8 +15,11 @@ struct pyro_error *polled_interpreter_create(struct runtime *runtime, bool from_
 /** Settles its threads. NULL is allowed. */
 void polled_interpreter_destroy(struct polled_interpreter *interpreter, struct round *round);
 
-/** `cpu_ns` is the process's clock, just read. */
-void polled_interpreter_sample(struct polled_interpreter *interpreter, struct round *round,
+/**
+ * `cpu_ns` is the process's clock, just read. Returns whether the process is calm: since the last
+ * round each thread has either slept, or run the interpreter's code without a break.
+ */
+bool polled_interpreter_sample(struct polled_interpreter *interpreter, struct round *round,
                                int64_t cpu_ns);
 
 /** Puts all of one kind in its ledger, which is about to be taken. */

@@ -12,6 +12,11 @@ enum {
     MAX_LABELS = 128,
 };
 
+struct placed_frame {
+    struct runtime_frame key;
+    uint32_t location;
+};
+
 struct pyro_error *ledger_open(struct ledger *ledger)
 {
     if (ledger->profile)
@@ -40,6 +45,7 @@ void ledger_deinit(struct ledger *ledger)
     profile_destroy(TAKE(ledger->profile));
     forget_frames(ledger);
     vec_deinit(&ledger->path);
+    vec_deinit(&ledger->latest);
 }
 
 static uint32_t location_of(struct pyro_profile *profile, const struct named_frame *named)
@@ -56,24 +62,42 @@ static uint32_t location_of_name(struct pyro_profile *profile, const char *name)
     return location_of(profile, &(struct named_frame){name, ""});
 }
 
-static uint32_t locate(struct ledger *ledger, const struct account_holder *holder,
-                       const struct runtime_frame *frame)
+// Gives 0 if the frame's code is gone.
+static uint32_t look_up(struct ledger *ledger, struct runtime *runtime,
+                        const struct runtime_frame *key)
 {
-    struct runtime_frame key = *frame;
-    key.anchor = holder->serial; // an anchor says nothing of a name, and the runtime does
-    uint32_t id = intern_find(&ledger->frames, &key, sizeof key);
+    uint32_t id = intern_find(&ledger->frames, key, sizeof *key);
     if (id != INTERN_NONE)
         return ledger->locations.items[id];
     struct named_frame named;
-    if (!runtime_name(holder->runtime, frame, &named))
-        return location_of_name(ledger->profile, FRAME_UNKNOWN);
+    if (!runtime_name(runtime, key, &named))
+        return 0;
     uint32_t location = location_of(ledger->profile, &named);
     if (ledger->locations.len >= MAX_FRAMES)
         forget_frames(ledger);
     if (vec_reserve(&ledger->locations, 1) &&
-        intern_add(&ledger->frames, &key, sizeof key) != INTERN_NONE)
+        intern_add(&ledger->frames, key, sizeof *key) != INTERN_NONE)
         ledger->locations.items[ledger->locations.len++] = location;
     return location;
+}
+
+// Most frames are where they were in the last stack, which is quicker to see than to look up.
+static uint32_t locate(struct ledger *ledger, const struct account_holder *holder,
+                       const struct runtime_frame *frame, struct placed_frame *latest)
+{
+    struct runtime_frame key = *frame;
+    key.anchor = holder->serial; // an anchor says nothing of a name, and the runtime does
+    if (!latest->location || memcmp(&latest->key, &key, sizeof key) != 0)
+        *latest = (struct placed_frame){key, look_up(ledger, holder->runtime, &key)};
+    return latest->location ?: location_of_name(ledger->profile, FRAME_UNKNOWN);
+}
+
+static bool make_room(struct ledger *ledger, size_t depth)
+{
+    while (ledger->latest.len < depth)
+        if (!vec_push(&ledger->latest, (struct placed_frame){0}))
+            return false;
+    return vec_reserve(&ledger->path, depth + 2);
 }
 
 // Of two text labels with one name, the later wins.
@@ -139,16 +163,18 @@ struct account ledger_account(struct ledger *ledger, const struct account_holder
                               const struct runtime_stack *stack)
 {
     struct pyro_profile *profile = ledger->profile;
-    if (is_full(profile) || !vec_reserve(&ledger->path, stack->frames.len + 2))
+    if (is_full(profile) || !make_room(ledger, stack->frames.len))
         return account_of_lost(profile);
     uint32_t *path = ledger->path.items;
     size_t depth = 0;
     bool is_truncated = stack->is_truncated;
+    size_t height = stack->frames.len;
     vec_each (frame, &stack->frames) {
+        struct placed_frame *latest = &ledger->latest.items[--height];
         if (frame->flags & RUNTIME_FRAME_IS_HIDDEN)
             continue;
         if (depth < ledger->max_depth)
-            path[depth++] = locate(ledger, holder, frame);
+            path[depth++] = locate(ledger, holder, frame, latest);
         else
             is_truncated = true;
     }
@@ -178,6 +204,7 @@ struct pyro_error *ledger_take(struct ledger *ledger, struct pyro_profile **out)
     TRY(ledger_open(ledger));
     AUTO(profile_release) struct pyro_profile *profile = TAKE(ledger->profile);
     forget_frames(ledger);
+    ledger->latest.len = 0;
     TRY(profile_error(profile));
     profile->duration_ns = MAX(0, clock_wall_ns() - profile->time_ns);
     *out = TAKE(profile);

@@ -16,6 +16,7 @@ struct ledger {
     struct intern frames;
     VEC(uint32_t) locations; // of each of `frames`
     VEC(uint32_t) path;
+    VEC(struct placed_frame) latest; // of the last stack, from the root
 };
 
 /** Where samples go: a stack with its labels. It lasts until ledger_take(). */

@@ -27,6 +27,7 @@ static void drop_interpreter(struct polled_process *process, struct round *round
         process->is_newborn = false;
     polled_interpreter_destroy(TAKE(process->interpreter), round);
     process->runtime = NULL;
+    process->is_calm = false;
 }
 
 void polled_process_deinit(struct polled_process *process, struct round *round)
@@ -57,6 +58,14 @@ static bool has_lost_mark(struct polled_process *process)
     uint64_t bytes[2];
     return mark->address && (!remote_read(&process->memory, mark->address, bytes, sizeof bytes) ||
                              memcmp(bytes, mark->bytes, sizeof bytes) != 0);
+}
+
+// While the process is calm the look is put off. An exec ends the calm, and shows a round later.
+static bool may_have_execed(struct polled_process *process, bool may_have_run)
+{
+    bool is_due = may_have_run || process->owes_mark_check;
+    process->owes_mark_check = is_due && process->is_calm;
+    return is_due && !process->is_calm;
 }
 
 static void begin_anew(struct polled_process *process, struct round *round)
@@ -150,7 +159,8 @@ bool polled_process_watch(struct polled_process *process, struct round *round,
     // The clock of a process that is running can stand still until the kernel's next tick.
     bool may_have_run = cpu_ns != process->cpu_ns || round->now_ns - process->began_ns < YOUTH_NS;
     process->cpu_ns = cpu_ns;
-    if (may_have_run && has_lost_mark(process)) {
+    process->has_stirred = may_have_run;
+    if (may_have_execed(process, may_have_run) && has_lost_mark(process)) {
         if (process->interpreter)
             polled_interpreter_end_at(process->interpreter, cpu_ns);
         begin_anew(process, round);
@@ -169,7 +179,9 @@ void polled_process_sample(struct polled_process *process, struct round *round)
     if (!process->interpreter)
         return;
     if (runtime_is_usable(process->runtime)) {
-        polled_interpreter_sample(process->interpreter, round, process->cpu_ns);
+        bool is_calm = polled_interpreter_sample(process->interpreter, round, process->cpu_ns);
+        process->is_calm = is_calm && process->has_stirred;
+        process->has_stirred = !is_calm;
     } else {
         drop_interpreter(process, round);
         process->next_search_ns = INT64_MAX; // until an exec

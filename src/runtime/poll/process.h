@@ -11,13 +11,17 @@ struct polled_process {
     struct polled_interpreter *interpreter; // or NULL
     int64_t next_look_ns;                   // when a process that has just begun wants a look
 
+    /** It may have forked since the last round. One that computes without a break hardly has. */
+    bool has_stirred;
+    bool has_gone;
+
     /** Why its interpreter cannot be read, until somebody takes it. */
     struct pyro_error *trouble;
 
     // The rest belongs to process.c.
     clockid_t clock;
     int64_t cpu_ns;
-    bool is_newborn, is_denied, may_have_changed;
+    bool is_newborn, is_denied, may_have_changed, is_calm, owes_mark_check;
     struct runtime *runtime; // the interpreter's
     struct remote memory;
     struct exec_mark {

@@ -6,15 +6,21 @@
 #include "base/clock.h"
 #include "runtime/poll/proc_file.h"
 
+enum {
+    READINGS_TO_CALM = 4,
+    READINGS_PER_STATUS = 16
+};
+
 void task_init(struct task *task, pid_t pid, pid_t tid)
 {
-    *task = (struct task){.pid = pid, .tid = tid, .clock_fd = -1, .status_fd = -1};
+    *task = (struct task){.pid = pid, .tid = tid, .clock_fd = -1, .status_fd = -1, .call_fd = -1};
 }
 
 void task_close(struct task *task)
 {
     close_fd(&task->clock_fd);
     close_fd(&task->status_fd);
+    close_fd(&task->call_fd);
 }
 
 static bool read_file(const struct task *task, int *fd, const char *name, char *text, size_t size)
@@ -74,7 +80,7 @@ static enum task_state runnable_state(const struct task *task, uint64_t sleeps,
     return task->state == TASK_ASLEEP ? TASK_WOKEN : task->state;
 }
 
-bool task_read_state(struct task *task)
+static bool read_status(struct task *task)
 {
     char text[8192];
     if (!read_file(task, &task->status_fd, "status", text, sizeof text))
@@ -86,7 +92,26 @@ bool task_read_state(struct task *task)
     uint64_t sleeps = number_after(state, "\nvoluntary_ctxt_switches:");
     uint64_t preemptions = number_after(state, "\nnonvoluntary_ctxt_switches:");
     task->state = state[8] == 'R' ? runnable_state(task, sleeps, preemptions) : TASK_ASLEEP;
+    if (sleeps != task->sleeps || task->state == TASK_ASLEEP)
+        task->sleepless_readings = 0;
     task->sleeps = sleeps;
     task->preemptions = preemptions;
     return true;
+}
+
+// A thread that has had no new turn and is not blocked is still in its turn. This file tells that
+// at a third of the cost of the status.
+static bool runs_on(struct task *task, const struct task *former)
+{
+    char text[16];
+    return task->state == TASK_ON_CPU && task->turns && task->turns == former->turns &&
+           read_file(task, &task->call_fd, "syscall", text, sizeof text) && *text == 'r';
+}
+
+bool task_read_state(struct task *task, const struct task *former)
+{
+    unsigned readings = ++task->sleepless_readings;
+    task->is_calm =
+        readings > READINGS_TO_CALM && readings % READINGS_PER_STATUS && runs_on(task, former);
+    return task->is_calm || read_status(task);
 }

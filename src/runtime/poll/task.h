@@ -23,8 +23,10 @@ struct task {
     enum task_state state;
     char name[PROCESS_NAME_SIZE];
     uint64_t sleeps, preemptions;
+    bool is_calm; // it has not slept for some time, and has run on since the last reading
 
-    int clock_fd, status_fd;
+    unsigned sleepless_readings;
+    int clock_fd, status_fd, call_fd;
 };
 
 void task_init(struct task *task, pid_t pid, pid_t tid);
@@ -35,5 +37,5 @@ void task_close(struct task *task);
 /** This is the cheap one. False if the thread has gone. */
 bool task_read_clock(struct task *task);
 
-/** Call it just after task_read_clock(). False if the thread has gone. */
-bool task_read_state(struct task *task);
+/** Call it just after task_read_clock(), with the task as it was before. False if it has gone. */
+bool task_read_state(struct task *task, const struct task *former);

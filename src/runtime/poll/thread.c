@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 static const int64_t LEAST_PATIENCE_NS = 100 * NS_PER_MS, MOST_PATIENCE_NS = 10 * NS_PER_SEC;
 static const int64_t LONGEST_LISTING_GAP_NS = NS_PER_SEC;
@@ -166,14 +167,17 @@ bool polled_thread_look(struct polled_thread *thread, struct round *round)
         task->cpu_ns = former.cpu_ns;
         return end(thread, round);
     }
-    if (thread->is_ours)
+    // The profiler's own threads are not shown. One may be found before it has said what it is.
+    if (round->options.is_guest && !thread->address && thread_is_ours(task->tid)) {
+        thread->wall = NO_ACCOUNT;
         return false;
+    }
     owe(thread, round, task->cpu_ns - former.cpu_ns);
-    bool has_run =
+    bool has_run = thread->has_run =
         task->cpu_ns != former.cpu_ns || task->turns != former.turns || former.state == TASK_ON_CPU;
     if (has_run)
         note_run(thread, round);
-    if ((has_run || thread->is_fresh) && !task_read_state(task))
+    if ((has_run || thread->is_fresh) && !task_read_state(task, &former))
         return end(thread, round);
     rest(thread, round);
     if (!has_run)

@@ -16,14 +16,16 @@ enum {
 struct polled_thread {
     struct task task;
     uint64_t address; // of the interpreter's object for it, or 0
-    bool is_ours;     // the profiler's own, which is not shown
+    bool was_listed;  // with an object, ever
+    bool has_run;     // since the look before
+    bool has_frames;  // when it was last read
     bool has_ended;
     int64_t seen_at_ns;
 
     // The rest belongs to thread.c.
     struct runtime_stack stack;
     char name[THREAD_NAME_SIZE]; // that the program gave it, at its last sample
-    bool is_torn, has_frames, is_covered;
+    bool is_torn, is_covered;
     bool is_fresh;                  // nothing has been read of it but its clock
     int64_t ran_at_ns, patience_ns; // it is looked at in each round until it has been idle so long
     int64_t next_listing_ns, listing_gap_ns;
