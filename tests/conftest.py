@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import ROOT, profiling, runtimes
+from support import ROOT, cgroup, profiling, runtimes
 from support.interpreters import reading_mode
 from support.server import Server
 
@@ -69,6 +69,18 @@ def perf():
 @pytest.fixture
 def any_mode():
     return "bpf" if not profiling.refusal("bpf") else allowed("perf")
+
+
+def own_group():
+    """A cgroup to run `pyrometer ebpf` on. Whatever is left in it is killed."""
+    if reason := profiling.refusal("bpf") or cgroup.refusal():
+        pytest.skip(reason)
+    with cgroup.own_cgroup() as made:
+        yield made
+
+
+group = pytest.fixture(own_group, name="group")
+module_group = pytest.fixture(own_group, name="module_group", scope="module")
 
 
 @pytest.fixture

@@ -84,16 +84,19 @@ static struct pyro_error *read_flags(char **argv, struct file *file, struct argu
          .boolean = &out->attach},
         {"max-memory-mib", .value_name = "N", .help = "the most memory for the profiler itself",
          .integer = &out->max_memory_mib, .min = 64, .max = 1 << 20});
+    const struct flag *profiler =
+        PROFILER_FLAGS_OFFERING(out->profiler, "cpu, wall, offcpu", "bpf, perf");
     struct usage usage = {
         .command = "ebpf",
         .synopsis = "[--cgroup PATH | --pid PID] [flags]",
         .description = "Profiles every process of this machine, and uploads each as its own "
                        "service, until we are\ninterrupted.",
         .tables = (const struct flag *const[]){flags, REMOTE_FLAGS(out->upload.server),
-                                               UPLOAD_FLAGS(out->upload),
-                                               PROFILER_FLAGS(out->profiler), NULL},
+                                               UPLOAD_FLAGS(out->upload), profiler, NULL},
         .read_file = read_file,
-        .file = file};
+        .file = file,
+        // A misspelt one could upload what was meant to be left out.
+        .refuses_unknown_settings = true};
     return options_parse(&usage, argv, arguments);
 }
 

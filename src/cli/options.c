@@ -243,6 +243,8 @@ static struct pyro_error *pass_over(const struct parser *parser, const struct se
     struct pyro_error *error =
         error_new(PYRO_ERROR_INVALID, "%s: unknown setting \"%s\"; see \"pyrometer %s --help\"",
                   setting->place, setting->name, parser->usage->command);
+    if (parser->usage->refuses_unknown_settings)
+        return error;
     for (size_t i = 0; i < ARRAY_LEN(signs); i++)
         if (strcasestr(setting->name, signs[i]))
             return error;

@@ -52,6 +52,7 @@ struct usage {
     /** If set, it is called with `file` once the flags and the variables have been applied. */
     struct pyro_error *(*read_file)(void *file, struct arguments *arguments, setting_list *out);
     void *file;
+    bool refuses_unknown_settings; // in the file, which are otherwise passed over with a warning
 };
 
 /** What every command gets from its arguments, besides its own flags. */

@@ -22,18 +22,21 @@ struct session_flags {
     }
 
 // clang-format off
-#define PROFILER_FLAGS(f) FLAGS(                                                                   \
+#define PROFILER_FLAGS(f)                                                                          \
+    PROFILER_FLAGS_OFFERING(f, "cpu, wall, offcpu, heap, lock", "bpf, perf, preload, memory")
+
+#define PROFILER_FLAGS_OFFERING(f, kinds, modes) FLAGS(                                            \
     {"sample-rate", .value_name = "HZ", .help = "samples per second of CPU time",                  \
      .integer = &(f).sample_rate, .min = 1, .max = 10000},                                         \
-    {"profile", .value_name = "KINDS", .help = "any of cpu, wall, offcpu, heap, lock",     \
+    {"profile", .value_name = "KINDS", .help = "any of " kinds,                                    \
      .text = &(f).profile},                                                                        \
-    {"mode", .value_name = "MODE", .help = "bpf, perf, preload, memory, or auto for the best",     \
+    {"mode", .value_name = "MODE", .help = modes ", or auto for the best",                         \
      .text = &(f).mode},                                                                           \
-    {"spy-name", .value_name = "NAME", .help = "a label; the runtime is recognised anyway", \
+    {"spy-name", .value_name = "NAME", .help = "a label; the runtime is recognised anyway",        \
      .text = &(f).spy_name},                                                                       \
     {"detect-subprocesses", .help = "profile child processes too",                                 \
      .boolean = &(f).detect_subprocesses},                                                         \
-    {"threads", .help = "tell threads apart, by their names", .boolean = &(f).threads},           \
+    {"threads", .help = "tell threads apart, by their names", .boolean = &(f).threads},            \
     {"gil-only", .help = "of Python's threads, only the one that holds the GIL",                   \
      .boolean = &(f).gil_only},                                                                    \
     {"native-only", .help = "show an interpreter's own code, and not the program that it runs",    \

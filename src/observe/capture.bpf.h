@@ -6,8 +6,16 @@
 #include "observe/stack_plan.h"
 
 enum {
-    SMALL_COPY = 4 * COPY_PAGE // likely to be resident throughout, so tried in one piece
+    SMALL_COPY = 4 * COPY_PAGE, // likely to be resident throughout, so tried in one piece
+    SEEN_SLOTS = 8192,
 };
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, SEEN_SLOTS);
+    __type(key, __u32);
+    __type(value, __u64);
+} seen_pids SEC(".maps");
 
 static __always_inline struct stack_owner stack_owner_of(struct task_struct *task)
 {
@@ -121,6 +129,17 @@ static __always_inline void submit(struct bpf_record *record, int is_urgent)
     bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
+// The reader must ask about a process while it lives, and before its interpreter can be walked.
+__noinline int is_first_of_process(void)
+{
+    __u32 pid = bpf_get_current_pid_tgid() >> 32, slot = pid % SEEN_SLOTS;
+    __u64 *seen = bpf_map_lookup_elem(&seen_pids, &slot);
+    if (!seen || *seen == pid)
+        return 0;
+    *seen = pid;
+    return 1;
+}
+
 // `room` must be a constant. Writing straight into the ring saves a second copy.
 static __always_inline int send(struct occasion occasion, const struct job *job, __u64 room)
 {
@@ -131,7 +150,8 @@ static __always_inline int send(struct occasion occasion, const struct job *job,
     record->walked = job->walked;
     if (room > SMALL_COPY || !copy_at_once(record, job, room))
         copy_pages(record, job, room);
-    submit(record, job->walked.has_new_code); // which must be named while it is there
+    // New code must be named while it is there.
+    submit(record, is_first_of_process() | job->walked.has_new_code);
     return 1;
 }
 

@@ -11,8 +11,9 @@ enum {
     MAX_ATTEMPTS = 8,
 };
 
-// A process can move to another cgroup, and a pod can change its labels.
-static const int64_t LABELS_LAST_NS = 5 * NS_PER_SEC;
+// A process can move to another cgroup, and a pod can change its labels. Asking costs more than a
+// sample does, and most moves come early in a process's life, so the pauses grow.
+static const int64_t FIRST_PAUSE_NS = NS_PER_SEC, LONGEST_PAUSE_NS = 60 * NS_PER_SEC;
 
 // Takes ownership of `facts`, unless they are NULL.
 static void set_facts(struct process_identity *identity, struct process_facts *facts)
@@ -170,7 +171,7 @@ enum verdict identify_sampled(struct identifier *identifier, struct process *pro
     if (!identity->facts)
         identify_running(identifier, process, tid);
     if (identity->facts && time_ns >= identity->relabel_ns) {
-        if (time_ns - identity->placed_ns >= LABELS_LAST_NS && !identity->facts->is_kernel_thread) {
+        if (time_ns - identity->placed_ns >= FIRST_PAUSE_NS && !identity->facts->is_kernel_thread) {
             if (identity->placed_ns && runs_another_program(identity->facts, tid))
                 return VERDICT_OUTDATED;
             follow_move(identity, tid);
@@ -178,7 +179,8 @@ enum verdict identify_sampled(struct identifier *identifier, struct process *pro
         }
         identity->first_labelled_ns = identity->first_labelled_ns ?: time_ns;
         AUTO(error_release) struct pyro_error *error = relabel_process(identifier, process);
-        identity->relabel_ns = error ? 0 : time_ns + LABELS_LAST_NS;
+        int64_t pause_ns = FIRST_PAUSE_NS + 2 * (time_ns - identity->first_labelled_ns);
+        identity->relabel_ns = error ? 0 : time_ns + MIN(pause_ns, LONGEST_PAUSE_NS);
     }
     return process->labels_len ? VERDICT_KEPT : VERDICT_DROPPED;
 }

@@ -67,13 +67,26 @@ static const char *dynamic_symbol_name(const struct elf_file *elf, uint64_t inde
     return arena_copy(strings, name, strnlen(name, len));
 }
 
-const char *plt_find_target(const struct elf_file *elf, const struct symbol_table *symbols,
-                            uint64_t elf_vaddr, struct arena *strings)
+static bool find_stubs_relocation(const struct elf_file *elf, uint64_t elf_vaddr, Elf64_Rela *out)
 {
     const Elf64_Shdr *plt = find_plt(elf, elf_vaddr);
     uint64_t slot = plt ? stub_got_slot(elf, plt, elf_vaddr) : 0;
+    return slot && find_relocation(elf, slot, out);
+}
+
+uint64_t plt_named_after(const struct elf_file *elf, uint64_t elf_vaddr)
+{
     Elf64_Rela relocation;
-    if (!slot || !find_relocation(elf, slot, &relocation))
+    bool is_own =
+        find_stubs_relocation(elf, elf_vaddr, &relocation) && !ELF64_R_SYM(relocation.r_info);
+    return is_own ? (uint64_t)relocation.r_addend : elf_vaddr;
+}
+
+const char *plt_find_target(const struct elf_file *elf, const struct symbol_table *symbols,
+                            uint64_t elf_vaddr, struct arena *strings)
+{
+    Elf64_Rela relocation;
+    if (!find_stubs_relocation(elf, elf_vaddr, &relocation))
         return NULL;
     if (ELF64_R_SYM(relocation.r_info))
         return dynamic_symbol_name(elf, ELF64_R_SYM(relocation.r_info), strings);

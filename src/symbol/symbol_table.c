@@ -4,69 +4,13 @@
 
 #include "base/sorted.h"
 #include "symbol/stubs.h"
+#include "symbol/symbol_source.h"
 
 enum {
     MAX_TABLE_BYTES = 256 << 20, // in the file, with its strings
+    LONGEST_NAME = 4096,         // that is read by itself
     MAX_NESTED = 64, // how many symbols may lie inside a function, before an address in it
 };
-
-// Where a table of symbols and its strings are in the file.
-struct source {
-    uint64_t symbols, symbols_len, strings, strings_len;
-    bool is_full;
-};
-
-static bool find_section_source(const struct elf_file *elf, uint32_t type, struct source *out)
-{
-    elf_each_section (section, elf) {
-        if (section->sh_type != type || section->sh_link >= elf->section_count)
-            continue;
-        const Elf64_Shdr *strings = &elf->sections[section->sh_link];
-        *out = (struct source){section->sh_offset, section->sh_size, strings->sh_offset,
-                               strings->sh_size, .is_full = type == SHT_SYMTAB};
-        return true;
-    }
-    return false;
-}
-
-// The last symbol is the one that ends the chain of the highest bucket.
-static uint64_t count_by_gnu_hash(const struct elf_file *elf, uint64_t elf_vaddr)
-{
-    struct {
-        uint32_t bucket_count, first_symbol, bloom_words, bloom_shift;
-    } header;
-    if (!elf_vaddr || !elf_read_vaddr(elf, elf_vaddr, &header, sizeof header))
-        return 0;
-    uint64_t file_offset = 0,
-             buckets = elf_vaddr + sizeof header + 8 * (uint64_t)header.bloom_words;
-    uint64_t len = elf_locate(elf, buckets, &file_offset);
-    struct elf_table words;
-    elf_table_at(&words, elf, file_offset, len);
-    uint32_t word, last_chain = 0;
-    for (uint32_t i = 0; i < header.bucket_count && elf_table_next(&words, &word, sizeof word); i++)
-        last_chain = MAX(last_chain, word);
-    for (uint64_t i = header.first_symbol; last_chain && elf_table_next(&words, &word, 4); i++)
-        if (i >= last_chain && (word & 1))
-            return i + 1;
-    return 0;
-}
-
-static uint64_t count_dynamic_symbols(const struct elf_file *elf)
-{
-    uint64_t hash = elf_dynamic_value(elf, DT_HASH);
-    uint32_t count;
-    if (hash && elf_read_vaddr(elf, hash + 4, &count, sizeof count))
-        return count;
-    return count_by_gnu_hash(elf, elf_dynamic_value(elf, DT_GNU_HASH));
-}
-
-static bool find_dynamic_source(const struct elf_file *elf, struct source *out)
-{
-    *out = (struct source){.symbols_len = count_dynamic_symbols(elf) * sizeof(Elf64_Sym),
-                           .strings_len = elf_dynamic_value(elf, DT_STRSZ)};
-    return out->symbols_len && elf_locate(elf, elf_dynamic_value(elf, DT_SYMTAB), &out->symbols) &&
-           elf_locate(elf, elf_dynamic_value(elf, DT_STRTAB), &out->strings);
-}
 
 // Returns how much code its section has from a symbol on: none if it is not code.
 static uint64_t code_after(const struct elf_file *elf, const Elf64_Sym *entry)
@@ -75,69 +19,144 @@ static uint64_t code_after(const struct elf_file *elf, const Elf64_Sym *entry)
         return 0;
     const Elf64_Shdr *section = &elf->sections[entry->st_shndx];
     uint64_t into = entry->st_value - section->sh_addr;
-    bool is_code = (section->sh_flags & SHF_EXECINSTR) && into < section->sh_size;
-    return is_code ? section->sh_size - into : 0;
+    bool is_inside = (section->sh_flags & SHF_EXECINSTR) && into < section->sh_size;
+    return is_inside ? section->sh_size - into : 0;
 }
 
-static bool is_function(const struct elf_file *elf, const Elf64_Sym *entry, const char *name)
+static bool is_typed_function(const Elf64_Sym *entry)
 {
     unsigned type = ELF64_ST_TYPE(entry->st_info);
-    if (entry->st_shndx == SHN_UNDEF || !*name)
-        return false;
-    if (type == STT_FUNC || type == STT_GNU_IFUNC)
-        return true;
-    // Not the marks that assemblers and annobin leave, such as "$x" and ".L3".
-    return type == STT_NOTYPE && *name != '$' && *name != '.' && code_after(elf, entry);
+    return entry->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC);
 }
 
-static void add_source(struct symbol_table *table, const struct elf_file *elf,
-                       const struct source *source)
+static bool is_code(const struct elf_file *elf, const Elf64_Sym *entry)
+{
+    return is_typed_function(entry) ||
+           (entry->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(entry->st_info) == STT_NOTYPE &&
+            code_after(elf, entry));
+}
+
+// Returns false when out of memory.
+static bool add_code(struct symbol_table *table, const struct elf_file *elf,
+                     const struct symbol_source *source, const Elf64_Sym *entry, const char *name)
+{
+    // Not the marks that assemblers and annobin leave, such as "$x" and ".L3".
+    if (!*name || (!is_typed_function(entry) && strchr("$.", *name)))
+        return true;
+    // Between dynamic symbols lie functions that have none, so a label's end is unknown.
+    uint64_t size = entry->st_size || !source->is_full ? entry->st_size : code_after(elf, entry);
+    struct symbol symbol = {.start = entry->st_value,
+                            .name = name,
+                            .size = (uint32_t)MIN(size, UINT32_MAX),
+                            .is_label = !entry->st_size,
+                            .is_local = ELF64_ST_BIND(entry->st_info) == STB_LOCAL,
+                            .is_weak = ELF64_ST_BIND(entry->st_info) == STB_WEAK};
+    return vec_push(&table->symbols, symbol);
+}
+
+// Returns a part of the source's strings, which the table then owns, without their versions.
+static const char *load_strings(struct symbol_table *table, const struct elf_file *elf,
+                                uint64_t file_offset, uint64_t len)
+{
+    char *strings = elf_load(elf, file_offset, len);
+    if (!strings || !vec_push(&table->string_tables, strings)) {
+        free(strings);
+        return NULL;
+    }
+    table->string_bytes += len;
+    for (size_t i = 0; i < len; i++)
+        if (strings[i] == '@')
+            strings[i] = '\0';
+    return strings;
+}
+
+static void add_all(struct symbol_table *table, const struct elf_file *elf,
+                    const struct symbol_source *source)
 {
     if (source->symbols_len > MAX_TABLE_BYTES ||
         source->strings_len > MAX_TABLE_BYTES - source->symbols_len)
         return;
-    char *strings = elf_load(elf, source->strings, source->strings_len);
-    if (!strings || !vec_push(&table->string_tables, strings)) {
-        free(strings);
-        return;
-    }
-    table->string_bytes += source->strings_len;
-    for (size_t i = 0; i < source->strings_len; i++)
-        if (strings[i] == '@')
-            strings[i] = '\0';
-
+    const char *strings = load_strings(table, elf, source->strings, source->strings_len);
     struct elf_table entries;
     elf_table_at(&entries, elf, source->symbols, source->symbols_len);
+    for (Elf64_Sym entry; strings && elf_table_next(&entries, &entry, sizeof entry);)
+        if (is_code(elf, &entry) && !add_code(table, elf, source, &entry,
+                                              strings + MIN(entry.st_name, source->strings_len)))
+            return;
+}
+
+// Returns the first focus whose address is at or after another, or NULL.
+static struct symbol_focus *focus_from(const struct symbol_table *table, uint64_t elf_vaddr)
+{
+    size_t before = elf_vaddr ? count_starting_by(&table->foci, elf_vaddr - 1) : 0;
+    return before < table->foci.len ? &table->foci.items[before] : NULL;
+}
+
+// Only what reaches into the span from the last function before an address up to it can name that.
+static void add_near_foci(struct symbol_table *table, const struct elf_file *elf,
+                          const struct symbol_source *source)
+{
+    struct elf_table entries;
+    struct symbol_focus *focus;
+    elf_table_at(&entries, elf, source->symbols, source->symbols_len);
+    for (Elf64_Sym entry; elf_table_next(&entries, &entry, sizeof entry);)
+        if (is_typed_function(&entry) && (focus = focus_from(table, entry.st_value)))
+            focus->last_function = MAX(focus->last_function, entry.st_value);
+    for (size_t i = 1; i < table->foci.len; i++)
+        table->foci.items[i].last_function =
+            MAX(table->foci.items[i].last_function, table->foci.items[i - 1].last_function);
+
+    elf_table_at(&entries, elf, source->symbols, source->symbols_len);
     for (Elf64_Sym entry; elf_table_next(&entries, &entry, sizeof entry);) {
-        const char *name = strings + MIN(entry.st_name, source->strings_len);
-        if (!is_function(elf, &entry, name))
+        if (entry.st_name >= source->strings_len || !is_code(elf, &entry) ||
+            !(focus = focus_from(table, entry.st_value)) ||
+            entry.st_value + MAX(entry.st_size, 1) <= focus->last_function)
             continue;
-        // Between dynamic symbols lie functions that have none, so a label's end is unknown.
-        uint64_t size = entry.st_size || !source->is_full ? entry.st_size : code_after(elf, &entry);
-        struct symbol symbol = {.start = entry.st_value,
-                                .name = name,
-                                .size = (uint32_t)MIN(size, UINT32_MAX),
-                                .is_label = !entry.st_size,
-                                .is_local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL,
-                                .is_weak = ELF64_ST_BIND(entry.st_info) == STB_WEAK};
-        if (!vec_push(&table->symbols, symbol))
+        const char *name = load_strings(table, elf, source->strings + entry.st_name,
+                                        MIN(source->strings_len - entry.st_name, LONGEST_NAME));
+        if (!name || !add_code(table, elf, source, &entry, name))
             return;
     }
+}
+
+static void add_source(struct symbol_table *table, const struct elf_file *elf,
+                       const struct symbol_source *source)
+{
+    if (table->foci.len)
+        add_near_foci(table, elf, source);
+    else
+        add_all(table, elf, source);
+}
+
+static int compare_foci(const void *left, const void *right)
+{
+    return COMPARE(((const struct symbol_focus *)left)->start,
+                   ((const struct symbol_focus *)right)->start);
+}
+
+bool symbol_table_focus(struct symbol_table *table, const uint64_t *elf_vaddrs, size_t count)
+{
+    if (!vec_resize(&table->foci, count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        table->foci.items[i] = (struct symbol_focus){elf_vaddrs[i]};
+    vec_sort(&table->foci, compare_foci);
+    return true;
 }
 
 bool symbol_table_add_full(struct symbol_table *table, const struct elf_file *elf)
 {
     size_t before = table->symbols.len;
-    struct source source;
-    if (find_section_source(elf, SHT_SYMTAB, &source))
+    struct symbol_source source;
+    if (symbol_source_full(elf, &source))
         add_source(table, elf, &source);
     return table->symbols.len > before;
 }
 
 void symbol_table_add_dynamic(struct symbol_table *table, const struct elf_file *elf)
 {
-    struct source source;
-    if (find_section_source(elf, SHT_DYNSYM, &source) || find_dynamic_source(elf, &source))
+    struct symbol_source source;
+    if (symbol_source_dynamic(elf, &source))
         add_source(table, elf, &source);
 }
 
@@ -227,4 +246,6 @@ void symbol_table_deinit(struct symbol_table *table)
         free(*strings);
     vec_deinit(&table->string_tables);
     vec_deinit(&table->symbols);
+    vec_deinit(&table->foci);
+    table->string_bytes = 0;
 }

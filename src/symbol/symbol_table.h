@@ -12,12 +12,24 @@ struct symbol {
     bool is_local, is_weak;
 };
 
+struct symbol_focus {
+    uint64_t start;         // an address that will be looked up
+    uint64_t last_function; // the start of the last one up to there
+};
+
 /** A zeroed table is empty and ready. Add to it, then sort it, then look addresses up. */
 struct symbol_table {
     VEC(struct symbol) symbols;
     VEC(char *) string_tables;
     size_t string_bytes;
+    VEC(struct symbol_focus) foci; // if there are any, it can name only those
 };
+
+/**
+ * Has an empty table take only the symbols that may name these addresses. Adding is then two quick
+ * passes over the file, in memory that does not grow with it. False when out of memory.
+ */
+bool symbol_table_focus(struct symbol_table *table, const uint64_t *elf_vaddrs, size_t count);
 
 /** Adds .symtab. False if there is none. What is damaged or does not fit in memory is left out. */
 bool symbol_table_add_full(struct symbol_table *table, const struct elf_file *elf);

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,10 +12,16 @@ from pathlib import Path
 
 from support import PYROMETER
 from support.cgroup import Cgroup
-from support.profiling import Stacks
+from support.profiling import Stacks, open_folder, program
 from support.server import CPU, END_OF_TIME_MS
 
 WHOLE_MACHINE = -1
+BURN = ("_start", "main", "burn", "spin")
+
+
+def named(name):
+    """Returns a copy of the workloads under another name."""
+    return shutil.copy(program("gcc"), open_folder() / name)
 
 
 def _confinement(target):
@@ -31,10 +38,10 @@ def _confinement(target):
 class Ebpf:
     """A context manager that samples a Cgroup or a pid from its start, and has uploaded by its end.
 
-    `config` becomes the --config file, and `wrapper` comes before the command.
+    `config` becomes the --config file.
     """
 
-    def __init__(self, url, target, *flags, hz=1000, config=None, wrapper=(), **options):
+    def __init__(self, url, target, *flags, hz=1000, config=None, binary=PYROMETER, **options):
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name) / "stderr"
         self._last_log = None
@@ -45,15 +52,28 @@ class Ebpf:
             path = Path(self._folder.name) / "ebpf.yml"
             path.write_text(config if isinstance(config, str) else json.dumps(config))
             words += ["--config", path]
-        self.command = [str(word) for word in (*wrapper, PYROMETER, "ebpf", *words)]
+        self.command = [str(word) for word in (binary, "ebpf", *words)]
 
     @property
     def log(self):
         return self._last_log or self._log.read_text()
 
-    def __enter__(self):
+    def _start(self):
         with self._log.open("w") as log:
             self.process = subprocess.Popen(self.command, stderr=log, **self._options)
+
+    def refusal(self):
+        """Returns the message of a command that must fail at once."""
+        with self._folder:
+            self._start()
+            try:
+                assert self.process.wait(60) > 0, self.log
+            finally:
+                self.process.kill()
+            return self.log
+
+    def __enter__(self):
+        self._start()
         self.await_log("profiling .* to ")
         return self
 

@@ -11,12 +11,15 @@
 #include "base/map.h"
 #include "symbol/child/sandbox.h"
 #include "symbol/namer.h"
+#include "symbol/plt.h"
 #include "symbol/protocol.h"
+#include "symbol/symbol_source.h"
 
 enum {
     SOCKET = STDIN_FILENO,
     MAX_LOADED = 128,
     OWN_PAGES_FROM = 64 << 10,
+    SMALL_TABLES = 1 << 20,
 };
 
 // Longer than the time between uploads, so that a module that keeps showing new code stays loaded.
@@ -25,6 +28,7 @@ static const int64_t IDLE_NS = 25 * NS_PER_SEC;
 struct loaded {
     struct elf_file *files[FILE_COUNT]; // NULL where absent or unreadable
     struct namer namer;
+    bool has_all_symbols;
     int64_t used_ns;
 };
 
@@ -79,16 +83,6 @@ static void make_room(struct map *modules, uint64_t key, size_t memory_bytes)
 }
 
 // Takes ownership of the descriptors.
-static void load_symbols(struct loaded *module, const int *fds, bool is_vdso)
-{
-    struct elf_file **files = module->files;
-    for (size_t i = 0; i < FILE_COUNT; i++)
-        if (fds[i] >= 0)
-            pyro_error_destroy(elf_file_open(fds[i], &files[i]));
-    if (files[FILE_BINARY])
-        namer_load_symbols(&module->namer, files[FILE_BINARY], files[FILE_DEBUG], is_vdso);
-}
-
 static struct loaded *load(struct map *modules, const struct request *request, int *fds)
 {
     struct map_entry *entry = map_put(modules, request->key);
@@ -96,9 +90,41 @@ static struct loaded *load(struct map *modules, const struct request *request, i
         for (size_t i = 0; i < FILE_COUNT; i++)
             close_fd(&fds[i]);
     } else if (entry && (entry->pointer = calloc(1, sizeof(struct loaded)))) {
-        load_symbols(entry->pointer, fds, request->is_vdso);
+        struct loaded *module = entry->pointer;
+        for (size_t i = 0; i < FILE_COUNT; i++)
+            if (fds[i] >= 0)
+                pyro_error_destroy(elf_file_open(fds[i], &module->files[i]));
     }
     return entry ? entry->pointer : NULL;
+}
+
+// Loading and sorting a large table costs as much as searching its file dozens of times. That pays
+// only when a request is full, and so more are likely to follow.
+static bool is_worth_loading(const struct loaded *module, const struct request *request,
+                             size_t memory_bytes)
+{
+    const struct elf_file *debug = module->files[FILE_DEBUG];
+    uint64_t bytes =
+        symbol_source_bytes(module->files[FILE_BINARY]) + (debug ? symbol_source_bytes(debug) : 0);
+    return bytes <= (request->count == MAX_QUERIES ? memory_bytes / 8 : SMALL_TABLES);
+}
+
+static bool load_symbols(struct loaded *module, const struct request *request, size_t memory_bytes)
+{
+    const struct elf_file *binary = module->files[FILE_BINARY];
+    if (!binary || module->has_all_symbols)
+        return true;
+    symbol_table_deinit(&module->namer.symbols);
+    module->has_all_symbols = is_worth_loading(module, request, memory_bytes);
+    if (!module->has_all_symbols) {
+        uint64_t elf_vaddrs[MAX_QUERIES];
+        for (size_t i = 0; i < request->count; i++)
+            elf_vaddrs[i] = plt_named_after(binary, request->queries[i].elf_vaddr);
+        if (!symbol_table_focus(&module->namer.symbols, elf_vaddrs, request->count))
+            return false;
+    }
+    namer_load_symbols(&module->namer, binary, module->files[FILE_DEBUG], request->is_vdso);
+    return true;
 }
 
 // Returns a namer that borrows the module's, and that reads no more than is asked for.
@@ -127,7 +153,7 @@ static bool answer_request(struct map *modules, size_t memory_bytes)
         return false;
     make_room(modules, request.key, memory_bytes);
     struct loaded *module = load(modules, &request, fds);
-    if (!module)
+    if (!module || !load_symbols(module, &request, memory_bytes))
         return false;
     AUTO(buf_deinit) struct buf reply = {0};
     struct namer namer = namer_for(module, request.detail, memory_bytes / 8 * 7);
