@@ -7,12 +7,12 @@
 
 enum {
     SMALL_COPY = 4 * COPY_PAGE, // likely to be resident throughout, so tried in one piece
-    SEEN_SLOTS = 8192,
+    PID_SLOTS = 8192,
 };
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, SEEN_SLOTS);
+    __uint(max_entries, PID_SLOTS);
     __type(key, __u32);
     __type(value, __u64);
 } seen_pids SEC(".maps");
@@ -132,7 +132,7 @@ static __always_inline void submit(struct bpf_record *record, int is_urgent)
 // The reader must ask about a process while it lives, and before its interpreter can be walked.
 __noinline int is_first_of_process(void)
 {
-    __u32 pid = bpf_get_current_pid_tgid() >> 32, slot = pid % SEEN_SLOTS;
+    __u32 pid = bpf_get_current_pid_tgid() >> 32, slot = pid % PID_SLOTS;
     __u64 *seen = bpf_map_lookup_elem(&seen_pids, &slot);
     if (!seen || *seen == pid)
         return 0;

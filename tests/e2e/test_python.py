@@ -93,7 +93,9 @@ def test_names_of_every_width_are_utf8(tour):
 
 
 def test_chains_that_alternate_quickly_are_not_mixed(python, reading_mode):
-    found = interpreters.record(reading_mode, python.path, "-B", TOUR.with_name("chains.py"), hz=4000)
+    found = interpreters.record(
+        reading_mode, python.path, "-B", TOUR.with_name("chains.py"), hz=4000
+    )
     interpreters.assert_chains_stay_apart(found.samples)
 
 

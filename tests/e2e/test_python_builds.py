@@ -39,7 +39,9 @@ def record_brief(mode, path, python=None):
 
 
 def assert_shows_the_job(found):
-    assert found.samples.through("job", "spin").lines_of("job").keys() == {marked_line(BRIEF, "job")}
+    assert found.samples.through("job", "spin").lines_of("job").keys() == {
+        marked_line(BRIEF, "job")
+    }
     assert "warning" not in found.stderr
 
 

@@ -127,7 +127,10 @@ def test_a_wall_profile_has_the_time_that_each_thread_waits_or_works(ruby, readi
 
 
 def test_a_cpu_profile_leaves_out_threads_that_wait(tour):
-    assert tour.samples.through("Thread#join").ns() < 0.1 * tour.samples.through("Object#in_thread").ns()
+    assert (
+        tour.samples.through("Thread#join").ns()
+        < 0.1 * tour.samples.through("Object#in_thread").ns()
+    )
 
 
 @pytest.mark.vm

@@ -56,7 +56,9 @@ def assert_native_with_one_message(found, *words):
 
 def test_a_stripped_library_is_read_and_interleaved(ruby, reading_mode):
     library = profiling.open_folder() / library_of(ruby).name
-    subprocess.run(["strip", "-R", ".note.gnu.build-id", "-o", library, library_of(ruby)], check=True)
+    subprocess.run(
+        ["strip", "-R", ".note.gnu.build-id", "-o", library, library_of(ruby)], check=True
+    )
     found = record_with(library, reading_mode, ruby, "job", "native")
     assert_shows_the_job(found)
     if reading_mode == "bpf":

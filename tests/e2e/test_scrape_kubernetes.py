@@ -1,27 +1,12 @@
-"""Kubernetes discovery. Each test runs against a mock, and against the real API server when
-PYRO_TEST_KUBERNETES names a folder with kube-apiserver and etcd."""
+"""Kubernetes discovery, against a mock and against the real API server."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
-from support.kubernetes import ADMIN, NOBODY, mock_cluster, real_cluster
+from support.kubernetes import ADMIN, NOBODY, mock_cluster
 from support.scraping import Scraper, eventually, job, mock_target
 
 META = "__meta_kubernetes_"
-
-
-@pytest.fixture(scope="module", params=["mock", "real"])
-def cluster(request, tmp_path_factory):
-    if request.param == "mock":
-        running = mock_cluster()
-    elif programs := os.environ.get("PYRO_TEST_KUBERNETES"):
-        running = real_cluster(Path(programs), tmp_path_factory.mktemp("kubernetes"))
-    else:
-        pytest.skip("no kube-apiserver and etcd; set PYRO_TEST_KUBERNETES to their folder")
-    with running as started:
-        yield started
 
 
 @pytest.fixture(scope="module")

@@ -44,7 +44,9 @@ class Cgroup:
 
     def start(self, *words, **options):
         """The process is killed, if need be, when the topmost group is removed."""
-        process = subprocess.Popen(self.command(*words), **{"stdout": subprocess.DEVNULL, **options})
+        process = subprocess.Popen(
+            self.command(*words), **{"stdout": subprocess.DEVNULL, **options}
+        )
         self.started.append(process)
         return process
 

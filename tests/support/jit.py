@@ -34,7 +34,11 @@ class Shop:
     def frame(self, function):
         if self.language == "dotnet":
             function = function.capitalize()
-        return "shop.Shop$Basket.pay" if (self.language, function) == ("java", "pay") else self.prefix + function
+        return (
+            "shop.Shop$Basket.pay"
+            if (self.language, function) == ("java", "pay")
+            else self.prefix + function
+        )
 
 
 def _newest(folders):
@@ -80,7 +84,9 @@ def shops(*languages):
     """Makes a fixture that gives the shop for each chosen version of some languages."""
     names = [name for language in languages for name in runtimes.chosen(language)]
 
-    @pytest.fixture(params=[pytest.param(name, marks=pytest.mark.runtimes) for name in names], scope="module")
+    @pytest.fixture(
+        params=[pytest.param(name, marks=pytest.mark.runtimes) for name in names], scope="module"
+    )
     def fixture(request):
         return build(runtimes.find(request.param))
 

@@ -1,14 +1,19 @@
 """A Kubernetes API server on loopback: the real one, or a mock that passes the same tests."""
 
 import json
+import os
 import socket
 import ssl
 import subprocess
 import threading
 import urllib.error
 import urllib.request
+import uuid
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
+
+import pytest
 
 from support.agent import certificate
 from support.scraping import Handler, eventually, listening
@@ -50,8 +55,9 @@ class RealCluster(Cluster):
         data = body and json.dumps(body).encode()
         url = f"https://localhost:{self.port}{path}"
         try:
-            with self._opener.open(urllib.request.Request(url, data, headers, method=method)):
-                return True
+            request = urllib.request.Request(url, data, headers, method=method)
+            with self._opener.open(request) as answer:
+                return answer.read()
         except urllib.error.HTTPError as error:
             assert error.code in allowed, error.read()
             return False
@@ -71,6 +77,10 @@ class RealCluster(Cluster):
             self._call("PATCH", f"{collection}/{name}", {"metadata": body["metadata"]})
         if "status" in body:
             self._call("PATCH", f"{collection}/{name}/status", {"status": body["status"]})
+
+    def uid(self, resource, namespace, name):
+        found = json.loads(self._call("GET", f"{path_of(resource, namespace)}/{name}"))
+        return found["metadata"]["uid"]
 
     def delete(self, resource, namespace, name):
         self._call("DELETE", f"{path_of(resource, namespace)}/{name}?gracePeriodSeconds=0")
@@ -130,7 +140,11 @@ class MockCluster(Cluster):
             self.changed.notify_all()
 
     def put(self, resource, body):
-        self._change((resource, body["metadata"].get("namespace"), body["metadata"]["name"]), body)
+        key = resource, body["metadata"].get("namespace"), body["metadata"]["name"]
+        self._change(key, {**body, "metadata": {**body["metadata"], "uid": self.uid(*key)}})
+
+    def uid(self, *key):
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, repr(key)))
 
     def delete(self, resource, namespace, name):
         self._change((resource, namespace, name), None)
@@ -172,9 +186,12 @@ class _Api(Handler):
         if not body or key[0] != self.resource or self.namespace not in (None, key[1]):
             return False
         labels = [f"{name}={value}" for name, value in body["metadata"].get("labels", {}).items()]
-        return self.query.get("labelSelector") in (None, *labels) and self.query.get(
-            "fieldSelector"
-        ) in (None, f"metadata.name={key[2]}")
+        fields = [
+            f"metadata.name={key[2]}",
+            f"spec.nodeName={body.get('spec', {}).get('nodeName')}",
+        ]
+        selectors = {"labelSelector": labels, "fieldSelector": fields}
+        return all(self.query.get(name) in (None, *met) for name, met in selectors.items())
 
     def page(self, cluster):
         with cluster.changed:
@@ -224,3 +241,16 @@ def mock_cluster():
         yield cluster
         with cluster.unwatched(forget=False):
             pass
+
+
+@pytest.fixture(scope="module", params=["mock", "real"])
+def cluster(request, tmp_path_factory):
+    """The real one needs PYRO_TEST_KUBERNETES to name a folder with kube-apiserver and etcd."""
+    if request.param == "mock":
+        running = mock_cluster()
+    elif programs := os.environ.get("PYRO_TEST_KUBERNETES"):
+        running = real_cluster(Path(programs), tmp_path_factory.mktemp("kubernetes"))
+    else:
+        pytest.skip("no kube-apiserver and etcd; set PYRO_TEST_KUBERNETES to their folder")
+    with running as started:
+        yield started

@@ -75,7 +75,7 @@ def make_initrd(guest, build, arguments, work):
     left_out = shutil.ignore_patterns("__pycache__", "fuzz", "recorded", "unit")
     for name in ("examples", "include", "scripts", "tests"):
         shutil.copytree(ROOT / name, project / name, ignore=left_out)
-    (project / "tests" / "e2e" / "conftest.py").unlink()  # it is about the browser
+    (project / "tests" / "e2e" / "conftest.py").unlink()  # it needs a browser
     shutil.copy(ROOT / "pyproject.toml", project)
     (project / "build").mkdir()
     for name in ("pyrometer", "libpyrometer.so", "CMakeCache.txt"):

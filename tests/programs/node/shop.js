@@ -44,7 +44,7 @@ function compress() {
 function shares(seconds) {
   const basket = new Basket();
   const total = () => Object.values(spent).reduce((a, b) => a + b, 0);
-  for (const end = total() + seconds; total() < end; ) {
+  for (const end = total() + seconds; total() < end;) {
     run("browse", browse);
     run("pay", () => basket.pay());
     run("compress", compress);

@@ -12,7 +12,7 @@ function encode(id) {
 }
 
 function handle(milliseconds) {
-  for (const end = cpuMilliseconds() + milliseconds; cpuMilliseconds() < end; ) {
+  for (const end = cpuMilliseconds() + milliseconds; cpuMilliseconds() < end;) {
     encode(milliseconds);
   }
 }

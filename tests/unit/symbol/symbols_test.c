@@ -1,9 +1,11 @@
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "symbol/demangle.h"
+#include "symbol/symbol_table.h"
 #include "workshop.h"
 
 static const char *unnamed(const char *file, uint64_t start)
@@ -139,6 +141,34 @@ TEST(plt_stubs_are_named_after_their_targets)
             assert_string_equal(frames_at("app", stub + 4), names[j]);
         }
     }
+}
+
+static void load_table(struct symbol_table *table, const struct elf_file *elf)
+{
+    assert_true(symbol_table_add_full(table, elf));
+    symbol_table_sort(table);
+    symbol_table_follow_jumps(table, elf);
+}
+
+TEST(a_table_that_holds_only_what_is_asked_for_gives_the_same_names)
+{
+    workshop_enter("gcc");
+    build_sample("gcc -static");
+    AUTO(elf_file_release) struct elf_file *elf = NULL;
+    assert_ok(elf_file_open(open("app", O_RDONLY | O_CLOEXEC), &elf));
+    AUTO(symbol_table_deinit) struct symbol_table whole = {0};
+    AUTO(symbol_table_deinit) struct symbol_table focused = {0};
+    load_table(&whole, elf);
+    uint64_t addresses[200], first = whole.symbols.items[0].start;
+    uint64_t span = whole.symbols.items[whole.symbols.len - 1].start - first;
+    for (size_t i = 0; i < ARRAY_LEN(addresses); i++)
+        addresses[i] = first + span * i / ARRAY_LEN(addresses);
+    assert_true(symbol_table_focus(&focused, addresses, ARRAY_LEN(addresses)));
+    load_table(&focused, elf);
+    assert_in_range(focused.symbols.len, 1, whole.symbols.len / 2);
+    for (size_t i = 0; i < ARRAY_LEN(addresses); i++)
+        assert_string_equal(symbol_table_find(&focused, addresses[i], 0) ?: "",
+                            symbol_table_find(&whole, addresses[i], 0) ?: "");
 }
 
 TEST(the_vdso_has_names)
