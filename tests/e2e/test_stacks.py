@@ -133,7 +133,7 @@ def test_a_stripped_system_binary_without_frame_pointers_is_whole(mode):
 def test_an_interpreter_is_whole(mode):
     python = shutil.which("python3", path="/usr/bin") or sys.executable
     script = "import json\nfor i in range(80000): json.loads(json.dumps({'a': [i, str(i)]}))"
-    stacks = record(mode, python, "-c", script).stacks
+    stacks = record(mode, python, "-c", script, flags=["--native-only"]).stacks
     assert stacks.whole_share() > WHOLE
     assert stacks.share("_start", "_PyEval_EvalFrameDefault") > 0.7
 
