@@ -153,6 +153,15 @@ void signals_spare_ticks(sigset_t *mask)
         sigdelset(mask, TICK_SIGNAL);
 }
 
+void signals_release_ticks(sigset_t *unblocked)
+{
+    stack_t stack = {0};
+    if (has_seen_small_stack && sigismember(unblocked, SIGSEGV) &&
+        !is_handler(&hosts_actions[hosts_slot]) && !SYSTEM(sigaltstack, NULL, &stack) &&
+        !(stack.ss_flags & SS_ONSTACK))
+        sigaddset(unblocked, TICK_SIGNAL);
+}
+
 bool signals_stack_is_too_small(const stack_t *stack)
 {
     // The kernel's frame is under 4 KB unless a thread asks for more state, and we need a little.

@@ -17,6 +17,12 @@ void signals_leave_stack(struct probe_thread *thread);
 /** Keeps ticks out of a mask that blocks every signal, unless the program itself uses ours. */
 void signals_spare_ticks(sigset_t *mask);
 
+/**
+ * A handler of faults that leaves by a jump, as .NET's does, unblocks only the signals that it
+ * knows of. This adds the ticks that we held back for it.
+ */
+void signals_release_ticks(sigset_t *unblocked);
+
 /** Whether a signal stack is too small to take a signal at all. */
 bool signals_stack_is_too_small(const stack_t *stack);
 

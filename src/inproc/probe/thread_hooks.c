@@ -27,10 +27,13 @@ HOOK(int, pthread_create,
 
 static const sigset_t *spare_ticks(int how, const sigset_t *mask, sigset_t *copy)
 {
-    if (!mask || how == SIG_UNBLOCK || profiler_depth)
+    if (!mask || profiler_depth)
         return mask;
     *copy = *mask;
-    signals_spare_ticks(copy);
+    if (how == SIG_UNBLOCK)
+        signals_release_ticks(copy);
+    else
+        signals_spare_ticks(copy);
     return copy;
 }
 
