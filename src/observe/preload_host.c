@@ -167,9 +167,11 @@ static bool read_all(struct preload_host *host)
     while (preload_socket_next(&host->socket, &process))
         admit(host, &process);
     bool is_busy = false;
+    vec_each (guest, &host->guests)
+        is_busy |= read_guest(*guest) > BUSY_BYTES;
+    // Only now: a program that has exec'd may hold the only reference to its successor's maps.
     size_t kept = 0;
     vec_each (guest, &host->guests) {
-        is_busy |= read_guest(*guest) > BUSY_BYTES;
         if ((*guest)->is_over)
             guest_destroy(*guest);
         else
