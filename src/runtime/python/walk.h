@@ -144,6 +144,14 @@ WALK_INLINE enum walk_result python_begin(const struct python_plan *plan, struct
         walk_read(walk, walk->thread + plan->at.thread.status, &status, sizeof status);
         walk->holds_lock = (status & plan->at.thread.active_bit) != 0;
     }
+    // From outside, the state is from an earlier listing. The thread may since have gone further
+    // in.
+    __u64 newest = PYTHON_IS_STILL ? 0 : walk_word(walk, plan->interpreters);
+    if (newest && newest != walk_word(walk, walk->thread + plan->at.thread.interpreter)) {
+        walk->scratch[PYTHON_PTHREAD] = walk_word(walk, walk->thread + plan->at.thread.pthread);
+        python_search_in(plan, walk, newest);
+        return WALK_FOUND;
+    }
     return python_enter(plan, walk, walk->thread) ? WALK_FOUND : WALK_BROKEN;
 }
 
