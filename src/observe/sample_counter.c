@@ -68,6 +68,7 @@ static void on_sample(struct sample_consumer *consumer, struct raw_sample *sampl
     enum verdict verdict = VERDICT_KEPT;
     struct thread *thread = find_thread(counter, sample, &verdict);
     if (verdict == VERDICT_DROPPED) {
+        counter->has_dropped = true;
         counter->accounted_ns += sample->wait_ns ? 0 : counter->period_ns;
         return;
     }
@@ -153,7 +154,9 @@ void sample_counter_settle(struct sample_counter *counter, int64_t counted_ns, b
     size_t under_way = tracker->watches_cpus ? tracker->events.len : tracker->threads.len;
     int64_t missing_ns = counted_ns - counter->accounted_ns;
     int64_t pending_ns = is_last ? 0 : (int64_t)under_way * counter->period_ns;
-    counter->accounted_ns += tally_settle(&counter->tally, missing_ns, missing_ns - pending_ns);
+    // Once rules have left a process out, time that no sample covers may well be that one's.
+    int64_t unsampled_ns = counter->has_dropped ? 0 : missing_ns - pending_ns;
+    counter->accounted_ns += tally_settle(&counter->tally, missing_ns, unsampled_ns);
 }
 
 struct tally sample_counter_take(struct sample_counter *counter)

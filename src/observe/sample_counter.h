@@ -20,6 +20,7 @@ struct sample_counter {
 
     struct tally tally;
     bool has_overflowed;               // the tally, under a memory plan
+    bool has_dropped;                  // a process, by its labels
     int64_t accounted_ns;              // CPU time that has gone into tallies
     atomic_uint_fast64_t sample_count; // which any thread may read
 };

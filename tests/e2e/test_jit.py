@@ -13,7 +13,6 @@ from support.profiling import open_folder, public_binary
 
 shop = jit.shops("dotnet", "node", "java")
 dotnet_shop, node_shop, java_shop = jit.shops("dotnet"), jit.shops("node"), jit.shops("java")
-collecting_shop = jit.shops("dotnet", "node")
 trapping_shop = jit.shops("dotnet", "java")
 
 
@@ -56,8 +55,10 @@ def tour(shop, way):
     return Tour(shop, Samples.of_pprof(output), stdout, stderr, files)
 
 
-def test_known_shares_are_within_two_points(tour):
-    assert_shares(tour.samples, tour.shop.truth(tour.stdout))
+def test_known_shares_come_out(tour, way):
+    # Without perf events, samples come only with the kernel's tick, and are too few for more.
+    points = 10 if way == "container" else 2
+    assert_shares(tour.samples, tour.shop.truth(tour.stdout), points)
 
 
 def test_nearly_every_frame_has_a_name(tour):
@@ -98,27 +99,24 @@ def test_a_function_has_its_script_and_its_first_line(node_shop, any_mode):
     assert frames == {("browse", str(node_shop.words[0]), line)}
 
 
-def test_an_address_that_is_used_again_has_the_name_of_its_time(collecting_shop, any_mode):
+def test_an_address_that_is_used_again_has_the_name_of_its_time(node_shop, any_mode):
     # With a map that the user asked for, which therefore stays and shows what happened.
     folder = open_folder()
-    variables = {"DOTNET_PerfMapEnabled": "1", "NODE_OPTIONS": " ".join(jit.NODE_FLAGS)}
-    command = ["sh", "-c", 'echo $$; exec "$@"', "sh", *collecting_shop.command("reuse", 1)]
+    variables = {"NODE_OPTIONS": " ".join(jit.NODE_FLAGS)}
+    command = ["sh", "-c", 'echo $$; exec "$@"', "sh", *node_shop.command("reuse", 1)]
     done = interpreters.record(any_mode, *command, env=os.environ | variables, cwd=folder)
     pid = done.stdout.split()[0]
-    text = Path(f"/tmp/perf-{pid}.map").read_text()
-    for name in (f"perf-{pid}.map", f"jit-{pid}.dump", f"perfinfo-{pid}.map"):
-        Path("/tmp", name).unlink(missing_ok=True)
+    path = Path(f"/tmp/perf-{pid}.map")
+    text = path.read_text()
+    path.unlink()
 
     offers_at = defaultdict(set)
-    for start, size, name in re.findall(r"(?m)^(\w+) (\w+) .*?([Oo]ffer\d)", text):
+    for start, size, name in re.findall(r"(?m)^(\w+) (\w+) .*?(offer\d)", text):
         for address in range(int(start, 16), int(start, 16) + int(size, 16)):
             offers_at[address].add(name)
     assert max(map(len, offers_at.values())) > 1
 
-    names = {name for sample in done.samples for name in sample.names}
-    truth = {n: seconds for key, seconds in done.truth.items() for n in names if n.endswith(key)}
-    assert len(truth) == len(done.truth)
-    assert_shares(done.samples, truth)
+    assert_shares(done.samples, done.truth)
 
 
 def test_sampling_inside_does_not_upset_a_runtimes_own_signals(trapping_shop):

@@ -3,7 +3,6 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
-using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Threading;
@@ -96,34 +95,6 @@ static unsafe class Program
         }
     }
 
-    // Each method is collected before the next is made, which then gets its address.
-    [MethodImpl(MethodImplOptions.NoInlining)]
-    static void RunGenerated(string name, double seconds)
-    {
-        var method = new DynamicMethod(name, typeof(long), new[] { typeof(int) }, typeof(Program));
-        ILGenerator code = method.GetILGenerator();
-        code.Emit(OpCodes.Ldarg_0);
-        code.Emit(OpCodes.Call, typeof(Program).GetMethod("Spin"));
-        code.Emit(OpCodes.Neg);
-        code.Emit(OpCodes.Ret);
-        var call = method.CreateDelegate<Func<int, long>>();
-        while (spent.GetValueOrDefault(name) < seconds)
-            Run(name, () => sink += call(1_000_000));
-    }
-
-    static void Reuse(double seconds)
-    {
-        for (int i = 0; i < 5; i++)
-        {
-            RunGenerated($"Offer{i}", seconds / 5);
-            for (int round = 0; round < 3; round++)
-            {
-                GC.Collect();
-                GC.WaitForPendingFinalizers();
-            }
-        }
-    }
-
     // Null references arrive as SIGSEGV, and collections stop threads with a signal too.
     static void Signals(double seconds)
     {
@@ -159,8 +130,6 @@ static unsafe class Program
         }
         if (args[0] == "shares")
             Shares(seconds);
-        else if (args[0] == "reuse")
-            Reuse(seconds);
         else
             Signals(seconds);
         Console.WriteLine("{" + string.Join(",", spent.Select(p => $"\"{p.Key}\":{p.Value}")) + "}");

@@ -5,6 +5,8 @@ const v8 = require("node:v8");
 const vm = require("node:vm");
 const zlib = require("node:zlib");
 
+v8.setFlagsFromString("--no-turbo-inlining"); // an inlined function counts as its caller
+
 const spent = {};
 const text = Buffer.from(Array.from({ length: 20_000 }, (_, i) => i * i).join());
 const schedule = fs.openSync("/proc/thread-self/schedstat");
