@@ -187,12 +187,9 @@ SIGNAL_SAFE static bool rule_from_epilogue(const struct path *path, struct unwin
 }
 
 // Makes the rule from a path that began at the function's start and stands at a return address.
-// A frame record is surer than the sum of one path, as a loop may push, as V8's interpreter does.
-SIGNAL_SAFE static bool rule_from_prologue(const struct path *path, bool knows_fp,
-                                           struct unwind_rule *rule)
+SIGNAL_SAFE static bool rule_from_prologue(const struct path *path, struct unwind_rule *rule)
 {
-    bool has_record = path->fp.base == BASE_SP && same_place(path->fp, path->stored[SAVED_FP]);
-    bool from_fp = path->sp.base != BASE_SP || (has_record && knows_fp);
+    bool from_fp = path->sp.base != BASE_SP;
     struct place base = from_fp ? path->fp : path->sp;
     int32_t cfa_offset = ARCH_CALL_PUSHES - base.offset;
     if (base.base != BASE_SP || base.offset >= 0 || (!from_fp && cfa_offset % 16))
@@ -216,6 +213,12 @@ SIGNAL_SAFE static bool scan_to_return(struct scan *scan, uint64_t pc, bool inte
         enum flow end = follow(scan, &path, 0);
         if (end == FLOW_RETURN && rule_from_epilogue(&path, rule))
             return true;
+        // It leaves a frame record, and then drops a varying number of arguments, as V8's code does.
+        if (end == FLOW_RETURN && !path.sp.base &&
+            same_place(path.loaded[SAVED_FP], (struct place){.base = BASE_FP})) {
+            *rule = (struct unwind_rule){.kind = RULE_FRAME_POINTER};
+            return true;
+        }
         bool is_near = path.pc - pc < MAX_STUB;
         if (end == FLOW_HALT && is_near && !interrupted) {
             *rule = (struct unwind_rule){.kind = RULE_ROOT};
@@ -239,12 +242,12 @@ SIGNAL_SAFE static bool follows_function_end(struct scan *scan, uint64_t pc)
     return false;
 }
 
-SIGNAL_SAFE static bool scan_between(struct scan *scan, uint64_t start, uint64_t pc, bool knows_fp,
+SIGNAL_SAFE static bool scan_between(struct scan *scan, uint64_t start, uint64_t pc,
                                      struct unwind_rule *rule)
 {
     struct path path;
     for (begin(scan, start, false); next_path(scan, &path);)
-        if (follow(scan, &path, pc) == FLOW_NEXT && rule_from_prologue(&path, knows_fp, rule))
+        if (follow(scan, &path, pc) == FLOW_NEXT && rule_from_prologue(&path, rule))
             return true;
     return false;
 }
@@ -257,7 +260,7 @@ SIGNAL_SAFE static bool scan_from_start(struct scan *scan, uint64_t pc, struct u
         if (!decode_at(scan, start, &first) || first.sp_effect != SP_ADD || first.sp_offset >= 0 ||
             !follows_function_end(scan, start))
             continue;
-        if (scan_between(scan, start, pc, true, rule))
+        if (scan_between(scan, start, pc, rule))
             return true;
     }
     return false;
@@ -276,7 +279,7 @@ SIGNAL_SAFE bool scan_find_rule(const struct unwind_code *code, uint64_t pc, boo
 SIGNAL_SAFE bool scan_rule_since(const struct unwind_code *code, uint64_t start, uint64_t pc,
                                  struct unwind_rule *rule)
 {
-    return scan_between(&(struct scan){.code = code}, start, pc, false, rule);
+    return scan_between(&(struct scan){.code = code}, start, pc, rule);
 }
 
 SIGNAL_SAFE bool scan_rule_by_exit(const struct unwind_code *code, uint64_t pc, bool interrupted,
