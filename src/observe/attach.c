@@ -48,18 +48,26 @@ static struct pyro_error *attach_process(struct attacher *attacher, pid_t pid)
     if (attacher->tracker->events.len)
         nanosleep(&(struct timespec){.tv_nsec = 200 * NS_PER_US}, NULL);
     tracker_advance(attacher->tracker, clock_monotonic_ns());
+    size_t attached = 0;
     vec_each (tid, &threads) {
         if (map_find(&attacher->tracker->threads, (uint64_t)*tid))
             continue;
         struct pyro_error *error = attach_thread(attacher, *tid);
         if (error && pyro_error_code(error) != PYRO_ERROR_NOT_FOUND)
             return error;
-        // Mappings are read only now, so that any change from here on leaves a record.
-        if (!error && !tracker_thread(attacher->tracker, pid, *tid, clock_monotonic_ns()))
-            return error_no_memory();
-        attacher->found_more |= !error;
+        if (!error)
+            threads.items[attached++] = *tid;
         pyro_error_destroy(error);
     }
+    threads.len = attached;
+    attacher->found_more |= attached > 0;
+    // Mappings are read only now, so that a change by any thread from here on leaves a record.
+    struct process *known = map_pointer(&attacher->tracker->processes, (uint64_t)pid);
+    if (known && attached)
+        known->is_known = false;
+    vec_each (tid, &threads)
+        if (!tracker_thread(attacher->tracker, pid, *tid, clock_monotonic_ns()))
+            return error_no_memory();
     return NULL;
 }
 
