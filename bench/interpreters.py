@@ -4,9 +4,7 @@ The target has one CPU and the profiler another. The target itself measures the 
 from it, which covers interrupts, the BPF program and pauses alike.
 """
 
-import argparse
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -159,18 +157,8 @@ def compare(runtime: runtimes.Runtime, peer_path: Path | None, hz: int = 100) ->
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    default = ["python-system", "ruby-system"]
-    parser.add_argument("names", nargs="*", default=default, help="as in scripts/runtimes.txt")
-    parser.add_argument("--py-spy", type=Path, default=shutil.which("py-spy"))
-    parser.add_argument("--rbspy", type=Path, default=shutil.which("rbspy"))
-    parser.add_argument("--hz", type=int, default=100)
-    options = parser.parse_args()
-    for name in options.names:
-        path = options.py_spy if name.startswith("python") else options.rbspy
-        compare(runtimes.find(name), path, options.hz)
-
-
-if __name__ == "__main__":
-    main()
+def beside_peers(peers: dict[str, Path | None]) -> None:
+    """`peers` has the path of each language's. PYRO_TEST_RUNTIMES chooses the versions."""
+    for language, path in peers.items():
+        for name in runtimes.chosen(language):
+            compare(runtimes.find(name), path)

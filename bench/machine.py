@@ -93,14 +93,10 @@ def mixed_processes() -> Iterator[Row]:
         yield ["Whole stacks", f"{found.whole_share():.1%}"]
 
 
-def whole_machine(_: Sequence[Profiler] = ()) -> None:
+def whole_machine(_: Sequence[Profiler]) -> None:
     if reason := profiling.refusal("bpf") or cgroup.refusal():
         print(f"\nSkipping pyrometer ebpf: {reason}")
         return
     table(f"2,000 processes of 20 ms, at {HZ} Hz", ["Measure", "Result"], brief_processes())
     title = f"{sum(FLEET.values())} mixed processes, at {HZ} Hz"
     table(title, ["Measure", "Result"], mixed_processes())
-
-
-if __name__ == "__main__":
-    whole_machine()

@@ -12,8 +12,11 @@ import agent_cost
 import cost
 import hooks
 import inside
+import interpreters
+import machine
 import names
 import stacks
+import waiting
 from profilers import Ours, Perf, Profiler
 from support import profiling
 
@@ -28,7 +31,12 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "tags": inside.tag_cost,
     "hooks": hooks.heap_and_locks,
     "names": names.first_report,
+    "interpreters": interpreters.beside_peers,
+    "switches": waiting.slowdown,
+    "idle": waiting.idle_threads,
+    "machine": machine.whole_machine,
 }
+NEED_BPF = {"cost", "switches", "idle"}
 
 
 def describe_machine() -> str:
@@ -43,8 +51,11 @@ def main() -> None:
     parser.add_argument("--perf", default=shutil.which("perf"), help="the path of perf")
     parser.add_argument("--crate", type=Path, help="bench/agent.c's twin with the pyroscope crate")
     parser.add_argument("--pprof-rs", type=Path, help="pprof-rs as a peer of bench/signal_cost.c")
+    for name in ("py-spy", "rbspy"):
+        parser.add_argument(f"--{name}", type=Path, default=shutil.which(name), help="its path")
     options = parser.parse_args()
-    peers = {"agent": options.crate, "signal": options.pprof_rs}
+    peers = {"agent": options.crate, "signal": options.pprof_rs, "idle": options.py_spy}
+    peers["interpreters"] = {"python": options.py_spy, "ruby": options.rbspy}
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
 
@@ -58,8 +69,8 @@ def main() -> None:
         profilers += [Perf(options.perf, 8192), Perf(options.perf, 65528)]
     print(describe_machine())
     for name in options.names or BENCHMARKS:
-        if name == "cost" and Ours("bpf") not in profilers:
-            print("\nSkipping the cost of a sample, whose yardstick is a BPF program.")
+        if name in NEED_BPF and Ours("bpf") not in profilers:
+            print(f"\nSkipping {name}, which needs BPF.")
         else:
             BENCHMARKS[name](peers.get(name, profilers))
 
