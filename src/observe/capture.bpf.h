@@ -51,10 +51,18 @@ __noinline int plan_copies(struct stack_plan *plan)
 }
 
 struct job {
-    struct range own;
+    struct stack_plan plan;
     struct bpf_stack_copy copies[2];
     struct bpf_walked walked;
 };
+
+// One for each walker_slot. A chain of calls has 512 bytes of stack, and the walk needs most.
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 2);
+    __type(key, __u32);
+    __type(value, struct job);
+} jobs SEC(".maps");
 
 // A page that was never written is not resident and reads as zeros, and the copy goes on past it.
 static __always_inline void copy_pages(struct bpf_record *record, const struct job *job, __u64 room)
@@ -79,12 +87,12 @@ static __always_inline void copy_pages(struct bpf_record *record, const struct j
 static __always_inline int copy_at_once(struct bpf_record *record, const struct job *job,
                                         __u64 room)
 {
-    __u64 len = job->own.end - job->own.start;
+    __u64 len = job->plan.own.end - job->plan.own.start;
     OPAQUE(len);
     if (job->copies[1].len || len > room ||
-        bpf_probe_read_user(record->bytes, len, (void *)job->own.start))
+        bpf_probe_read_user(record->bytes, len, (void *)job->plan.own.start))
         return 0;
-    record->copies[0] = (struct bpf_stack_copy){job->own.start, len};
+    record->copies[0] = (struct bpf_stack_copy){job->plan.own.start, len};
     record->copies[1] = (struct bpf_stack_copy){0};
     return 1;
 }
@@ -159,20 +167,25 @@ static __always_inline int send(struct occasion occasion, const struct job *job,
 static __always_inline int capture(struct occasion occasion)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct stack_plan plan = {
-        user_register(task, PT_REGS_SP), user_register(task, PT_REGS_GO_G), {0}, {0}};
-    plan_copies(&plan);
+    __u32 slot = occasion.wait ? WALKER_OF_WAIT : WALKER_OF_TICK;
+    struct job *job = bpf_map_lookup_elem(&jobs, &slot);
+    if (!job)
+        return 0;
+    __builtin_memset(job, 0, sizeof *job);
+    job->plan.sp = user_register(task, PT_REGS_SP);
+    job->plan.go_register = user_register(task, PT_REGS_GO_G);
+    plan_copies(&job->plan);
 
-    struct job job = {.own = plan.own};
-    walk_interpreter(occasion.wait ? WALKER_OF_WAIT : WALKER_OF_TICK, &job.walked);
-    job.copies[0] = pages_of(plan.own, settings.stack_limit);
-    __u64 left = MAX_COPY - job.copies[0].len;
-    job.copies[1] = pages_of(plan.other, left < settings.stack_limit ? left : settings.stack_limit);
+    walk_interpreter(slot, &job->walked);
+    job->copies[0] = pages_of(job->plan.own, settings.stack_limit);
+    __u64 left = MAX_COPY - job->copies[0].len;
+    job->copies[1] =
+        pages_of(job->plan.other, left < settings.stack_limit ? left : settings.stack_limit);
 
-    __u64 total = job.copies[0].len + job.copies[1].len;
+    __u64 total = job->copies[0].len + job->copies[1].len;
 #define SEND_IF_WITHIN(room)                                                                       \
     if (total <= (room))                                                                           \
-    return send(occasion, &job, room)
+    return send(occasion, job, room)
     SEND_IF_WITHIN(2 * COPY_PAGE);
     SEND_IF_WITHIN(4 * COPY_PAGE);
     SEND_IF_WITHIN(8 * COPY_PAGE);
@@ -180,5 +193,5 @@ static __always_inline int capture(struct occasion occasion)
     SEND_IF_WITHIN(32 * COPY_PAGE);
     SEND_IF_WITHIN(64 * COPY_PAGE);
     SEND_IF_WITHIN(128 * COPY_PAGE);
-    return send(occasion, &job, MAX_COPY);
+    return send(occasion, job, MAX_COPY);
 }
