@@ -54,7 +54,8 @@ struct pyro_error *cpu_events_open(struct cpu_events *events)
             open_on(events, (struct perf_scope){target->kind, 0, cgroup_fd, *cpu});
         if (error && cgroup_fd >= 0 && pyro_error_code(error) == PYRO_ERROR_NOT_FOUND)
             return error_advise(error,
-                                "name the cgroup in the hierarchy of the perf_event controller");
+                                "name the cgroup in the hierarchy of the perf_event controller, "
+                                "and in version 2 enable some controller in its parents");
         TRY(error);
     }
     events->fingerprint = fingerprint;

@@ -213,7 +213,8 @@ SIGNAL_SAFE static bool scan_to_return(struct scan *scan, uint64_t pc, bool inte
         enum flow end = follow(scan, &path, 0);
         if (end == FLOW_RETURN && rule_from_epilogue(&path, rule))
             return true;
-        // It leaves a frame record, and then drops a varying number of arguments, as V8's code does.
+        // It leaves a frame record, and then drops a varying number of arguments, as V8's code
+        // does.
         if (end == FLOW_RETURN && !path.sp.base &&
             same_place(path.loaded[SAVED_FP], (struct place){.base = BASE_FP})) {
             *rule = (struct unwind_rule){.kind = RULE_FRAME_POINTER};

@@ -68,7 +68,7 @@ def test_subprocesses_can_be_left_out(build):
 
 @pytest.mark.vm
 def test_it_is_the_last_resort_where_bpf_and_perf_events_are_forbidden(in_container, build):
-    done = in_container("record", "-o", "-", "sh", "-c", f"{build()} shares 700 3000000 >&2")
+    done = in_container("record", "-o", "-", "sh", "-c", f"{build()} shares 700 300000 >&2")
     assert "preload mode" in done.stderr
     assert "perf_event_open" in done.stderr
     stacks = Stacks.of_folded(done.stdout)

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support import ROOT
+from support import DEEP_HZ
 from support.profiling import C_FLAGS, NO_CFI, PROGRAMS, SLOW_QUERY, open_folder, record
 
 WHOLE = 0.99
@@ -32,7 +33,7 @@ def test_the_call_path_is_exact_in_every_kind_of_build(mode, build, name):
 
 @pytest.mark.vm
 def test_two_thousand_frames_are_all_there(mode, build):
-    stacks = record(mode, build(), "recursion", 200, 2000).stacks
+    stacks = record(mode, build(), "recursion", 200, 2000, hz=DEEP_HZ).stacks
     assert {stack.count("descend") for stack in stacks if "spin" in stack} == {2000}
     assert stacks.share("_start", "main", "descend", "spin") > 0.9
 

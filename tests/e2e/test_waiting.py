@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import pytest
+from support import DEEP_HZ
 from support.interpreters import Samples
 from support.profiling import Stacks, open_folder, start
 from support.waiting import MS, RUNNABLE, record, spent_by_function, stolen_ns, waits
@@ -22,7 +23,7 @@ REASONS = {
 
 @pytest.fixture(scope="module")
 def reasons():
-    return record(waits(), "reasons", 800)
+    return record(waits(), "reasons", 800, hz=DEEP_HZ)
 
 
 def blocked_in(stacks, function):

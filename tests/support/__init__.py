@@ -7,6 +7,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PYROMETER = Path(os.environ.get("PYRO_TEST_BINARY", ROOT / "build" / "pyrometer"))
 
+# Only our own boot puts this word there, so no variable can turn a real machine into a guest.
+IN_GUEST = "pyrometer_test_guest" in Path("/proc/cmdline").read_text().split()
+
+# One emulated CPU cannot unwind thousands of frames a thousand times a second.
+DEEP_HZ = 150 if IN_GUEST else 1000
+
 
 def pyrometer(*args, check=True, timeout=120, **options):
     """Runs the binary to its end, capturing text. With check, it must succeed."""

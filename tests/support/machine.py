@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from support import PYROMETER
+from support import IN_GUEST, PYROMETER
 from support.cgroup import Cgroup
 from support.profiling import Stacks, open_folder, program
 from support.server import CPU, END_OF_TIME_MS
@@ -29,8 +29,6 @@ def _confinement(target):
         assert target.name.startswith("/pyrometer-test-")
         return ["--cgroup", target.name]
     if target == WHOLE_MACHINE:
-        from support.vm import IN_GUEST  # noqa: PLC0415, as benchmarks have no pytest
-
         assert IN_GUEST, "only a guest of ./dev vm may be profiled whole"
     return ["--pid", int(target)]
 

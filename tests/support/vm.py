@@ -1,11 +1,8 @@
 """A pytest plugin for the guests of `./dev vm`."""
 
-from pathlib import Path
-
 import pytest
 
-# Only our own boot puts this word there, so no variable can turn a real machine into a guest.
-IN_GUEST = "pyrometer_test_guest" in Path("/proc/cmdline").read_text().split()
+from support import IN_GUEST
 
 
 @pytest.fixture(scope="session")
