@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import profiling
+from support import DEEP_HZ, profiling
 from support.profiling import Stacks
 
 OFF_CPU = "offcpu:offcpu:nanoseconds:offcpu:nanoseconds"
@@ -63,7 +63,8 @@ class Recording:
         return spent_by_function(self.stdout)
 
     def near(self, ns, part=0.03):
-        return pytest.approx(ns, abs=part * ns + 15 * MS + self.stolen_ns)
+        """Short waits are sampled, so their sum may be off by some periods."""
+        return pytest.approx(ns, abs=part * ns + 15e9 / DEEP_HZ + self.stolen_ns)
 
 
 def record(*command, hz=1000, flags=(), **options):
