@@ -1,7 +1,7 @@
 """idle_threads.py THREADS SECONDS: one thread works 50 frames deep, and the others are blocked.
 
-Like gaps.c, it prints the seconds that it ran, the seconds that interrupts took, and the CPU seconds
-that its parent, the profiler, used meanwhile.
+Like gaps.c, it prints the seconds that it ran, the seconds that interrupts took, and the CPU
+seconds that its parent, the profiler, used meanwhile.
 """
 
 import os

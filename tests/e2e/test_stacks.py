@@ -6,8 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT
-from support import DEEP_HZ
+from support import DEEP_HZ, ROOT
 from support.profiling import C_FLAGS, NO_CFI, PROGRAMS, SLOW_QUERY, open_folder, record
 
 WHOLE = 0.99

@@ -43,7 +43,7 @@ def test_a_blocked_process_counts_while_it_is_in_the_cgroup(group, server):
         inside.adopt(target.pid)
         until(lambda: waited(server, "for_ever", "pause"))
         outside.adopt(target.pid)
-        # Uploads come in order, so two more of another process's leave none of the first on the way.
+        # Uploads come in order, so after two of another process none of the first is on its way.
         inside.start("cat", stdin=subprocess.PIPE)
         totals = []
 

@@ -17,7 +17,6 @@ import threading
 from pathlib import Path
 
 from support import ROOT
-
 from vm.compile_server import Compiler
 
 BOARDS = {"x86_64": ("q35", "ttyS0"), "aarch64": ("virt,gic-version=max", "ttyAMA0")}
@@ -105,7 +104,7 @@ def start(machine, guest, initrd, log, ports):
 
 
 def relay(connection):
-    """Prints the guest's output as it comes. Returns the command's status, or None if it gave none."""
+    """Prints the guest's output as it comes. Returns the command's status, if it gave one."""
     connection.settimeout(SILENCE_LIMIT_S)
     tail = b""
     try:
