@@ -192,6 +192,7 @@ struct pyro_error *remote_post(const struct remote_server *remote, struct remote
         .cancel = request->cancel,
         .reply = reply,
         .reply_limit = request->reply_limit ?: LONGEST_REPLY,
+        .reply_head = request->reply_head,
     };
     TRY(buf_error(&url));
     if (!remote->is_plain && !link->full)

@@ -42,6 +42,7 @@ struct remote_request {
     int64_t timeout_ns;
     const atomic_bool *cancel; // or NULL
     size_t reply_limit;        // 0: 1 MiB
+    struct buf *reply_head;    // or NULL
 };
 
 /**

@@ -38,6 +38,15 @@ void *arena_alloc(struct arena *arena, size_t size)
     return memory;
 }
 
+void arena_expect(struct arena *arena, size_t size)
+{
+    char *room = size > arena->left ? arena_alloc(arena, size) : NULL;
+    if (room) {
+        arena->next = room;
+        arena->left = arena->blocks->size;
+    }
+}
+
 void *arena_calloc(struct arena *arena, size_t count, size_t item_size)
 {
     size_t size;

@@ -21,6 +21,9 @@ char *arena_copy(struct arena *arena, const void *data, size_t len);
 char *arena_strdup(struct arena *arena, const char *text);
 PRINTF_LIKE(2, 3) char *arena_printf(struct arena *arena, const char *format, ...);
 
+/** Takes room for so many more bytes at once, if it can. */
+void arena_expect(struct arena *arena, size_t size);
+
 /** Returns how many bytes it has taken from the system. */
 size_t arena_size(const struct arena *arena);
 

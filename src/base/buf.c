@@ -72,6 +72,18 @@ void buf_u64le(struct buf *buf, uint64_t value)
     buf_append(buf, &value, sizeof value);
 }
 
+void buf_decimal(struct buf *buf, int64_t value)
+{
+    char text[20], *end = text + sizeof text, *at = end;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--at = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--at = '-';
+    buf_append(buf, at, (size_t)(end - at));
+}
+
 void buf_uleb(struct buf *buf, uint64_t value)
 {
     if (!buf_reserve(buf, 10))

@@ -16,6 +16,7 @@ uint8_t *buf_reserve(struct buf *buf, size_t extra);
 void buf_append(struct buf *buf, const void *data, size_t len);
 void buf_puts(struct buf *buf, const char *text);
 PRINTF_LIKE(2, 3) void buf_printf(struct buf *buf, const char *format, ...);
+void buf_decimal(struct buf *buf, int64_t value); // several times as quick as buf_printf()
 void buf_u8(struct buf *buf, uint8_t value);
 void buf_u32le(struct buf *buf, uint32_t value);
 void buf_u64le(struct buf *buf, uint64_t value);

@@ -8,6 +8,7 @@
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SEC INT64_C(1000000000)
+#define NS_PER_DAY (86400 * NS_PER_SEC)
 
 /** Time since the Unix epoch. It can step. */
 int64_t clock_wall_ns(void);

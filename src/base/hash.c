@@ -21,6 +21,12 @@ uint64_t hash_bytes(const void *data, size_t len)
     return XXH3_64bits_withSeed(data, len, seed);
 }
 
+struct fingerprint fingerprint_of(const void *data, size_t len)
+{
+    XXH128_hash_t hash = XXH3_128bits_withSeed(data, len, seed);
+    return (struct fingerprint){hash.low64, hash.high64};
+}
+
 uint64_t hash_u64(uint64_t key)
 {
     __uint128_t product = (__uint128_t)(key ^ seed) * 0x9e3779b97f4a7c15;

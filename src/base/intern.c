@@ -18,9 +18,11 @@ static uint32_t *probe(const struct intern *table, const void *data, size_t len,
     }
 }
 
-static bool grow(struct intern *table)
+static bool grow(struct intern *table, size_t keys)
 {
-    size_t count = table->slot_count ? 2 * table->slot_count : 32;
+    size_t count = MAX(table->slot_count, 32);
+    while (count <= 2 * keys)
+        count *= 2;
     uint32_t *slots = calloc(count, sizeof *slots);
     if (!slots)
         return false;
@@ -36,27 +38,41 @@ static bool grow(struct intern *table)
     return true;
 }
 
+bool intern_reserve(struct intern *table, size_t keys, size_t bytes)
+{
+    size_t all = table->keys.len + keys;
+    arena_expect(&table->arena, bytes + 8 * keys);
+    return vec_reserve(&table->keys, keys) &&
+           (table->only_appends || 2 * all < table->slot_count || grow(table, all));
+}
+
+static uint32_t append(struct intern *table, const void *data, size_t len, uint32_t hash)
+{
+    const char *copy = arena_copy(&table->arena, data, len);
+    if (!copy || !vec_push(&table->keys, (struct interned){copy, (uint32_t)len, hash}))
+        return INTERN_NONE;
+    table->key_bytes += len;
+    return (uint32_t)table->keys.len - 1;
+}
+
 uint32_t intern_add(struct intern *table, const void *data, size_t len)
 {
     if (len >= UINT32_MAX || table->keys.len >= INT32_MAX)
         return INTERN_NONE;
-    if (2 * table->keys.len >= table->slot_count && !grow(table))
+    if (table->only_appends)
+        return append(table, data, len, 0);
+    if (2 * table->keys.len >= table->slot_count && !grow(table, table->keys.len))
         return INTERN_NONE;
     uint32_t hash = (uint32_t)hash_bytes(data, len);
     uint32_t *slot = probe(table, data, len, hash);
-    if (!*slot) {
-        const char *copy = arena_copy(&table->arena, data, len);
-        if (!copy || !vec_push(&table->keys, (struct interned){copy, (uint32_t)len, hash}))
-            return INTERN_NONE;
-        table->key_bytes += len;
-        *slot = (uint32_t)table->keys.len;
-    }
+    if (!*slot)
+        *slot = append(table, data, len, hash) + 1; // which stays free after a failure
     return *slot - 1;
 }
 
 uint32_t intern_find(const struct intern *table, const void *data, size_t len)
 {
-    if (!table->keys.len)
+    if (!table->keys.len || table->only_appends)
         return INTERN_NONE;
     uint32_t slot = *probe(table, data, len, (uint32_t)hash_bytes(data, len));
     return slot ? slot - 1 : INTERN_NONE;

@@ -19,10 +19,16 @@ struct intern {
     size_t slot_count;
     size_t key_bytes; // the sum of the keys' lengths
     struct arena arena;
+
+    /** Once set, nothing is found, and every key is taken for new. That is far quicker. */
+    bool only_appends;
 };
 
 /** Returns the id of these bytes, copying them if they are new. INTERN_NONE when out of memory. */
 uint32_t intern_add(struct intern *table, const void *data, size_t len);
+
+/** Makes room for so many more keys, of about so many bytes in all. False when out of memory. */
+MUST_USE bool intern_reserve(struct intern *table, size_t keys, size_t bytes);
 
 /** Returns the id of these bytes, or INTERN_NONE. */
 uint32_t intern_find(const struct intern *table, const void *data, size_t len);

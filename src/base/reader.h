@@ -90,14 +90,26 @@ ALWAYS_INLINE uint64_t read_u64le(struct reader *r)
 ALWAYS_INLINE uint64_t read_uleb(struct reader *r)
 {
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = read_u8(r);
+    for (unsigned shift = 0; shift < 64 && !r->failed && r->pos < r->len; shift += 7) {
+        uint8_t byte = r->data[r->pos++];
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (!(byte & 0x80))
-            return r->failed ? 0 : value;
+            return value;
     }
     r->failed = true;
     return 0;
+}
+
+/** The same, for hot loops: whether a number has one byte or two costs no branch. */
+ALWAYS_INLINE uint64_t read_short_uleb(struct reader *r)
+{
+    if (reader_left(r) < 2)
+        return read_uleb(r);
+    uint64_t first = r->data[r->pos], second = r->data[r->pos + 1], has_second = first >> 7;
+    if (first & second & 0x80)
+        return read_uleb(r);
+    r->pos += 1 + has_second;
+    return (first & 0x7f) | (second << 7 & -has_second);
 }
 
 ALWAYS_INLINE int64_t read_sleb(struct reader *r)

@@ -96,7 +96,7 @@ static struct pyro_error *run_query(char **argv, int *status)
     };
     AUTO(arguments_deinit) struct arguments arguments = {0};
     TRY(options_parse(&usage, argv, &arguments));
-    request.log = &arguments.log;
+    request.client.log = request.log = &arguments.log;
     return arguments.helped ? NULL : answer(&request, &server, &arguments.rest);
 }
 COMMAND(run_query, "query", "Ask a server for services, labels, top functions or a profile");

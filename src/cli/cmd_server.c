@@ -1,7 +1,9 @@
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/server_settings.h"
 #include "server/server.h"
@@ -39,11 +41,22 @@ static struct http_limits limits_of(const struct server_settings *settings, cons
                                 .transfer_timeout_ns = settings->transfer_timeout_ns};
 }
 
+// What is not 0 stays so.
+static int64_t ms_of(int64_t ns)
+{
+    return ns ? MAX(ns / NS_PER_MS, 1) : 0;
+}
+
 static struct pyro_error *open_store(const struct server_settings *settings, const struct log *log,
                                      struct store **out)
 {
     struct store_options options = {.path = settings->storage_path,
                                     .log = log,
+                                    .memory_bytes = (size_t)(settings->store_memory_mib * MIB),
+                                    .retention_ms = ms_of(settings->retention_ns),
+                                    .raw_retention_ms = ms_of(settings->raw_retention_ns),
+                                    .max_disk_bytes = (uint64_t)(settings->max_disk_mib * MIB),
+                                    .min_free_percent = settings->min_free_percent,
                                     .max_labels = (size_t)settings->max_labels,
                                     .max_stack_depth = (size_t)settings->max_stack_depth,
                                     .max_series = (size_t)settings->max_series};
@@ -70,6 +83,15 @@ static void announce(const struct server_settings *settings, const struct port *
              strstr(port->url, "://"), settings->base.path, settings->storage_path);
 }
 
+// Left alone, glibc gives each of our many threads a heap of its own, and hands an upload's memory
+// back to the kernel only to fault it in for the next.
+static void tune_allocator(void)
+{
+    mallopt(M_ARENA_MAX, (int)sysconf(_SC_NPROCESSORS_ONLN) + 1);
+    mallopt(M_MMAP_THRESHOLD, MIB);
+    mallopt(M_TRIM_THRESHOLD, 4 * MIB);
+}
+
 static struct pyro_error *serve(struct server_settings *settings, const struct log *log)
 {
     // Blocked before any thread starts, so that only sigwait() sees them.
@@ -79,6 +101,7 @@ static struct pyro_error *serve(struct server_settings *settings, const struct l
     sigaddset(&stop_signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
     signal(SIGPIPE, SIG_IGN);
+    tune_allocator();
 
     AUTO(port_close) struct port port = {0};
     TRY(error_wrap(port_open(settings->address, &port), "--api-bind-addr"));

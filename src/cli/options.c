@@ -126,6 +126,8 @@ static void print_flag(const struct flag *flag)
         printf(" (default %s)", *flag->text);
     else if (flag->integer && *flag->integer)
         printf(" (default %" PRId64 ")", *flag->integer);
+    else if (flag->duration_ns && *flag->duration_ns && *flag->duration_ns % NS_PER_DAY == 0)
+        printf(" (default %" PRId64 "d)", *flag->duration_ns / NS_PER_DAY);
     else if (flag->duration_ns && *flag->duration_ns)
         printf(" (default %gs)", (double)*flag->duration_ns / NS_PER_SEC);
     else if (flag->boolean && *flag->boolean)

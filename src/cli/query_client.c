@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "format/bounds.h"
 #include "format/pprof.h"
+#include "net/http.h"
 #include "net/message.h"
 #include "profile/series_labels.h"
 #include "querier/v1/querier.pb-c.h"
@@ -13,12 +14,14 @@
 #define QUERIER "/querier.v1.QuerierService/"
 #define PROFILES "/pyrometer.v1.ProfileService/"
 #define TIMEOUT_NS (600 * NS_PER_SEC) // for a server that hangs; it limits its own queries
+#define COMMAND_TIMEOUT_NS NS_PER_DAY
 
 void query_client_deinit(struct query_client *client)
 {
     remote_link_deinit(&client->link);
     remote_server_deinit(&client->remote);
     arena_deinit(&client->results);
+    intern_deinit(&client->warned);
 }
 
 static const char *remedy_for(int status)
@@ -26,7 +29,7 @@ static const char *remedy_for(int status)
     if (status == 401)
         return "; give a valid --auth-token, or --basic-auth-user and --basic-auth-password";
     if (status == 403)
-        return "; check that the credentials may read, and --tenant-id";
+        return "; check that the credentials have that right, and --tenant-id";
     bool is_elsewhere = status == 404 || status == 405 || status / 100 == 3;
     return is_elsewhere ? "; check that --server-address is a Pyrometer server, with any sub-path"
                         : "";
@@ -43,23 +46,50 @@ static struct pyro_error *refusal(const struct remote_server *remote, int status
                      reason ? ": " : "", reason ?: "", remedy_for(status));
 }
 
-static struct pyro_error *post(struct query_client *client, const char *path,
-                               const ProtobufCMessage *message, struct buf *reply)
+static struct pyro_error *exchange(struct query_client *client,
+                                   const struct remote_request *request, struct buf *reply)
 {
-    AUTO(buf_deinit) struct buf body = {0};
-    message_write_proto(message, &body);
-    TRY(buf_error(&body));
-    struct remote_request request = {path, &body, TIMEOUT_NS, .reply_limit = FORMAT_MAX_BYTES};
     int status = 0;
     AUTO(error_release)
-    struct pyro_error *error =
-        remote_post(&client->remote, &client->link, &request, reply, &status);
+    struct pyro_error *error = remote_post(&client->remote, &client->link, request, reply, &status);
     if (!error)
         return NULL;
     if (status >= 300)
         return refusal(&client->remote, status, reply);
     return error_advise(error_wrap(TAKE(error), "no answer from %s", client->remote.shown_url),
                         "check that the server is running, and --server-address");
+}
+
+static void pass_on_warnings(struct query_client *client, const char *head)
+{
+    static const char start[] = "\n" HTTP_WARNING_HEADER ": ";
+    while ((head = strcasestr(head, start))) {
+        head += strlen(start);
+        size_t len = strcspn(head, "\r\n"), known = intern_count(&client->warned);
+        if (intern_add(&client->warned, head, len) >= known)
+            log_warn(client->log, "%.*s", (int)len, head);
+    }
+}
+
+static struct pyro_error *post(struct query_client *client, const char *path,
+                               const ProtobufCMessage *message, struct buf *reply)
+{
+    AUTO(buf_deinit) struct buf body = {0};
+    message_write_proto(message, &body);
+    TRY(buf_error(&body));
+    AUTO(buf_deinit) struct buf head = {0};
+    struct remote_request request = {path, &body, TIMEOUT_NS, .reply_limit = FORMAT_MAX_BYTES,
+                                     &head};
+    TRY(exchange(client, &request, reply));
+    pass_on_warnings(client, buf_str(&head));
+    return NULL;
+}
+
+struct pyro_error *send_command(struct query_client *client, const char *path)
+{
+    AUTO(buf_deinit) struct buf reply = {0};
+    const struct buf nothing = {0};
+    return exchange(client, &(struct remote_request){path, &nothing, COMMAND_TIMEOUT_NS}, &reply);
 }
 
 static struct pyro_error *unreadable(const struct query_client *client, struct pyro_error *fault)

@@ -1,9 +1,10 @@
-// The calls by which "pyrometer query" asks a server.
+// The calls by which "pyrometer query" and "pyrometer admin" ask a server.
 //
 // Ownership: results live as long as the client, unless it says otherwise.
 #pragma once
 
 #include "agent/remote.h"
+#include "base/log.h"
 #include "profile/profile.h"
 #include "pyrometer/v1/profile_service.pb-c.h"
 
@@ -12,6 +13,8 @@ struct query_client {
     struct remote_server remote;
     struct remote_link link;
     struct arena results;
+    const struct log *log; // gets what the server warns of
+    struct intern warned;
 };
 
 /** Which profiles a call is about. */
@@ -37,6 +40,9 @@ struct service_list {
 };
 
 void query_client_deinit(struct query_client *client);
+
+/** Posts nothing to `path`, and waits for as long as the server takes. */
+struct pyro_error *send_command(struct query_client *client, const char *path);
 
 // Lists are sorted.
 struct pyro_error *fetch_services(struct query_client *client, const struct query_scope *scope,

@@ -52,7 +52,7 @@ struct pyro_error *query_request_require(struct query_request *request, const ch
 }
 
 // The server reads the matchers, and says what is wrong with them.
-static struct pyro_error *read_subject(struct query_request *request)
+struct pyro_error *query_request_read_subject(struct query_request *request)
 {
     const char *matchers = strchr(request->subject, '{');
     char *name = arena_copy(&request->strings, request->subject, strcspn(request->subject, "{"));
@@ -67,7 +67,7 @@ static struct pyro_error *read_subject(struct query_request *request)
 
 struct pyro_error *query_request_read(struct query_request *request)
 {
-    TRY(read_subject(request));
+    TRY(query_request_read_subject(request));
     return read_range(&request->flags, &request->scope);
 }
 

@@ -26,6 +26,9 @@ struct query_request {
 
 void query_request_deinit(struct query_request *request);
 
+/** Sets the service and the scope's selector. */
+struct pyro_error *query_request_read_subject(struct query_request *request);
+
 /** Sets the service and the scope, but for its type, from the subject and the flags. */
 struct pyro_error *query_request_read(struct query_request *request);
 

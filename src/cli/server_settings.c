@@ -9,8 +9,7 @@
 #include "cli/server_old_flags.h"
 #include "query/query.h"
 #include "store/limits.h"
-
-#define DAY_NS (86400 * NS_PER_SEC)
+#include "store/store.h"
 
 /** The --config file. Two of its keys are no flags. */
 struct file {
@@ -65,7 +64,7 @@ static struct pyro_error *read_sections(const struct file *file, struct argument
     return scrape_config_read(file->jobs, folder, &arguments->log, &out->scrape);
 }
 
-static struct pyro_error *default_storage_path(struct arena *arena, const char **out)
+struct pyro_error *default_storage_path(struct arena *arena, const char **out)
 {
     const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
     if (data && *data == '/') // the XDG specification says to ignore a relative one
@@ -81,6 +80,13 @@ static struct pyro_error *complete(struct server_settings *settings, struct aren
 {
     if (!settings->storage_path || !*settings->storage_path)
         TRY(default_storage_path(arena, &settings->storage_path));
+    char *rest;
+    settings->min_free_percent = strtod(settings->min_free_text, &rest);
+    if (rest == settings->min_free_text || (*rest && strcmp(rest, "%") != 0) ||
+        !(settings->min_free_percent >= 0 && settings->min_free_percent <= 100))
+        return error_new(PYRO_ERROR_INVALID,
+                         "--min-free-space-percentage: \"%s\" is no number from 0 to 100",
+                         settings->min_free_text);
     struct tls_files *tls = &settings->tls;
     if (!*tls->certificate != !*tls->key)
         return error_new(PYRO_ERROR_INVALID,
@@ -112,6 +118,18 @@ static struct pyro_error *read_flags(char **argv, struct file *file, const struc
                .list = &out->hosts},
               {"single-tenant", .help = "pay no heed to X-Scope-OrgID",
                .boolean = &out->auth.single_tenant});
+    const struct flag *keeping = FLAGS(
+        {"retention", .value_name = "DURATION", .help = "how long profiles are kept; 0 is for ever",
+         .duration_ns = &out->retention_ns, .min = 0, .max = INT64_MAX},
+        {"raw-retention", .value_name = "DURATION",
+         .help = "older profiles are kept only as hourly sums; 0 is never",
+         .duration_ns = &out->raw_retention_ns, .min = 0, .max = INT64_MAX},
+        {"max-disk-mib", .value_name = "N", .help = "delete the oldest data to stay under this",
+         .integer = &out->max_disk_mib, .min = 0, .max = INT64_C(1) << 40},
+        {"min-free-space-percentage", .value_name = "N",
+         .help = "refuse uploads while less of the disk is free", .text = &out->min_free_text},
+        {"store-memory-mib", .value_name = "N", .help = "for dictionaries, compaction and caches",
+         .integer = &out->store_memory_mib, .min = 16, .max = 1 << 20});
     const struct flag *limits = FLAGS(
         {"max-body-mib", .value_name = "N", .help = "the largest request, as sent",
          .integer = &out->max_body_mib, .min = 1, .max = 1024},
@@ -126,12 +144,12 @@ static struct pyro_error *read_flags(char **argv, struct file *file, const struc
         {"max-connections", .value_name = "N", .help = "one more closes the longest silent",
          .integer = &out->max_connections, .min = 4, .max = 1000000},
         {"idle-timeout", .value_name = "DURATION", .help = "the longest wait between requests",
-         .duration_ns = &out->idle_timeout_ns, .min = NS_PER_MS, .max = DAY_NS},
+         .duration_ns = &out->idle_timeout_ns, .min = NS_PER_MS, .max = NS_PER_DAY},
         {"transfer-timeout", .value_name = "DURATION",
          .help = "the longest time to send a request or take a reply",
-         .duration_ns = &out->transfer_timeout_ns, .min = NS_PER_MS, .max = DAY_NS},
+         .duration_ns = &out->transfer_timeout_ns, .min = NS_PER_MS, .max = NS_PER_DAY},
         {"query-timeout", .value_name = "DURATION", .help = "the longest that a query may run",
-         .duration_ns = &out->query_timeout_ns, .min = 1, .max = DAY_NS},
+         .duration_ns = &out->query_timeout_ns, .min = 1, .max = NS_PER_DAY},
         {"max-query-mib", .value_name = "N", .help = "the most memory for one query",
          .integer = &out->max_query_mib, .min = 1, .max = 1 << 20},
         {"max-nodes-render", .value_name = "N", .help = "a flame graph's nodes, unless it asks",
@@ -140,7 +158,7 @@ static struct pyro_error *read_flags(char **argv, struct file *file, const struc
         .command = "server",
         .synopsis = "[flags]",
         .description = "Stores uploaded profiles, and serves their flame graphs and query API.",
-        .tables = (const struct flag *const[]){flags, limits, old_flags, NULL},
+        .tables = (const struct flag *const[]){flags, keeping, limits, old_flags, NULL},
         .read_file = read_file,
         .file = file};
     return options_parse(&usage, argv, arguments);
@@ -160,6 +178,9 @@ struct pyro_error *server_settings_read(char **argv, struct arguments *arguments
                                     .max_labels = LIMIT_LABELS,
                                     .max_stack_depth = LIMIT_STACK_DEPTH,
                                     .max_series = LIMIT_SERIES,
+                                    .retention_ns = 30 * NS_PER_DAY,
+                                    .min_free_text = "5",
+                                    .store_memory_mib = STORE_MEMORY_MIB,
                                     .query_timeout_ns = 30 * NS_PER_SEC,
                                     .max_query_mib = 512,
                                     .max_nodes = FLAME_GRAPH_DEFAULT_NODES};

@@ -20,6 +20,9 @@ struct server_settings {
     int64_t max_body_mib, max_decoded_mib, max_connections;
     int64_t idle_timeout_ns, transfer_timeout_ns;
     int64_t max_labels, max_stack_depth, max_series;
+    int64_t retention_ns, raw_retention_ns, max_disk_mib, store_memory_mib;
+    const char *min_free_text;
+    double min_free_percent;
     int64_t query_timeout_ns, max_query_mib, max_nodes;
 };
 
@@ -27,3 +30,6 @@ struct server_settings {
 struct pyro_error *server_settings_read(char **argv, struct arguments *arguments,
                                         struct server_settings *out);
 void server_settings_deinit(struct server_settings *settings);
+
+/** Gives the folder for when --storage-path is not given. */
+struct pyro_error *default_storage_path(struct arena *arena, const char **out);

@@ -11,5 +11,11 @@
  */
 struct pyro_error *pprof_read(const void *data, size_t len, struct pyro_profile **out);
 
+/**
+ * The same but quicker, for a profile that goes straight to the store: strings, functions and
+ * locations that the message has twice stay so, and none can be found by its content.
+ */
+struct pyro_error *pprof_read_unmerged(const void *data, size_t len, struct pyro_profile **out);
+
 /** Appends the message, not gzipped. */
 struct pyro_error *pprof_write(const struct pyro_profile *profile, struct buf *out);

@@ -9,6 +9,11 @@
 #include "format/protobuf_reader.h"
 #include "format/shared_tables.h"
 
+enum {
+    USUAL_SAMPLES = 2048,
+    USUAL_DEPTH = 32
+};
+
 // Where an entry's bytes lie in the input.
 struct span {
     uint32_t start, end;
@@ -57,7 +62,7 @@ static struct pyro_error *check_read(const struct reader *r)
     return r->failed ? malformed_at(r->pos) : NULL;
 }
 
-static struct pyro_error *read_numbers(struct reader r, uint64_t *numbers, size_t count)
+ALWAYS_INLINE struct pyro_error *read_numbers(struct reader r, uint64_t *numbers, size_t count)
 {
     protobuf_read_numbers(&r, numbers, count);
     return check_read(&r);
@@ -230,13 +235,14 @@ static struct pyro_error *read_location_ids(struct decoder *d, struct reader r)
     if (!vec_reserve(&d->stack, reader_left(&r)))
         return error_no_memory();
     size_t frames = 0;
-    while (reader_left(&r)) {
-        uint64_t theirs = read_uleb(&r);
+    uint32_t *location = d->stack.items + d->stack.len;
+    for (; reader_left(&r); location++) {
+        uint64_t theirs = read_short_uleb(&r);
         TRY(check_read(&r));
-        uint32_t *location = &d->stack.items[d->stack.len++];
         TRY(pprof_ids_find(&d->locations, theirs, location));
-        frames += profile_location(d->profile, *location)->line_count;
+        frames += profile_line_count(d->profile, *location);
     }
+    d->stack.len = (size_t)(location - d->stack.items);
     return spend(&d->frames_left, frames, "frames");
 }
 
@@ -341,7 +347,28 @@ static struct pyro_error *read_table(struct decoder *d, const struct table *tabl
     return profile_error(d->profile);
 }
 
-struct pyro_error *pprof_read(const void *data, size_t len, struct pyro_profile **out)
+static bool stop_merging(struct decoder *d)
+{
+    struct pyro_profile *profile = d->profile;
+    profile->strings.only_appends = true;
+    profile->functions.only_appends = true;
+    profile->locations.only_appends = true;
+
+    size_t text_bytes = 0, functions = d->entries[PROFILE_FUNCTION].len;
+    size_t locations = d->entries[PROFILE_LOCATION].len;
+    size_t samples = MIN(d->entries[PROFILE_SAMPLE].len, USUAL_SAMPLES); // as many may be alike
+    vec_each (span, &d->entries[PROFILE_STRING])
+        text_bytes += span->end - span->start;
+    return intern_reserve(&profile->strings, d->entries[PROFILE_STRING].len, text_bytes) &&
+           intern_reserve(&profile->functions, functions, functions * sizeof(struct function)) &&
+           intern_reserve(&profile->locations, locations,
+                          locations * (sizeof(struct location) + sizeof(struct line))) &&
+           intern_reserve(&profile->stacks, samples, samples * USUAL_DEPTH * sizeof(uint32_t)) &&
+           intern_reserve(&profile->samples, samples, samples * sizeof(struct sample));
+}
+
+static struct pyro_error *read_message(const void *data, size_t len, bool merges,
+                                       struct pyro_profile **out)
 {
     if (len > INT32_MAX)
         return error_new(PYRO_ERROR_LIMIT, "larger than protobuf's limit of 2 GiB");
@@ -349,6 +376,9 @@ struct pyro_error *pprof_read(const void *data, size_t len, struct pyro_profile 
     d.frames_left = frame_allowance(len);
     d.name_bytes_left = reference_allowance(len);
     TRY(profile_create(&d.profile));
+    for (size_t field = PROFILE_SAMPLE; field <= PROFILE_STRING; field++)
+        if (!vec_reserve(&d.entries[field], MIN(len / 32, 2 * USUAL_SAMPLES)))
+            return error_no_memory();
     TRY(find_entries(&d, reader_of(data, len)));
     if (!d.entries[PROFILE_SAMPLE_TYPE].len || !d.entries[PROFILE_STRING].len)
         return error_new(PYRO_ERROR_CORRUPT, "ends at byte %zu with no %s", len,
@@ -356,10 +386,22 @@ struct pyro_error *pprof_read(const void *data, size_t len, struct pyro_profile 
     TRY(pprof_ids_init(&d.mappings, "mapping", d.entries[PROFILE_MAPPING].len));
     TRY(pprof_ids_init(&d.functions, "function", d.entries[PROFILE_FUNCTION].len));
     TRY(pprof_ids_init(&d.locations, "location", d.entries[PROFILE_LOCATION].len));
+    if (!merges && !stop_merging(&d))
+        return error_no_memory();
     if (functions_lack_ids(&d))
         d.id_lender = d.entries[PROFILE_LOCATION].items;
     for (size_t i = 0; i < ARRAY_LEN(tables); i++)
         TRY(read_table(&d, &tables[i]));
     *out = TAKE(d.profile);
     return NULL;
+}
+
+struct pyro_error *pprof_read(const void *data, size_t len, struct pyro_profile **out)
+{
+    return read_message(data, len, true, out);
+}
+
+struct pyro_error *pprof_read_unmerged(const void *data, size_t len, struct pyro_profile **out)
+{
+    return read_message(data, len, false, out);
 }

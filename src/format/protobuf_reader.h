@@ -21,7 +21,7 @@ ALWAYS_INLINE bool protobuf_next(struct reader *message, struct protobuf_field *
     size_t start = message->pos;
     *field = (struct protobuf_field){.number = key >> 3, .type = (enum wire_type)(key & 7)};
     if (field->type == WIRE_VARINT) {
-        field->value = read_uleb(message);
+        field->value = read_short_uleb(message);
     } else if (field->type == WIRE_BYTES) {
         uint64_t len = read_uleb(message);
         start = message->pos;

@@ -11,6 +11,8 @@
 // Below this, a reply fits in one packet either way.
 #define HTTP_MIN_COMPRESSED_BYTES 1024
 
+#define HTTP_WARNING_HEADER "Pyrometer-Warning"
+
 struct http_field {
     const char *name, *value;
 };
@@ -25,7 +27,8 @@ struct http_request {
     http_fields headers;
     struct buf body; // whole, and still in its Content-Encoding
     struct arena strings;
-    const char *tenant; // whose data it is about; the service sets it before a route runs
+    const char *tenant;   // whose data it is about; the service sets it before a route runs
+    struct buf *warnings; // likewise; a route adds a line for each flaw in its answer
 
     // Long work should poll these, and give up with ERROR_CANCELLED or ERROR_DEADLINE.
     atomic_bool abandoned; // the client has gone or cancelled, or the server is stopping

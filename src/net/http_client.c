@@ -66,6 +66,12 @@ static size_t receive(char *data, size_t size, size_t count, void *context)
     return transfer->sink_error ? 0 : len;
 }
 
+static size_t receive_header(char *data, size_t size, size_t count, void *head)
+{
+    buf_append(head, data, size * count);
+    return size * count;
+}
+
 static bool add_header(struct transfer *transfer, const char *line)
 {
     struct curl_slist *longer = curl.slist_append(transfer->headers, line);
@@ -95,6 +101,10 @@ static struct pyro_error *prepare(CURLM *multi, struct transfer *transfer)
 #if LIBCURL_VERSION_NUM >= 0x075700
     curl.easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); // or giving up would wait for a name's lookup
 #endif
+    if (call->reply_head) {
+        curl.easy_setopt(easy, CURLOPT_HEADERFUNCTION, receive_header);
+        curl.easy_setopt(easy, CURLOPT_HEADERDATA, call->reply_head);
+    }
     curl_trust(easy, call->ca_file);
     if (call->body) {
         curl.easy_setopt(easy, CURLOPT_POSTFIELDS, call->body);

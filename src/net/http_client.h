@@ -24,6 +24,7 @@ struct http_call {
     struct buf *reply;
     int reply_fd;
     size_t reply_limit;
+    struct buf *reply_head; // if set, gets its status line and headers, as they were sent
 };
 
 struct pyro_error *http_client_create(struct http_client **out);

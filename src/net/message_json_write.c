@@ -13,6 +13,8 @@ static void write_real(double value, struct buf *out)
         buf_puts(out, "\"NaN\"");
     else if (isinf(value))
         buf_puts(out, value > 0 ? "\"Infinity\"" : "\"-Infinity\"");
+    else if (value > 0 && value < 0x1p53 && value == (double)(int64_t)value)
+        buf_decimal(out, (int64_t)value);
     else
         buf_printf(out, "%.17g", value);
 }
@@ -41,7 +43,9 @@ static void write_value(const ProtobufCFieldDescriptor *field, const void *value
     case FIELD_UINT32:
         return buf_printf(out, "%" PRIu32, *(const uint32_t *)value);
     case FIELD_INT64:
-        return buf_printf(out, "\"%" PRId64 "\"", *(const int64_t *)value);
+        buf_u8(out, '"');
+        buf_decimal(out, *(const int64_t *)value);
+        return buf_u8(out, '"');
     case FIELD_UINT64:
         return buf_printf(out, "\"%" PRIu64 "\"", *(const uint64_t *)value);
     case FIELD_FLOAT:
@@ -95,7 +99,10 @@ void message_write_json(const ProtobufCMessage *message, struct buf *out)
         if (is_empty(message, field))
             continue;
         char name[FIELD_NAME_SIZE];
-        buf_printf(out, "%s\"%s\":", separator, field_json_name(field, name));
+        buf_puts(out, separator);
+        buf_u8(out, '"');
+        buf_puts(out, field_json_name(field, name));
+        buf_puts(out, "\":");
         separator = ",";
         if (field->label == PROTOBUF_C_LABEL_REPEATED)
             write_list(message, field, out);

@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "net/http1_reply.h"
 
+#define LONGEST_HEAD 65536
+
 struct exchange {
     const struct http_call *call;
     struct url url;
@@ -131,7 +133,8 @@ static bool has_header(const struct http_call *call, const char *name_and_colon)
 
 static void write_request(const struct http_call *call, const struct url *url, struct buf *out)
 {
-    buf_printf(out, "POST %s HTTP/1.1\r\n", *url->path ? url->path : "/");
+    buf_printf(out, "POST %s%s HTTP/1.1\r\n", *url->path ? url->path : "/",
+               strchrnul(call->url, '?'));
     if (!has_header(call, "Host:"))
         buf_printf(out, "Host: %.*s\r\n", (int)(url->path - url->authority), url->authority);
     if (!has_header(call, "User-Agent:"))
@@ -140,6 +143,15 @@ static void write_request(const struct http_call *call, const struct url *url, s
         buf_printf(out, "%s\r\n", *line);
     buf_printf(out, "Content-Length: %zu\r\n\r\n", call->body_len);
     buf_append(out, call->body, call->body_len);
+}
+
+static void keep_head(struct buf *head, const char *bytes, size_t len)
+{
+    if (!head || head->len > LONGEST_HEAD || strstr(buf_str(head), "\r\n\r\n"))
+        return;
+    buf_append(head, bytes, len);
+    const char *text = buf_str(head), *end = strstr(text, "\r\n\r\n");
+    head->len = end ? (size_t)(end - text) + 4 : head->len;
 }
 
 // It reads as it writes, since a server may refuse a request before it has taken all of it.
@@ -171,6 +183,7 @@ static struct pyro_error *converse(struct plain_client *client, struct exchange 
         if (len < 0 && errno != EAGAIN)
             return failure(errno);
         exchange->may_be_stale &= len <= 0;
+        keep_head(call->reply_head, bytes, (size_t)MAX(len, 0));
         if (len >= 0)
             TRY(http1_reply_parse(&reply, bytes, (size_t)len));
     }
@@ -201,7 +214,10 @@ struct pyro_error *plain_client_post(struct plain_client *client, const struct h
     AUTO(exchange_deinit)
     struct exchange exchange = {.call = call,
                                 .deadline_ns = clock_monotonic_ns() + call->timeout_ns};
-    if (!url_parse(call->url, &exchange.url))
+    AUTO_FREE char *before_query = strndup(call->url, strcspn(call->url, "?"));
+    if (!before_query)
+        return error_no_memory();
+    if (!url_parse(before_query, &exchange.url))
         return error_new(PYRO_ERROR_INVALID, "the URL is not an HTTP address");
     write_request(call, &exchange.url, &exchange.request);
     TRY(buf_error(&exchange.request));

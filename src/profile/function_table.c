@@ -10,6 +10,11 @@ static int compare_rows(const void *left, const void *right)
     return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->name, b->name);
 }
 
+void function_table_sort(struct function_table *table)
+{
+    vec_sort(&table->rows, compare_rows);
+}
+
 // Sums into `rows`, which like the zeroed `on_path` has one item per name.
 static void sum_by_name(const struct call_tree *tree, struct function_row *rows, uint32_t *on_path)
 {
@@ -38,7 +43,7 @@ struct pyro_error *function_table_init(struct function_table *table, const struc
     for (size_t name = 0; name < name_count; name++)
         if (rows[name].total)
             rows[table->rows.len++] = rows[name];
-    vec_sort(&table->rows, compare_rows);
+    function_table_sort(table);
     table->total = tree->nodes.items[CALL_TREE_ROOT].total;
     return NULL;
 }

@@ -17,3 +17,6 @@ struct function_table {
 /** Fills a zeroed table from a finished tree. Do so before trimming the tree. */
 struct pyro_error *function_table_init(struct function_table *table, const struct call_tree *tree);
 void function_table_deinit(struct function_table *table);
+
+/** Puts rows that were filled in some other way in their order. */
+void function_table_sort(struct function_table *table);

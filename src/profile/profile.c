@@ -61,7 +61,7 @@ void profile_add_type(struct pyro_profile *profile, const char *type, const char
 
 uint32_t profile_add_text(struct pyro_profile *profile, const char *text, size_t len)
 {
-    return add(profile, &profile->strings, text, len);
+    return len || !intern_count(&profile->strings) ? add(profile, &profile->strings, text, len) : 0;
 }
 
 uint32_t profile_add_string(struct pyro_profile *profile, const char *text)

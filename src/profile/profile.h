@@ -145,6 +145,13 @@ static inline const struct location *profile_location(const struct pyro_profile 
     return intern_data(&profile->locations, id);
 }
 
+/** Returns a location's `line_count`, with one read from memory less. */
+static inline size_t profile_line_count(const struct pyro_profile *profile, uint32_t location)
+{
+    return (intern_len(&profile->locations, location) - sizeof(struct location)) /
+           sizeof(struct line);
+}
+
 /** Returns location ids, leaf first. */
 static inline const uint32_t *profile_stack(const struct pyro_profile *profile, uint32_t id,
                                             size_t *depth)

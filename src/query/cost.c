@@ -1,33 +1,42 @@
-// Counts what a merge would read, from the catalog alone.
+// Counts what a merge would read without roll-ups.
+#include "query/label_groups.h"
 #include "query/scan.h"
 
 struct counter {
     struct query_cost cost;
-    struct map *segments;
+    struct label_groups series;
+    struct map bundles;
 };
 
-static struct pyro_error *count_series(void *context, struct series_labels labels)
+static void counter_deinit(struct counter *counter)
 {
-    (void)labels;
-    ((struct counter *)context)->cost.series++;
-    return NULL;
+    label_groups_deinit(&counter->series);
+    map_deinit(&counter->bundles);
 }
 
-static struct pyro_error *count_profile(void *context, const struct catalog_profile *profile)
+static struct pyro_error *count_series(void *context, struct series_labels labels,
+                                       struct series_tag *tag)
 {
+    return label_groups_add(&((struct counter *)context)->series, labels, &tag->series);
+}
+
+static struct pyro_error *count_profile(void *context, const struct stored_profile *profile,
+                                        struct series_tag tag)
+{
+    (void)tag;
     struct counter *counter = context;
     counter->cost.profiles++;
-    counter->cost.bytes += profile->place.len;
-    return map_put(counter->segments, profile->place.segment) ? NULL : error_no_memory();
+    counter->cost.bytes += profile->len;
+    return map_put(&counter->bundles, profile->bundle) ? NULL : error_no_memory();
 }
 
 struct pyro_error *query_cost(struct store *store, const struct query *query,
                               struct query_cost *out)
 {
-    AUTO(map_deinit) struct map segments = {0};
-    struct counter counter = {.segments = &segments};
+    AUTO(counter_deinit) struct counter counter = {.series.keeps_all = true};
     TRY(query_scan(store, query, &(struct visitor){count_series, count_profile, &counter}));
     *out = counter.cost;
-    out->segments = segments.len;
+    out->series = intern_count(&counter.series.packed);
+    out->bundles = counter.bundles.len;
     return NULL;
 }

@@ -1,18 +1,10 @@
 #include "query/coverage.h"
 
-#include <string.h>
-
-#include "profile/profile_type.h"
 #include "query/scan.h"
 
 bool query_averages_over_time(const struct query *query)
 {
-    const char *colon = strchr(query->profile_type ?: "", ':');
-    if (query->arithmetic != QUERY_AVERAGE_IN_USE || !colon)
-        return false;
-    char sample_type[64] = {0};
-    memcpy(sample_type, colon + 1, MIN(strcspn(colon + 1, ":"), sizeof sample_type - 1));
-    return profile_type_is_in_use(sample_type);
+    return query->arithmetic == QUERY_AVERAGE_IN_USE && type_is_in_use(query->profile_type ?: "");
 }
 
 struct collector {
@@ -22,16 +14,21 @@ struct collector {
     struct map *sources;
 };
 
-static struct pyro_error *collect_report(void *context, const struct catalog_profile *profile)
+static struct pyro_error *collect_report(void *context, const struct stored_profile *profile,
+                                         struct series_tag tag)
 {
+    (void)tag;
     struct collector *collector = context;
     if (!map_find(collector->sources, profile->source) ||
         !selection_allows_id(collector->selection, profile))
         return NULL;
     struct report report = {profile->time_ms, profile->source,
                             stated_interval_ms(profile->duration_ns)};
+    bool grows = collector->coverage->reports.len == collector->coverage->reports.cap;
     if (!vec_push(&collector->coverage->reports, report))
         return error_no_memory();
+    if (!grows)
+        return NULL;
     return meter_set(collector->meter, METER_UPLOADS,
                      collector->coverage->reports.cap * (sizeof report + sizeof(struct stretch)));
 }
@@ -44,35 +41,9 @@ static struct pyro_error *list_sources(const struct chosen *profiles, size_t cou
     return NULL;
 }
 
-static int compare_reports(const void *left, const void *right)
+static struct pyro_error *check_time(const void *limits)
 {
-    const struct report *a = left, *b = right;
-    return COMPARE(a->source, b->source) ?: COMPARE(a->time_ms, b->time_ms);
-}
-
-static void sort_and_join(struct coverage *coverage)
-{
-    vec_sort(&coverage->reports, compare_reports);
-    struct report *kept = coverage->reports.items;
-    size_t len = 0;
-    vec_each (report, &coverage->reports) {
-        if (len && !compare_reports(&kept[len - 1], report))
-            kept[len - 1].interval_ms = MAX(kept[len - 1].interval_ms, report->interval_ms);
-        else
-            kept[len++] = *report;
-    }
-    coverage->reports.len = len;
-}
-
-static struct pyro_error *settle_sources(struct coverage *coverage, const struct query *query)
-{
-    struct report *all = coverage->reports.items;
-    for (size_t first = 0, end = 0; first < coverage->reports.len; first = end) {
-        while (end < coverage->reports.len && all[end].source == all[first].source)
-            end++;
-        TRY(settle_reports(all + first, end - first, &query->limits));
-    }
-    return NULL;
+    return limits_check_time(limits);
 }
 
 static struct stretch stretch_of(const struct coverage *coverage, const struct report *report)
@@ -82,27 +53,15 @@ static struct stretch stretch_of(const struct coverage *coverage, const struct r
                             MIN(until_ms, coverage->range.until_ms)};
 }
 
-// Returns the index of the first report that is not before `key`.
-static size_t find_report(const struct coverage *coverage, struct report key)
-{
-    size_t low = 0, high = coverage->reports.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_reports(&coverage->reports.items[middle], &key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-struct stretch coverage_of(const struct coverage *coverage, const struct catalog_profile *profile)
+struct stretch coverage_of(const struct coverage *coverage, const struct stored_profile *profile)
 {
     struct report key = {profile->time_ms, profile->source};
-    size_t at = find_report(coverage, key);
-    if (at == coverage->reports.len || compare_reports(&coverage->reports.items[at], &key))
+    const struct report *reports = coverage->reports.items;
+    size_t at = find_report(reports, coverage->reports.len, key);
+    if (at == coverage->reports.len || reports[at].source != key.source ||
+        reports[at].time_ms != key.time_ms)
         return (struct stretch){0};
-    return stretch_of(coverage, &coverage->reports.items[at]);
+    return stretch_of(coverage, &reports[at]);
 }
 
 static void drop_profiles_outside(const struct coverage *coverage, struct selection *selection)
@@ -110,7 +69,7 @@ static void drop_profiles_outside(const struct coverage *coverage, struct select
     size_t kept = 0;
     vec_each (chosen, &selection->profiles) {
         struct stretch stretch = coverage_of(coverage, &chosen->profile);
-        if (stretch.from_ms < stretch.until_ms)
+        if (stretch.from_ms < stretch.until_ms || chosen->profile.kind == STORED_IN_ROLLUP)
             selection->profiles.items[kept++] = *chosen;
     }
     selection->profiles.len = kept;
@@ -138,8 +97,9 @@ struct pyro_error *coverage_read(struct coverage *coverage, struct selection *se
                    &(struct visitor){.on_profile = collect_report,
                                      .context = &collector,
                                      .wants_neighbours = true}));
-    sort_and_join(coverage);
-    TRY(settle_sources(coverage, query));
+    coverage->reports.len = join_reports(coverage->reports.items, coverage->reports.len);
+    TRY(settle_sources(coverage->reports.items, coverage->reports.len,
+                       (struct patience){check_time, &query->limits}));
     drop_profiles_outside(coverage, selection);
     return NULL;
 }
@@ -178,7 +138,8 @@ struct pyro_error *coverage_of_sources(const struct coverage *coverage,
     const struct report *reports = coverage->reports.items;
     out->len = 0;
     map_each (source, &sources) {
-        size_t at = find_report(coverage, (struct report){INT64_MIN, (uint32_t)source->key});
+        size_t at = find_report(reports, coverage->reports.len,
+                                (struct report){INT64_MIN, (uint32_t)source->key});
         for (; at < coverage->reports.len && reports[at].source == source->key; at++) {
             struct stretch stretch = stretch_of(coverage, &reports[at]);
             if (stretch.from_ms < stretch.until_ms && !vec_push(out, stretch))

@@ -1,8 +1,8 @@
 // The part of a query's range for which each upload of an in-use type speaks.
 #pragma once
 
-#include "query/cadence.h"
 #include "query/selection.h"
+#include "store/cadence.h"
 
 /** From `from_ms` up to but without `until_ms`. */
 struct stretch {
@@ -26,7 +26,7 @@ struct pyro_error *coverage_read(struct coverage *coverage, struct selection *se
 void coverage_deinit(struct coverage *coverage);
 
 /** Returns the part of the range for which a selected profile speaks. */
-struct stretch coverage_of(const struct coverage *coverage, const struct catalog_profile *profile);
+struct stretch coverage_of(const struct coverage *coverage, const struct stored_profile *profile);
 
 /**
  * Replaces the content of `out` with the disjoint stretches, in order, during which a source of

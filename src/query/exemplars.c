@@ -42,7 +42,7 @@ static void drop_group_labels(const struct label_groups *groups, struct series_l
 struct pyro_error *exemplar_of(const struct selection *selection, struct upload_share share,
                                struct arena *arena, struct exemplar *out)
 {
-    const struct catalog_profile *profile = &share.profiles->profile;
+    const struct stored_profile *profile = &share.profiles->profile;
     *out = (struct exemplar){profile_id_text(profile_id_of(profile), arena), profile->time_ms,
                              share.total};
     TRY(label_groups_copy(&selection->series, share.profiles->series, arena, &out->labels));

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "query/flame_levels.h"
-#include "query/merge.h"
+#include "query/merge_trimmed.h"
 
 struct side {
     const struct call_tree *tree;
@@ -93,35 +93,40 @@ static struct pyro_error *lay_out(struct diff *diff, struct arena *arena, struct
     return NULL;
 }
 
-struct pyro_error *flame_diff_of_trees(const struct call_tree *left, const struct call_tree *right,
-                                       int64_t max_nodes, struct arena *arena,
-                                       struct flame_graph *out)
+static struct pyro_error *unite(const struct call_tree *left, const struct call_tree *right,
+                                size_t max_nodes, struct arena *arena, struct flame_graph *out)
 {
-    TRY(query_check_max_nodes(max_nodes));
     AUTO(diff_deinit) struct diff diff = {.sides = {{left}, {right}}};
     TRY(call_tree_init(&diff.whole));
     TRY(call_tree_init(&diff.trimmed));
     for (size_t i = 0; i < FLAME_SIDES; i++)
         TRY(add_to_whole(&diff.whole, &diff.sides[i]));
     int64_t threshold;
-    TRY(call_tree_threshold(&diff.whole, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES,
-                            &threshold));
+    TRY(call_tree_threshold(&diff.whole, max_nodes, &threshold));
     for (size_t i = 0; i < FLAME_SIDES; i++)
         TRY(add_to_trimmed(&diff, &diff.sides[i], threshold));
     return lay_out(&diff, arena, out);
+}
+
+struct pyro_error *flame_diff_of_trees(const struct call_tree *left, const struct call_tree *right,
+                                       int64_t max_nodes, struct arena *arena,
+                                       struct flame_graph *out)
+{
+    TRY(query_check_max_nodes(max_nodes));
+    return unite(left, right, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES, arena, out);
+}
+
+static void trees_deinit(struct call_tree (*trees)[FLAME_SIDES])
+{
+    for (size_t i = 0; i < FLAME_SIDES; i++)
+        call_tree_deinit(&(*trees)[i]);
 }
 
 struct pyro_error *query_flame_diff(struct store *store, const struct query *left,
                                     const struct query *right, int64_t max_nodes,
                                     struct arena *arena, struct flame_graph *out)
 {
-    TRY(query_check_max_nodes(max_nodes));
-    AUTO(call_tree_deinit) struct call_tree left_tree = {0}, right_tree = {0};
-    struct meter meter = {&left->limits};
-    TRY(merge_call_tree(store, left, &meter, &left_tree));
-    TRY(meter_set(&meter, METER_KEPT, call_tree_peak_bytes(&left_tree)));
-    TRY(merge_call_tree(store, right, &meter, &right_tree));
-    // The union may be as large as both.
-    TRY(meter_set(&meter, METER_ANSWER, 2 * call_tree_peak_bytes(&right_tree)));
-    return flame_diff_of_trees(&left_tree, &right_tree, max_nodes, arena, out);
+    AUTO(trees_deinit) struct call_tree trees[FLAME_SIDES] = {0};
+    TRY(merge_trimmed(store, (struct query[]){*left, *right}, FLAME_SIDES, max_nodes, trees));
+    return unite(&trees[0], &trees[1], SIZE_MAX, arena, out);
 }

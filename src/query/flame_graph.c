@@ -1,4 +1,5 @@
 #include "query/flame_levels.h"
+#include "query/merge_trimmed.h"
 
 struct pyro_error *query_check_max_nodes(int64_t max_nodes)
 {
@@ -16,12 +17,17 @@ struct pyro_error *flame_graph_of_tree(struct call_tree *tree, int64_t max_nodes
     return flame_lay_out(tree, NULL, arena, out);
 }
 
+struct pyro_error *query_trimmed_tree(struct store *store, const struct query *query,
+                                      int64_t max_nodes, struct call_tree *tree)
+{
+    return merge_trimmed(store, query, 1, max_nodes, tree);
+}
+
 struct pyro_error *query_flame_graph(struct store *store, const struct query *query,
                                      int64_t max_nodes, struct arena *arena,
                                      struct flame_graph *out)
 {
-    TRY(query_check_max_nodes(max_nodes));
     AUTO(call_tree_deinit) struct call_tree tree = {0};
-    TRY(query_call_tree(store, query, &tree));
-    return flame_graph_of_tree(&tree, max_nodes, arena, out);
+    TRY(query_trimmed_tree(store, query, max_nodes, &tree));
+    return flame_lay_out(&tree, NULL, arena, out);
 }

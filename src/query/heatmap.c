@@ -80,18 +80,18 @@ static void join_spans(struct heat_builder *builder, size_t first)
     builder->marks.len = (size_t)(last - marks) + 1;
 }
 
-static struct pyro_error *mark_spans(struct heat_builder *builder, struct store *store,
-                                     const struct query *query)
+static struct pyro_error *mark_spans(struct heat_builder *builder, const struct query *query)
 {
-    AUTO(store_reader_deinit) struct store_reader reader = {store, query->warnings};
-    AUTO(vec_deinit) vector_entries entries = {0};
+    AUTO(store_reader_deinit) struct store_reader reader = {&builder->selection.view};
+    AUTO(vector_deinit) struct vector vector = {0};
     selection_sort_for_reading(&builder->selection);
     vec_each (chosen, &builder->selection.profiles) {
         TRY(limits_check_time(&query->limits));
-        TRY(store_reader_open(&reader, chosen->profile.dictionary));
-        TRY(store_reader_spans(&reader, &chosen->profile, &entries));
+        TRY(store_reader_open(&reader, chosen->profile.bundle));
+        vector.spans.len = 0;
+        TRY(store_reader_spans(&reader, &chosen->profile, &vector));
         size_t first = builder->marks.len;
-        vec_each (entry, &entries)
+        vec_each (entry, &vector.spans)
             if (memcmp(entry->ids.span, NO_IDS.span, sizeof NO_IDS.span) != 0)
                 TRY(add_mark(builder, (struct upload_share){chosen, 1, entry->value}, &entry->ids));
         join_spans(builder, first); // early, to save memory
@@ -228,7 +228,7 @@ struct pyro_error *query_heatmaps(struct store *store, const struct query *query
         .arena = arena,
     };
     TRY(selection_read(&builder.selection, store, &span, &builder.meter));
-    TRY(of_spans ? mark_spans(&builder, store, query) : mark_uploads(&builder));
+    TRY(of_spans ? mark_spans(&builder, query) : mark_uploads(&builder));
     TRY(fill_heatmaps(&builder, out));
     if (options->limit > 0)
         out->len = MIN(out->len, (uint64_t)options->limit);

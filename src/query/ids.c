@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-struct profile_id profile_id_of(const struct catalog_profile *profile)
+struct profile_id profile_id_of(const struct stored_profile *profile)
 {
     struct profile_id id = {.bytes = {[6] = 0x80, [8] = 0x80}}; // the version and the variant
     for (int i = 0; i < 6; i++)

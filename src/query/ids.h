@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/query.h"
-#include "store/catalog/catalog.h"
+#include "store/rows.h"
 
 enum {
     PROFILE_ID_BYTES = 16
@@ -16,7 +16,7 @@ struct profile_id {
     uint8_t bytes[PROFILE_ID_BYTES];
 };
 
-struct profile_id profile_id_of(const struct catalog_profile *profile);
+struct profile_id profile_id_of(const struct stored_profile *profile);
 
 /** These return NULL when out of memory. */
 const char *profile_id_text(struct profile_id id, struct arena *arena);

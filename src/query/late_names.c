@@ -1,7 +1,5 @@
 #include "query/late_names.h"
 
-#include <string.h>
-
 #include "store/location_copier.h"
 #include "store/symbols.h"
 
@@ -11,13 +9,12 @@ struct unnamed_frame {
 };
 
 struct naming {
-    struct store *store;
+    struct store_view *view;
     const char *tenant;
-    struct buf *warnings;
     const struct pyro_profile *stored;
 
     struct arena scratch;
-    bool *is_stack_needed;             // it is used, or is a caller in one that is
+    bool *is_node_needed;              // it is on a stack that is used
     VEC(struct unnamed_frame) unnamed; // by build id and offset
 
     struct pyro_profile *found; // the locations that got names
@@ -27,26 +24,9 @@ struct naming {
 static void naming_deinit(struct naming *naming)
 {
     arena_deinit(&naming->scratch);
+    free(naming->is_node_needed);
     vec_deinit(&naming->unnamed);
     profile_destroy(naming->found);
-}
-
-// Our own profiler calls such a frame by its file and its function's address.
-static bool lacks_name(const struct pyro_profile *profile, const struct location *location)
-{
-    if (!location->line_count)
-        return true;
-    const struct function *function =
-        profile_function(profile, location->lines[location->line_count - 1].function);
-    uint32_t name = function->name ?: function->system_name;
-    return !name || frame_is_unnamed(profile_string(profile, name));
-}
-
-static uint32_t build_id_to_ask(const struct pyro_profile *profile, uint32_t id)
-{
-    const struct location *location = profile_location(profile, id);
-    uint32_t build_id = profile_mapping(profile, location->mapping)->build_id;
-    return build_id && lacks_name(profile, location) ? build_id : 0;
 }
 
 static bool has_build_ids(const struct pyro_profile *profile)
@@ -66,15 +46,15 @@ static int compare_frames(const void *left, const void *right)
 static struct pyro_error *list_unnamed(struct naming *naming, struct used_stacks used)
 {
     bool *is_seen = arena_array(&naming->scratch, bool, intern_count(&naming->stored->locations));
-    bool *is_needed = naming->is_stack_needed = arena_array(&naming->scratch, bool, used.count);
-    if (!is_seen || !is_needed)
+    naming->is_node_needed = dictionary_used_nodes(used.dictionary, used.sums);
+    if (!is_seen || !naming->is_node_needed)
         return error_no_memory();
-    for (size_t stack = used.count; stack-- > 1;) {
-        if (!used.sums[stack] && !is_needed[stack])
+    for (size_t id = 1; id < used.dictionary->stacks.nodes.len; id++) {
+        if (!naming->is_node_needed[id])
             continue;
-        struct trie_node node = used.dictionary->stacks.nodes.items[stack];
-        is_needed[stack] = is_needed[node.parent] = true;
-        uint32_t build_id = is_seen[node.key] ? 0 : build_id_to_ask(naming->stored, node.key);
+        struct trie_node node = used.dictionary->stacks.nodes.items[id];
+        uint32_t build_id =
+            is_seen[node.key] ? 0 : location_awaits_build_id(naming->stored, node.key);
         is_seen[node.key] = true;
         if (build_id &&
             !vec_push(&naming->unnamed,
@@ -112,7 +92,7 @@ static struct pyro_error *name_frames_of_binary(struct naming *naming, const cha
                                                 const struct unnamed_frame *frames, size_t count)
 {
     AUTO(symbols_close) struct symbols symbols = {0};
-    TRY(symbols_open(naming->store, naming->tenant, build_id, &symbols));
+    TRY(symbols_open(naming->view->store, naming->tenant, build_id, &symbols));
     for (size_t i = 0; i < count && symbols.document.name; i++) {
         struct source_frames names;
         TRY(symbols_describe(&symbols, frames[i].file_offset, &names));
@@ -123,14 +103,13 @@ static struct pyro_error *name_frames_of_binary(struct naming *naming, const cha
 }
 
 // Takes ownership of `error`, and returns it unless it tells of damage.
-static struct pyro_error *warn_of_damage(struct buf *warnings, const char *build_id,
+static struct pyro_error *warn_of_damage(struct store_view *view, const char *build_id,
                                          struct pyro_error *error)
 {
     if (!error || pyro_error_code(error) != PYRO_ERROR_CORRUPT)
         return error;
-    if (warnings && !strstr(buf_str(warnings), build_id))
-        buf_printf(warnings, "the symbols of build id %s are damaged (%s); upload them again\n",
-                   build_id, pyro_error_message(error));
+    store_view_warn(view, "the symbols of build id %s are damaged (%s); upload them again",
+                    build_id, pyro_error_message(error));
     pyro_error_destroy(error);
     return NULL;
 }
@@ -142,13 +121,13 @@ static struct pyro_error *name_frames(struct naming *naming)
         while (end < naming->unnamed.len && frames[end].build_id == frames[first].build_id)
             end++;
         const char *build_id = profile_string(naming->stored, frames[first].build_id);
-        TRY(warn_of_damage(naming->warnings, build_id,
+        TRY(warn_of_damage(naming->view, build_id,
                            name_frames_of_binary(naming, build_id, frames + first, end - first)));
     }
     return NULL;
 }
 
-// A stack that is not needed keeps its place, with a frame that says nothing.
+// A node that is not needed keeps its place, with a frame that says nothing.
 static struct pyro_error *copy_stacks(const struct naming *naming, struct used_stacks used,
                                       struct dictionary *named)
 {
@@ -157,28 +136,41 @@ static struct pyro_error *copy_stacks(const struct naming *naming, struct used_s
     AUTO(location_copier_deinit) struct location_copier as_found = {0};
     TRY(location_copier_init(&as_stored, naming->stored, named->symbols));
     TRY(location_copier_init(&as_found, naming->found, named->symbols));
+    const struct dictionary *stored = used.dictionary;
     size_t first = named->stacks.nodes.len;
-    if (!vec_resize(&named->stacks.nodes, MAX(used.count, first)))
+    if (!vec_resize(&named->stacks.nodes, stored->stacks.nodes.len))
         return error_no_memory();
-    for (size_t stack = first; stack < used.count; stack++) {
-        if (!naming->is_stack_needed[stack])
+    for (size_t id = first; id < stored->stacks.nodes.len; id++) {
+        if (!naming->is_node_needed[id])
             continue;
-        struct trie_node node = used.dictionary->stacks.nodes.items[stack];
+        struct trie_node node = stored->stacks.nodes.items[id];
         uint32_t replacement = naming->replacements[node.key];
         node.key = replacement ? location_copy(&as_found, replacement)
                                : location_copy(&as_stored, node.key);
-        named->stacks.nodes.items[stack] = node;
+        named->stacks.nodes.items[id] = node;
     }
-    return dictionary_index(named);
+    vec_each (node, &stored->node_of_stack)
+        if (!vec_push(&named->node_of_stack, *node))
+            return error_no_memory();
+    return profile_error(named->symbols);
 }
 
-struct pyro_error *late_names_apply(struct store *store, const char *tenant,
-                                    struct used_stacks used, struct buf *warnings,
-                                    struct dictionary *named)
+struct pyro_error *late_names_exist(struct store *store, const char *tenant, const char *build_id,
+                                    bool *out)
+{
+    AUTO(shelf_deinit) struct shelf shelf = {store, {tenant, SYMBOLS_SHELF}};
+    struct document document;
+    TRY(shelf_find(&shelf, build_id, &document));
+    *out = document.name;
+    return NULL;
+}
+
+struct pyro_error *late_names_apply(struct store_view *view, const char *tenant,
+                                    struct used_stacks used, struct dictionary *named)
 {
     if (!has_build_ids(used.dictionary->symbols))
         return NULL;
-    AUTO(naming_deinit) struct naming naming = {store, tenant, warnings, used.dictionary->symbols};
+    AUTO(naming_deinit) struct naming naming = {view, tenant, used.dictionary->symbols};
     TRY(list_unnamed(&naming, used));
     TRY(name_frames(&naming));
     return naming.found ? copy_stacks(&naming, used, named) : NULL;

@@ -5,14 +5,12 @@
 #pragma once
 
 #include "store/dictionary.h"
+#include "store/view.h"
 
-struct store;
-
-/** The stacks of a dictionary that a merge uses: those below `count` whose sum is not 0. */
+/** The stacks of a dictionary that a merge uses: those whose sum is not 0. */
 struct used_stacks {
     const struct dictionary *dictionary;
     const int64_t *sums;
-    size_t count;
 };
 
 /**
@@ -21,8 +19,11 @@ struct used_stacks {
  * differ. Otherwise `named->symbols` stays NULL, at little cost. Call dictionary_deinit() either
  * way.
  *
- * Damaged symbols leave their frames unnamed, and add a line to `warnings`, which may be NULL.
+ * Damaged symbols leave their frames unnamed, and add to the view's warnings.
  */
-struct pyro_error *late_names_apply(struct store *store, const char *tenant,
-                                    struct used_stacks used, struct buf *warnings,
-                                    struct dictionary *named);
+struct pyro_error *late_names_apply(struct store_view *view, const char *tenant,
+                                    struct used_stacks used, struct dictionary *named);
+
+/** Sets *out if the tenant has uploaded symbols for a build id. */
+struct pyro_error *late_names_exist(struct store *store, const char *tenant, const char *build_id,
+                                    bool *out);

@@ -16,8 +16,10 @@ static void string_collector_deinit(struct string_collector *collector)
     intern_deinit(&collector->found);
 }
 
-static struct pyro_error *collect_strings(void *context, struct series_labels labels)
+static struct pyro_error *collect_strings(void *context, struct series_labels labels,
+                                          struct series_tag *tag)
 {
+    (void)tag;
     struct string_collector *collector = context;
     for (size_t i = 0; i < labels.len; i++) {
         const struct series_label *label = &labels.items[i];
@@ -83,8 +85,10 @@ struct series_collector {
     struct meter meter;
 };
 
-static struct pyro_error *collect_series(void *context, struct series_labels labels)
+static struct pyro_error *collect_series(void *context, struct series_labels labels,
+                                         struct series_tag *tag)
 {
+    (void)tag;
     struct series_collector *collector = context;
     uint32_t id;
     TRY(label_groups_add(collector->groups, labels, &id));

@@ -38,7 +38,8 @@ static struct pyro_error *list_changes(const struct coverage *coverage,
         if (!push_stretch(out, *stretch, 0, 1))
             return error_no_memory();
     for (const struct chosen *chosen = profiles; chosen < profiles + count; chosen++)
-        if (!push_stretch(out, coverage_of(coverage, &chosen->profile), chosen->profile.total, 0))
+        if (!push_stretch(out, coverage_of(coverage, &chosen->profile),
+                          chosen->profile.total / chosen->profile.count, 0))
             return error_no_memory();
     vec_sort(out, compare_changes);
     return NULL;

@@ -53,7 +53,8 @@ static struct pyro_error *add_stack(struct profile_builder *builder, struct loca
     const struct trie_node *nodes = part->dictionary->stacks.nodes.items;
     size_t most = builder->shape->leaf_locations ?: SIZE_MAX;
     builder->stack.len = 0;
-    for (uint32_t node = stack; node && builder->stack.len < most; node = nodes[node].parent)
+    for (uint32_t node = dictionary_node(part->dictionary, stack);
+         node && builder->stack.len < most; node = nodes[node].parent)
         if (!vec_push(&builder->stack, location_copy(copier, nodes[node].key)))
             return error_no_memory();
     if (builder->shape->ignores_leaf_line && builder->stack.len)
@@ -71,8 +72,8 @@ static struct pyro_error *add_to_profile(void *context, const struct merge_part 
     AUTO(location_copier_deinit) struct location_copier copier = {0};
     TRY(location_copier_init(&copier, part->dictionary->symbols, builder->profile));
     TRY(link_source(&copier, part->labels));
-    for (uint32_t stack = 0; stack < part->count; stack++)
-        if (part->sums[stack])
+    for (uint32_t stack = 0; stack < dictionary_stack_count(part->dictionary); stack++)
+        if (part->sums[stack] > 0)
             TRY(add_stack(builder, &copier, part, stack));
     return profile_error(builder->profile);
 }
@@ -109,11 +110,11 @@ struct pyro_error *query_shaped_profile(struct store *store, const struct query 
     AUTO(builder_deinit) struct profile_builder builder = {NULL, shape, {&query->limits}};
     TRY(profile_create(&builder.profile));
     TRY(describe(builder.profile, query));
-    struct merge merge = {add_to_profile, &builder};
-    if (shape->links_source)
-        merge.split_by = source_link_labels();
-    struct rounding rounding;
-    TRY(merge_run(&merge, store, query, &builder.meter, &rounding));
+    AUTO(merge_plan_deinit) struct merge_plan plan = {0};
+    TRY(merge_plan_make(&plan, store, query, &builder.meter,
+                        shape->links_source ? source_link_labels() : (struct string_list){0}));
+    TRY(merge_run(&plan, &(struct merge){add_to_profile, &builder, .wants_lines = true}));
+    struct rounding rounding = plan.rounding;
     vec_each (value, &builder.profile->values)
         *value = round_next(&rounding, *value);
     if (shape->max_nodes || shape->ignores_leaf_line || rounding.scale > 1)

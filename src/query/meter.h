@@ -16,10 +16,10 @@ enum meter_part {
     METER_PART_COUNT
 };
 
-/** Set the first field of a zeroed one. */
+/** Set the first field of a zeroed one. Threads: any. */
 struct meter {
     const struct query_limits *limits;
-    size_t bytes[METER_PART_COUNT];
+    atomic_size_t bytes[METER_PART_COUNT];
 };
 
 /** Records a part's size. Fails if all parts together pass the limit, or as limits_check_time(). */

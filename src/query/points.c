@@ -47,6 +47,13 @@ static struct pyro_error *add_point(struct points *points, uint32_t group, int64
 struct pyro_error *points_at(struct points *points, uint32_t group, int64_t time_ms,
                              struct timeline_point **out)
 {
+    // A series' profiles come in order, so most fall where the last one did.
+    struct grouped_point *last = points->last ? &points->all.items[points->last - 1] : NULL;
+    if (last && last->group == group && time_ms <= last->point.time_ms &&
+        (uint64_t)last->point.time_ms - (uint64_t)time_ms < (uint64_t)points->step_ms) {
+        *out = &last->point;
+        return NULL;
+    }
     time_ms = points_time_of(points, time_ms);
     if (group >= points->of_groups.len && !vec_resize(&points->of_groups, (size_t)group + 1))
         return error_no_memory();
@@ -57,6 +64,7 @@ struct pyro_error *points_at(struct points *points, uint32_t group, int64_t time
         TRY(add_point(points, group, time_ms));
         entry->number = points->all.len;
     }
+    points->last = entry->number;
     *out = &points->all.items[entry->number - 1].point;
     return NULL;
 }

@@ -16,6 +16,7 @@ struct points {
     bool ranks_by_means;
     VEC(struct grouped_point) all;
     VEC(struct map) of_groups; // from a point's time to its index in `all`, plus one
+    size_t last;               // the same of the point that was given last, or 0
 };
 
 void points_deinit(struct points *points);

@@ -67,6 +67,7 @@ struct query {
     void *accepts_context;
 
     enum query_arithmetic arithmetic;
+    bool avoids_rollups; // which changes no answer, as the tests check
     struct sample_filter filter;
     struct query_limits limits;
 };
@@ -76,6 +77,9 @@ bool query_averages_over_time(const struct query *query);
 
 /** For an encoding that the query's own accounting does not foresee: refuses it if too large. */
 struct pyro_error *query_check_answer_size(const struct query *query, size_t bytes);
+
+/** Deletes the profiles of the query's tenant, selectors and range, whatever their type. */
+struct pyro_error *query_delete(struct store *store, const struct query *query);
 
 // Lists. Each is sorted and has no duplicates.
 
@@ -111,7 +115,7 @@ struct pyro_error *query_profile_stats(struct store *store, const char *tenant,
 
 /** What a merge would have to read. */
 struct query_cost {
-    uint64_t series, profiles, segments, bytes;
+    uint64_t series, profiles, bundles, bytes;
 };
 
 struct pyro_error *query_cost(struct store *store, const struct query *query,
@@ -173,6 +177,10 @@ struct pyro_error *query_timelines(struct store *store, const struct query *quer
 /** Makes a zeroed tree the finished and untrimmed merge. */
 struct pyro_error *query_call_tree(struct store *store, const struct query *query,
                                    struct call_tree *tree);
+
+/** The same, trimmed as for a flame graph. That is far quicker than trimming it afterwards. */
+struct pyro_error *query_trimmed_tree(struct store *store, const struct query *query,
+                                      int64_t max_nodes, struct call_tree *tree);
 
 enum {
     FLAME_GRAPH_DEFAULT_NODES = 8192,

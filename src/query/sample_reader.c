@@ -2,51 +2,63 @@
 
 #include <string.h>
 
+#include "base/prefault.h"
 #include "query/ids.h"
 #include "query/late_names.h"
 
 #define OFF_SITE UINT32_MAX
 
-static bool filters_by_id(const struct query *query)
+static bool filters_by_span(const struct query *query)
 {
     return query->filter.span_ids.len || query->filter.trace_ids.len;
 }
 
-bool filters_samples(const struct query *query)
+bool filters_by_id(const struct query *query)
 {
-    return filters_by_id(query) || query->filter.call_site.len;
+    return filters_by_span(query) || query->filter.profile_ids.len;
 }
 
-struct pyro_error *sample_reader_init(struct sample_reader *reader, struct store *store,
-                                      const struct query *query, struct meter *meter)
+bool filters_samples(const struct query *query)
 {
-    *reader = (struct sample_reader){query, meter, {store, query->warnings}};
-    const struct sample_filter *filter = &query->filter;
+    return filters_by_span(query) || query->filter.call_site.len;
+}
+
+static struct pyro_error *parse_ids(const struct sample_filter *filter, struct intern *ids)
+{
     if (filter->span_ids.len && filter->trace_ids.len)
         return error_new(PYRO_ERROR_INVALID, "select either spans or traces, not both");
     struct span_ids sizes;
-    TRY(hex_ids_parse(filter->span_ids, sizeof sizes.span, "span", &reader->ids));
-    return hex_ids_parse(filter->trace_ids, sizeof sizes.trace, "trace", &reader->ids);
+    TRY(hex_ids_parse(filter->span_ids, sizeof sizes.span, "span", ids));
+    return hex_ids_parse(filter->trace_ids, sizeof sizes.trace, "trace", ids);
+}
+
+struct pyro_error *sample_filter_check(const struct sample_filter *filter)
+{
+    AUTO(intern_deinit) struct intern ids = {0};
+    return parse_ids(filter, &ids);
+}
+
+struct pyro_error *sample_reader_init(struct sample_reader *reader, struct store_view *view,
+                                      uint32_t bundle, const struct query *query,
+                                      struct meter *meter)
+{
+    *reader = (struct sample_reader){query, meter, {view}};
+    TRY(parse_ids(&query->filter, &reader->ids));
+    TRY(store_reader_open(&reader->store, bundle));
+    // Besides the sums, a merge needs several times as much to name and fold them.
+    TRY(meter_set(meter, METER_DICTIONARY, 8 * reader->store.stack_count * sizeof(int64_t)));
+    reader->sums = calloc_prefaulted(reader->store.stack_count, sizeof(int64_t));
+    return reader->sums ? NULL : error_no_memory();
 }
 
 void sample_reader_deinit(struct sample_reader *reader)
 {
+    call_table_deinit(&reader->built);
     dictionary_deinit(&reader->named);
     store_reader_deinit(&reader->store);
     intern_deinit(&reader->ids);
-    vec_deinit(&reader->entries);
-}
-
-struct pyro_error *sample_reader_open(struct sample_reader *reader, uint64_t dictionary,
-                                      int64_t **sums)
-{
-    TRY(store_reader_open(&reader->store, dictionary));
-    size_t count = sample_reader_stack_count(reader);
-    // Besides the sums, a merge needs about twice as much to fold them.
-    TRY(meter_set(reader->meter, METER_DICTIONARY,
-                  dictionary_bytes(reader->store.dictionary) + 3 * count * sizeof **sums));
-    *sums = calloc(count, sizeof **sums);
-    return *sums ? NULL : error_no_memory();
+    vector_deinit(&reader->vector);
+    free(reader->sums);
 }
 
 static bool has_wanted_id(const struct sample_reader *reader, const struct span_ids *ids)
@@ -56,18 +68,18 @@ static bool has_wanted_id(const struct sample_reader *reader, const struct span_
                                : intern_find(&reader->ids, ids->trace, sizeof ids->trace));
 }
 
-static struct pyro_error *read_entries(struct sample_reader *reader,
-                                       const struct catalog_profile *profile)
+static struct pyro_error *read_pairs(struct sample_reader *reader,
+                                     const struct stored_profile *profile)
 {
-    vector_entries *entries = &reader->entries;
-    if (!filters_by_id(reader->query))
-        return store_reader_values(&reader->store, profile, entries);
-    TRY(store_reader_spans(&reader->store, profile, entries));
-    size_t kept = 0;
-    vec_each (entry, entries)
-        if (has_wanted_id(reader, &entry->ids))
-            entries->items[kept++] = *entry;
-    entries->len = kept;
+    struct vector *vector = &reader->vector;
+    vector->pairs.len = vector->spans.len = 0;
+    if (!filters_by_span(reader->query))
+        return store_reader_pairs(&reader->store, profile, vector);
+    TRY(store_reader_spans(&reader->store, profile, vector));
+    vec_each (span, &vector->spans)
+        if (has_wanted_id(reader, &span->ids) &&
+            !vec_push(&vector->pairs, (struct vector_pair){span->stack, span->value}))
+            return error_no_memory();
     return NULL;
 }
 
@@ -75,96 +87,123 @@ static int64_t weigh(int64_t value, double weight)
 {
     if (weight == 1)
         return value;
-    double product = (double)value * weight + 0.5;
-    return product < 0x1p63 ? (int64_t)product : INT64_MAX;
+    double product = (double)value * weight;
+    product += product < 0 ? -0.5 : 0.5;
+    return product >= 0x1p63 ? INT64_MAX : product <= -0x1p63 ? INT64_MIN : (int64_t)product;
 }
 
-struct pyro_error *sample_reader_add(struct sample_reader *reader,
-                                     const struct catalog_profile *profile, double weight,
-                                     int64_t *sums)
+struct pyro_error *sample_reader_add(struct sample_reader *reader, const struct chosen *chosen)
 {
     TRY(limits_check_time(reader->meter->limits));
-    if (!profile->total)
-        return NULL;
-    if (weight == 1 && !filters_by_id(reader->query))
-        return store_reader_add(&reader->store, profile, sums);
-    TRY(read_entries(reader, profile));
-    vec_each (entry, &reader->entries)
-        sums[entry->stack] = add_saturating(sums[entry->stack], weigh(entry->value, weight));
+    int64_t whole_weight = weigh(1, chosen->weight), *sums = reader->sums;
+    if ((double)whole_weight == chosen->weight && !filters_by_span(reader->query))
+        return store_reader_add(&reader->store, &chosen->profile, whole_weight, sums);
+    TRY(read_pairs(reader, &chosen->profile));
+    vec_each (pair, &reader->vector.pairs)
+        sums[pair->stack] = add_saturating(sums[pair->stack], weigh(pair->value, chosen->weight));
     return NULL;
 }
 
-static struct pyro_error *keep_call_site(const struct dictionary *dictionary,
-                                         struct string_list site, int64_t *sums, size_t count)
+static struct pyro_error *keep_call_site(const struct call_table *calls, struct string_list site,
+                                         int64_t *sums)
 {
     // For each call, how many of the site's functions lead to it.
-    AUTO_FREE uint32_t *matched = calloc(dictionary->calls.nodes.len, sizeof *matched);
+    AUTO_FREE uint32_t *matched = calloc(calls->count, sizeof *matched);
     if (!matched)
         return error_no_memory();
-    for (size_t id = 1; id < dictionary->calls.nodes.len; id++) {
-        struct trie_node call = dictionary->calls.nodes.items[id];
-        uint32_t above = matched[id] = matched[call.parent];
+    for (size_t call = 1; call < calls->count; call++) {
+        uint32_t above = matched[call] = matched[calls->parents[call]];
         if (above < site.len)
-            matched[id] = strcmp(frame_name(&dictionary->names, call.key), site.items[above])
-                              ? OFF_SITE
-                              : above + 1;
+            matched[call] =
+                strcmp(calls->texts[calls->names[call]], site.items[above]) ? OFF_SITE : above + 1;
     }
-    for (size_t stack = 0; stack < count; stack++)
-        if (sums[stack] && matched[dictionary->call_of_stack.items[stack]] != site.len)
+    for (size_t stack = 0; stack < calls->stack_count; stack++)
+        if (sums[stack] && matched[calls->call_of_stack[stack]] != site.len)
             sums[stack] = 0;
     return NULL;
 }
 
-struct pyro_error *sample_reader_name(struct sample_reader *reader, int64_t *sums,
-                                      const struct dictionary **out)
+static struct pyro_error *name_lines(struct sample_reader *reader, const struct dictionary **out)
 {
-    const struct query *query = reader->query;
-    struct used_stacks used = {reader->store.dictionary, sums, sample_reader_stack_count(reader)};
-    dictionary_deinit(&reader->named);
-    reader->named = (struct dictionary){0};
-    TRY(late_names_apply(reader->store.store, query->tenant, used, query->warnings,
-                         &reader->named));
-    *out = reader->named.symbols ? &reader->named : used.dictionary;
-    struct string_list site = query->filter.call_site;
-    return site.len ? keep_call_site(*out, site, sums, used.count) : NULL;
+    if (!reader->named.symbols) {
+        TRY(store_reader_lines(&reader->store, out));
+        TRY(late_names_apply(reader->store.view, reader->query->tenant,
+                             (struct used_stacks){*out, reader->sums}, &reader->named));
+    }
+    *out = reader->named.symbols ? &reader->named : *out;
+    return NULL;
 }
 
-// The profiles all have one dictionary.
-static struct pyro_error *filter_totals_in(struct sample_reader *reader, struct chosen *profiles,
+struct pyro_error *sample_reader_has_late_names(struct sample_reader *reader, bool *out)
+{
+    const struct block_index *index = reader->store.bundle->index;
+    *out = !index;
+    for (size_t i = 0; !*out && i < index->build_ids.len; i++)
+        TRY(late_names_exist(reader->store.view->store, reader->query->tenant,
+                             index->build_ids.items[i], out));
+    return NULL;
+}
+
+struct pyro_error *sample_reader_calls(struct sample_reader *reader, const struct call_table **out)
+{
+    bool has_late_names;
+    *out = NULL;
+    TRY(sample_reader_has_late_names(reader, &has_late_names));
+    if (!has_late_names)
+        TRY(store_reader_calls(&reader->store, out));
+    if (!*out) {
+        const struct dictionary *dictionary;
+        TRY(name_lines(reader, &dictionary));
+        TRY(call_table_build(&reader->built, dictionary, reader->sums));
+        *out = &reader->built;
+    }
+    struct string_list site = reader->query->filter.call_site;
+    return site.len ? keep_call_site(*out, site, reader->sums) : NULL;
+}
+
+struct pyro_error *sample_reader_lines(struct sample_reader *reader, const struct dictionary **out)
+{
+    if (reader->query->filter.call_site.len)
+        TRY(sample_reader_calls(reader, &(const struct call_table *){0}));
+    return name_lines(reader, out);
+}
+
+// The profiles are all of one bundle.
+static struct pyro_error *filter_totals_in(struct selection *selection, const struct query *query,
+                                           struct meter *meter, struct chosen *profiles,
                                            size_t count)
 {
-    AUTO_FREE int64_t *is_kept = NULL;
-    TRY(sample_reader_open(reader, profiles->profile.dictionary, &is_kept));
-    for (size_t stack = 0; stack < sample_reader_stack_count(reader); stack++)
+    AUTO(sample_reader_deinit) struct sample_reader reader = {0};
+    TRY(sample_reader_init(&reader, &selection->view, profiles->profile.bundle, query, meter));
+    int64_t *is_kept = reader.sums;
+    for (size_t stack = 0; stack < reader.store.stack_count; stack++)
         is_kept[stack] = true;
-    const struct dictionary *named;
-    if (reader->query->filter.call_site.len)
-        TRY(sample_reader_name(reader, is_kept, &named));
+    if (query->filter.call_site.len)
+        TRY(sample_reader_calls(&reader, &(const struct call_table *){0}));
     for (struct chosen *chosen = profiles; chosen < profiles + count; chosen++) {
-        TRY(limits_check_time(reader->meter->limits));
-        TRY(read_entries(reader, &chosen->profile));
+        TRY(limits_check_time(meter->limits));
+        TRY(read_pairs(&reader, &chosen->profile));
         int64_t total = 0;
-        vec_each (entry, &reader->entries)
-            total = add_saturating(total, is_kept[entry->stack] ? entry->value : 0);
+        vec_each (pair, &reader.vector.pairs)
+            total = add_saturating(total, is_kept[pair->stack] ? pair->value : 0);
         chosen->profile.total = total;
     }
     return NULL;
 }
 
-struct pyro_error *filter_totals(struct selection *selection, struct store *store,
-                                 const struct query *query, struct meter *meter)
+struct pyro_error *filter_totals(struct selection *selection, const struct query *query,
+                                 struct meter *meter)
 {
     if (!filters_samples(query))
         return NULL;
-    AUTO(sample_reader_deinit) struct sample_reader reader = {0};
-    TRY(sample_reader_init(&reader, store, query, meter));
+    TRY(sample_filter_check(&query->filter));
     selection_sort_for_reading(selection);
     struct chosen *all = selection->profiles.items;
     for (size_t first = 0, end = 0; first < selection->profiles.len; first = end) {
         while (end < selection->profiles.len &&
-               all[end].profile.dictionary == all[first].profile.dictionary)
+               all[end].profile.bundle == all[first].profile.bundle)
             end++;
-        TRY(filter_totals_in(&reader, all + first, end - first));
+        TRY(filter_totals_in(selection, query, meter, all + first, end - first));
     }
     return NULL;
 }

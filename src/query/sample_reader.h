@@ -8,40 +8,41 @@ struct sample_reader {
     const struct query *query;
     struct meter *meter;
     struct store_reader store;
-    struct intern ids;       // of the spans or the traces to keep
-    vector_entries entries;  // of the profile in hand
-    struct dictionary named; // the open dictionary with late names, if it has gained any
+    struct intern ids;    // of the spans or the traces to keep
+    struct vector vector; // of the profile in hand
+    int64_t *sums;        // by the bundle's stacks
+
+    struct dictionary named; // its dictionary with late names, if it has gained any
+    struct call_table built; // unless a block's own will do
 };
 
-/** `reader` must be zeroed. Refuses ids that are malformed. */
-struct pyro_error *sample_reader_init(struct sample_reader *reader, struct store *store,
-                                      const struct query *query, struct meter *meter);
+/** Opens one bundle, with zeroed sums. `reader` must be zeroed. */
+struct pyro_error *sample_reader_init(struct sample_reader *reader, struct store_view *view,
+                                      uint32_t bundle, const struct query *query,
+                                      struct meter *meter);
 void sample_reader_deinit(struct sample_reader *reader);
 
-/** Opens a dictionary, and gives zeroed sums for its stacks, which the caller frees. */
-struct pyro_error *sample_reader_open(struct sample_reader *reader, uint64_t dictionary,
-                                      int64_t **sums);
+/** Refuses ids of spans or traces that are malformed. */
+struct pyro_error *sample_filter_check(const struct sample_filter *filter);
 
-/** Adds the values of a profile's wanted spans or traces, times `weight`, to sums[stack]. */
-struct pyro_error *sample_reader_add(struct sample_reader *reader,
-                                     const struct catalog_profile *profile, double weight,
-                                     int64_t *sums);
+/** Adds the values of a profile's wanted spans or traces, times its weight, to the sums. */
+struct pyro_error *sample_reader_add(struct sample_reader *reader, const struct chosen *chosen);
 
-/**
- * Gives the dictionary by which to name the stacks that have a sum, valid until the next call, and
- * zeroes the sums of the stacks that are not under the query's call site.
+// These give what names the stacks that have a sum, and zero the sums of those that are not under
+// the query's call site.
+struct pyro_error *sample_reader_lines(struct sample_reader *reader, const struct dictionary **out);
+struct pyro_error *sample_reader_calls(struct sample_reader *reader, const struct call_table **out);
+
+/** Sets *out if uploaded symbols may name frames of the bundle, so that its stored names are stale.
  */
-struct pyro_error *sample_reader_name(struct sample_reader *reader, int64_t *sums,
-                                      const struct dictionary **out);
-
-static inline size_t sample_reader_stack_count(const struct sample_reader *reader)
-{
-    return dictionary_stack_count(reader->store.dictionary);
-}
+struct pyro_error *sample_reader_has_late_names(struct sample_reader *reader, bool *out);
 
 /** Whether the query leaves out some of a profile's samples. */
 bool filters_samples(const struct query *query);
 
+/** Whether it needs to know which upload or span a value came from. */
+bool filters_by_id(const struct query *query);
+
 /** Replaces the totals of the selected profiles by those of their samples that the query keeps. */
-struct pyro_error *filter_totals(struct selection *selection, struct store *store,
-                                 const struct query *query, struct meter *meter);
+struct pyro_error *filter_totals(struct selection *selection, const struct query *query,
+                                 struct meter *meter);

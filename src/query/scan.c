@@ -3,19 +3,23 @@
 #include "profile/profile_type.h"
 #include "query/meter.h"
 #include "query/selector.h"
-#include "store/labels.h"
+
+enum {
+    PROFILES_PER_CHECK = 256
+};
 
 struct scanner {
     const struct query *query;
     const struct visitor *visitor;
     struct selector selector;
-    label_list labels;
+    struct store_view own_view;
+    size_t profiles;
 };
 
 static void scanner_deinit(struct scanner *scanner)
 {
     selector_deinit(&scanner->selector);
-    vec_deinit(&scanner->labels);
+    store_view_deinit(&scanner->own_view);
 }
 
 static bool has_type(const struct query *query)
@@ -45,24 +49,24 @@ static struct pyro_error *match_series(struct scanner *scanner, struct series_la
     return NULL;
 }
 
-static struct pyro_error *offer_series(void *context, const void *packed, size_t len, bool *wanted)
+static struct pyro_error *offer_series(void *context, struct series_labels labels,
+                                       struct series_tag *tag)
 {
     struct scanner *scanner = context;
     const struct visitor *visitor = scanner->visitor;
     TRY(limits_check_time(&scanner->query->limits));
-    TRY(labels_unpack(packed, len, &scanner->labels));
-    struct series_labels labels = label_list_view(&scanner->labels);
-    bool is_match;
-    TRY(match_series(scanner, labels, &is_match));
-    *wanted = is_match && visitor->on_profile;
-    return is_match && visitor->on_series ? visitor->on_series(visitor->context, labels) : NULL;
+    TRY(match_series(scanner, labels, &tag->is_wanted));
+    return tag->is_wanted && visitor->on_series ? visitor->on_series(visitor->context, labels, tag)
+                                                : NULL;
 }
 
-static struct pyro_error *pass_profile(void *context, const struct catalog_profile *profile)
+static struct pyro_error *pass_profile(void *context, const struct stored_profile *profile,
+                                       struct series_tag tag)
 {
-    const struct scanner *scanner = context;
-    TRY(limits_check_time(&scanner->query->limits));
-    return scanner->visitor->on_profile(scanner->visitor->context, profile);
+    struct scanner *scanner = context;
+    if (++scanner->profiles % PROFILES_PER_CHECK == 0)
+        TRY(limits_check_time(&scanner->query->limits));
+    return scanner->visitor->on_profile(scanner->visitor->context, profile, tag);
 }
 
 // Gives the ID as the store has it, which is without a sixth part.
@@ -82,17 +86,23 @@ struct pyro_error *query_scan(struct store *store, const struct query *query,
     AUTO(scanner_deinit) struct scanner scanner = {query, visitor};
     for (size_t i = 0; i < query->selector_count; i++)
         TRY(selector_parse(&scanner.selector, query->selectors[i]));
-    struct catalog_scan scan = {
+    struct store_scan scan = {
         .tenant = query->tenant,
         .service = selector_demands(&scanner.selector, LABEL_SERVICE),
         .type = selector_demands(&scanner.selector, LABEL_PROFILE_TYPE),
         .start_ms = query->start_ms,
         .end_ms = query->end_ms,
+        .rollups = visitor->rollups,
+        .rollups_from_ms = visitor->rollups_from_ms,
         .on_series = offer_series,
-        .on_profile = pass_profile,
+        .on_profile = visitor->on_profile ? pass_profile : NULL,
         .context = &scanner,
     };
     if (has_type(query) && !query->accepts)
         TRY(stored_type_id(query->profile_type, &scanner.selector.arena, &scan.type));
-    return store_scan(store, &scan);
+    if (!visitor->wants_neighbours)
+        TRY(selector_as_filter(&scanner.selector, &scan.filter));
+    struct store_view *view = visitor->view ?: &scanner.own_view;
+    *view = (struct store_view){store, query->warnings};
+    return store_scan(view, &scan);
 }

@@ -2,18 +2,27 @@
 #pragma once
 
 #include "query/query.h"
-#include "store/read.h"
+#include "store/scan.h"
 
 struct visitor {
-    /** Optional. The labels are sorted, and valid during the call. */
-    struct pyro_error *(*on_series)(void *context, struct series_labels labels);
+    /** Optional. The labels are sorted, and valid during the call. A series may come again. */
+    struct pyro_error *(*on_series)(void *context, struct series_labels labels,
+                                    struct series_tag *tag);
 
-    /** Optional. Gets the profiles of the series that came last. */
-    struct pyro_error *(*on_profile)(void *context, const struct catalog_profile *profile);
+    /** Optional. The tag has the `group` and `series` that on_series gave. */
+    struct pyro_error *(*on_profile)(void *context, const struct stored_profile *profile,
+                                     struct series_tag tag);
     void *context;
 
     /** Also visits the series of the same type and service that the selectors do not match. */
     bool wants_neighbours;
+
+    /** A zeroed one in which the profiles can then be read, or NULL. */
+    struct store_view *view;
+
+    // As in struct store_scan.
+    enum rollup_use rollups;
+    int64_t rollups_from_ms;
 };
 
 /** Refuses a reversed range, and a query without a type if one is needed. */

@@ -6,28 +6,37 @@
 struct collector {
     struct selection *selection;
     struct meter *meter;
-    struct chosen next; // with the ids of the series in hand
 };
 
-static struct pyro_error *enter_series(void *context, struct series_labels labels)
+static struct pyro_error *count_memory(const struct collector *collector)
 {
-    struct collector *collector = context;
-    TRY(label_groups_add(&collector->selection->groups, labels, &collector->next.group));
-    return label_groups_add(&collector->selection->series, labels, &collector->next.series);
+    const struct selection *selection = collector->selection;
+    return meter_set(collector->meter, METER_PROFILES,
+                     (selection->profiles.cap + selection->rollups.cap) * sizeof(struct chosen) +
+                         selection->groups.packed.key_bytes + selection->series.packed.key_bytes);
 }
 
-static struct pyro_error *collect_profile(void *context, const struct catalog_profile *profile)
+static struct pyro_error *enter_series(void *context, struct series_labels labels,
+                                       struct series_tag *tag)
+{
+    struct collector *collector = context;
+    TRY(label_groups_add(&collector->selection->groups, labels, &tag->group));
+    TRY(label_groups_add(&collector->selection->series, labels, &tag->series));
+    return count_memory(collector);
+}
+
+static struct pyro_error *collect_profile(void *context, const struct stored_profile *profile,
+                                          struct series_tag tag)
 {
     struct collector *collector = context;
     struct selection *selection = collector->selection;
     if (!selection_allows_id(selection, profile))
         return NULL;
-    collector->next.profile = *profile;
-    if (!vec_push(&selection->profiles, collector->next))
+    __auto_type list = profile->kind >= STORED_ROLLUP ? &selection->rollups : &selection->profiles;
+    bool grows = list->len == list->cap;
+    if (!vec_push(list, (struct chosen){*profile, tag.group, tag.series, 1}))
         return error_no_memory();
-    return meter_set(collector->meter, METER_PROFILES,
-                     selection->profiles.cap * sizeof(struct chosen) +
-                         selection->groups.packed.key_bytes + selection->series.packed.key_bytes);
+    return grows ? count_memory(collector) : NULL;
 }
 
 struct pyro_error *selection_read(struct selection *selection, struct store *store,
@@ -36,18 +45,23 @@ struct pyro_error *selection_read(struct selection *selection, struct store *sto
     TRY(query_check(query, true));
     TRY(profile_ids_parse(query->filter.profile_ids, &selection->ids));
     struct collector collector = {selection, meter};
-    return query_scan(store, query, &(struct visitor){enter_series, collect_profile, &collector});
+    struct visitor visitor = {
+        enter_series,          collect_profile,           &collector, .view = &selection->view,
+        selection->rollup_use, selection->rollups_from_ms};
+    return query_scan(store, query, &visitor);
 }
 
 void selection_deinit(struct selection *selection)
 {
     label_groups_deinit(&selection->groups);
     label_groups_deinit(&selection->series);
+    store_view_deinit(&selection->view);
     vec_deinit(&selection->profiles);
+    vec_deinit(&selection->rollups);
     intern_deinit(&selection->ids);
 }
 
-bool selection_allows_id(const struct selection *selection, const struct catalog_profile *profile)
+bool selection_allows_id(const struct selection *selection, const struct stored_profile *profile)
 {
     if (!intern_count(&selection->ids))
         return true;
@@ -58,10 +72,9 @@ bool selection_allows_id(const struct selection *selection, const struct catalog
 static int compare_places(const void *left, const void *right)
 {
     const struct chosen *a = left, *b = right;
-    return COMPARE(a->profile.dictionary, b->profile.dictionary)
+    return COMPARE(a->profile.bundle, b->profile.bundle)
                ?: COMPARE(a->group, b->group)
-               ?: COMPARE(a->profile.place.segment, b->profile.place.segment)
-               ?: COMPARE(a->profile.place.offset, b->profile.place.offset);
+               ?: COMPARE(a->profile.at, b->profile.at);
 }
 
 void selection_sort_for_reading(struct selection *selection)

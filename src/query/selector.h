@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "profile/series_labels.h"
+#include "store/block/label_index.h"
 
 struct matcher {
     const char *name, *value;
@@ -30,6 +30,9 @@ void selector_deinit(struct selector *selector);
 /** A missing label counts as "". A regex that takes too long is PYRO_ERROR_LIMIT. */
 struct pyro_error *selector_matches(struct selector *selector, struct series_labels labels,
                                     bool *out);
+
+/** Gives a filter that admits what the selector matches, for as long as that stays as it is. */
+struct pyro_error *selector_as_filter(struct selector *selector, struct label_filter *out);
 
 /** Returns the value that an equality demands of a label, or NULL. */
 const char *selector_demands(const struct selector *selector, const char *name);

@@ -1,4 +1,4 @@
-// Totals over time. Unless samples are filtered, they come from the catalog alone.
+// Totals over time. Unless samples are filtered, no vector is read.
 #include "query/exemplars.h"
 #include "query/mean_points.h"
 #include "query/sample_reader.h"
@@ -8,7 +8,6 @@ struct timeline_builder {
     struct points points;
     struct selection selection;
     struct coverage coverage;
-    uint32_t group; // of the series in hand
 };
 
 static void builder_deinit(struct timeline_builder *builder)
@@ -18,21 +17,23 @@ static void builder_deinit(struct timeline_builder *builder)
     coverage_deinit(&builder->coverage);
 }
 
-static struct pyro_error *choose_group(void *context, struct series_labels labels)
+static struct pyro_error *choose_group(void *context, struct series_labels labels,
+                                       struct series_tag *tag)
 {
     struct timeline_builder *builder = context;
     struct label_groups *groups = &builder->selection.groups;
-    TRY(label_groups_add(groups, labels, &builder->group));
+    TRY(label_groups_add(groups, labels, &tag->group));
     return meter_set(builder->points.meter, METER_PROFILES, answer_bytes_of(&groups->packed));
 }
 
-static struct pyro_error *add_to_point(void *context, const struct catalog_profile *profile)
+static struct pyro_error *add_to_point(void *context, const struct stored_profile *profile,
+                                       struct series_tag tag)
 {
     struct timeline_builder *builder = context;
     struct timeline_point *point;
-    TRY(points_at(&builder->points, builder->group, profile->time_ms, &point));
+    TRY(points_at(&builder->points, tag.group, profile->time_ms, &point));
     point->value = add_saturating(point->value, profile->total);
-    point->profile_count++;
+    point->profile_count += profile->count;
     return NULL;
 }
 
@@ -51,14 +52,12 @@ static struct pyro_error *add_selection(struct timeline_builder *builder, struct
     bool is_mean = query_averages_over_time(query);
     TRY(is_mean ? coverage_read(&builder->coverage, selection, store, query, meter)
                 : selection_read(selection, store, query, meter));
-    TRY(filter_totals(selection, store, query, meter));
+    TRY(filter_totals(selection, query, meter));
     selection_sort_by_time(selection);
     if (is_mean)
         return add_mean_points(&builder->points, selection, &builder->coverage);
-    vec_each (chosen, &selection->profiles) {
-        builder->group = chosen->group;
-        TRY(add_to_point(builder, &chosen->profile));
-    }
+    vec_each (chosen, &selection->profiles)
+        TRY(add_to_point(builder, &chosen->profile, (struct series_tag){true, chosen->group}));
     return NULL;
 }
 

@@ -39,7 +39,19 @@ static void write_store(struct store_stats now, struct buf *out)
     prometheus_gauge(out, "pyrometer_queued_bytes", (double)now.queued_bytes,
                      "Uploads that wait for the disk.");
     prometheus_gauge(out, "pyrometer_dictionary_bytes", (double)now.dictionary_bytes,
-                     "Dictionaries of stacks in memory.");
+                     "Dictionaries of stacks that take uploads.");
+    prometheus_gauge(out, "pyrometer_cache_bytes", (double)now.cache_bytes,
+                     "What queries have read lately.");
+    prometheus_gauge(out, "pyrometer_disk_bytes", (double)now.disk_bytes, "Size of the store.");
+    prometheus_gauge(out, "pyrometer_blocks", (double)now.blocks, "Blocks in the store.");
+    prometheus_gauge(out, "pyrometer_uncompacted_epochs", (double)now.waiting_epochs,
+                     "Epochs whose profiles are not in blocks yet.");
+    prometheus_counter(out, "pyrometer_blocks_written_total", (double)now.blocks_written,
+                       "Blocks that compaction has made.");
+    prometheus_counter(out, "pyrometer_compaction_failures_total", (double)now.upkeep_failures,
+                       "Rounds of compaction and retention that failed.");
+    prometheus_gauge(out, "pyrometer_damaged_files", (double)now.damaged_files,
+                     "Files that have been found damaged since the start.");
 }
 
 static void write_scraper(struct scraper_counters now, struct buf *out)

@@ -44,8 +44,9 @@ static struct pyro_error *read_profile(struct push *push, ProtobufCBinaryData ra
                              ++push->damaged_streams == MAX_DAMAGED_STREAMS;
         return error;
     }
-    return content->len > start ? pprof_read(content->data + start, content->len - start, out)
-                                : NULL;
+    return content->len > start
+               ? pprof_read_unmerged(content->data + start, content->len - start, out)
+               : NULL;
 }
 
 static struct pyro_error *add_profile(struct push *push, struct series_labels labels,

@@ -11,6 +11,7 @@ enum {
 struct query query_for(const struct server *server, const struct http_request *request)
 {
     return (struct query){.tenant = request->tenant,
+                          .warnings = request->warnings,
                           .limits = {.started_ns = clock_monotonic_ns(),
                                      .timeout_ns = server->query_timeout_ns,
                                      .client_deadline_ns = request->deadline_ns,

@@ -183,7 +183,7 @@ static struct pyro_error *analyze(void *context, struct rpc_call *call, const vo
     Querier__V1__QueryScope scope = QUERIER__V1__QUERY_SCOPE__INIT;
     scope.component_type = (char *)"Storage";
     scope.component_count = 1;
-    scope.block_count = cost.segments;
+    scope.block_count = cost.bundles;
     scope.series_count = cost.series;
     scope.profile_count = cost.profiles;
     scope.profile_bytes = cost.bytes;

@@ -48,10 +48,8 @@ static struct pyro_error *reply_flame_graph(const struct select_call *call,
 static struct pyro_error *reply_tree(const struct select_call *call, const struct query *query,
                                      int64_t max_nodes)
 {
-    TRY(query_check_max_nodes(max_nodes));
     AUTO(call_tree_deinit) struct call_tree tree = {0};
-    TRY(query_call_tree(call->server->store, query, &tree));
-    TRY(call_tree_trim(&tree, (size_t)nodes_or_default(call, max_nodes)));
+    TRY(query_trimmed_tree(call->server->store, query, nodes_or_default(call, max_nodes), &tree));
     // Each node spells out its name, so this form can be far larger than the merge.
     size_t size = 0;
     vec_each (node, &tree.nodes)

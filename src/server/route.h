@@ -30,7 +30,7 @@ struct route {
 // Each ends with a zeroed route.
 extern const struct route ingest_routes[], push_routes[], otlp_routes[], symbol_routes[],
     list_routes[], select_routes[], render_routes[], legacy_routes[], grafana_routes[],
-    target_routes[], page_routes[], status_routes[], metrics_routes[];
+    target_routes[], admin_routes[], page_routes[], status_routes[], metrics_routes[];
 
 /** Starts zeroed. */
 struct route_walk {

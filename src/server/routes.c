@@ -6,7 +6,7 @@
 static const struct route *const tables[] = {
     ingest_routes, push_routes,   otlp_routes,   symbol_routes,  list_routes,
     select_routes, render_routes, legacy_routes, grafana_routes, target_routes,
-    page_routes,   status_routes, metrics_routes};
+    admin_routes,  page_routes,   status_routes, metrics_routes};
 
 const struct route *route_next(struct route_walk *walk)
 {

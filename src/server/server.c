@@ -7,6 +7,7 @@
 #include "server/querier.h"
 #include "server/request_counts.h"
 
+#define MOST_WARNINGS 8
 #define MAX_QUERY_BYTES (1 << 20)
 
 static void account_for(struct server *server, const struct route *route,
@@ -88,17 +89,29 @@ static enum http_lane lane_of(const struct http_request *request)
     return route_find(request->method, request->path)->lane;
 }
 
+// Proxies refuse a reply whose headers pass a few kilobytes.
+static void add_warnings(struct http_response *response, struct buf *warnings)
+{
+    char *rest = warnings->len ? arena_strdup(&response->strings, buf_str(warnings)) : NULL;
+    for (size_t count = 0; rest && *rest && count <= MOST_WARNINGS; count++)
+        http_add_header(response, HTTP_WARNING_HEADER,
+                        count < MOST_WARNINGS ? strsep(&rest, "\n") : "the log names more");
+}
+
 static void handle(void *context, struct http_request *request, struct http_response *response)
 {
     struct server *server = context;
     int64_t start_ns = clock_monotonic_ns();
     const struct route *route = route_find(request->method, request->path);
+    AUTO(buf_deinit) struct buf warnings = {0};
+    request->warnings = &warnings;
     if (route->handle)
         route->handle(server, request, response);
     else
         rpc_serve(&route->rpc, server,
                   route->lane == HTTP_LANE_WRITE ? server->max_decoded_bytes : MAX_QUERY_BYTES,
                   request, response);
+    add_warnings(response, TAKE(request->warnings));
     account_for(server, route, request, response, true, clock_monotonic_ns() - start_ns);
 }
 

@@ -115,20 +115,22 @@ static struct pyro_error *add_cpu_time(struct upload *upload, const struct pyro_
 
 // Adds the part to the upload's content. An empty one gives no profile.
 static struct pyro_error *read_part(struct upload *upload, const struct form_part *part,
-                                    struct pyro_profile **out)
+                                    bool merges, struct pyro_profile **out)
 {
     struct buf *content = &upload->content;
     size_t start = content->len;
     TRY(upload_add_content(upload, part->data, part->len));
-    return content->len > start ? pprof_read(content->data + start, content->len - start, out)
-                                : NULL;
+    if (content->len == start)
+        return NULL;
+    return (merges ? pprof_read : pprof_read_unmerged)(content->data + start, content->len - start,
+                                                       out);
 }
 
 static struct pyro_error *subtract_previous(struct upload *upload, struct pyro_profile *profile,
                                             const struct form_part *part, const json_t *config)
 {
     AUTO(profile_release) struct pyro_profile *previous = NULL;
-    TRY(read_part(upload, part, &previous));
+    TRY(read_part(upload, part, true, &previous));
     if (!previous)
         return NULL;
     AUTO_FREE bool *is_cumulative = calloc(profile->types.len + 1, sizeof(bool));
@@ -184,7 +186,7 @@ struct pyro_error *upload_read_pprof(struct upload *upload, const struct http_re
     if (types && types->len)
         TRY(error_wrap(type_config_read(types->data, types->len, &config), "sample_type_config"));
     AUTO(profile_release) struct pyro_profile *profile = NULL;
-    TRY(read_part(upload, current, &profile));
+    TRY(read_part(upload, current, previous || is_scripting(upload->spy), &profile));
     if (!profile)
         return NULL;
     if (previous)

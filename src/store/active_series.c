@@ -8,7 +8,6 @@
 // Running out of memory here loses track of a series or a value, and never an upload.
 
 enum {
-    MS_PER_MINUTE = 60000,
     SWEEP_MINUTES = 5,
 
     // One label may take only a small part of a tenant's series, even with several profile types.
@@ -66,7 +65,7 @@ static void sweep_tenant(struct tenant *tenant, uint32_t now)
 
 static void sweep_if_due(struct active_series *active, int64_t now_ms)
 {
-    if (llabs(now_ms - active->swept_ms) < (int64_t)SWEEP_MINUTES * MS_PER_MINUTE)
+    if (llabs(now_ms - active->swept_ms) < SWEEP_MINUTES * MS_PER_MINUTE)
         return;
     active->swept_ms = now_ms;
     struct map kept = {0};

@@ -1,6 +1,8 @@
-// A dictionary on disk: a chain of records, each with the entries that it gained since the last.
+// A dictionary on disk. An epoch's is a chain of records, each with the entries that it gained
+// since the last. A block's is one such record, followed by the nodes of its stacks.
 #pragma once
 
+#include "base/buf.h"
 #include "base/reader.h"
 #include "store/dictionary.h"
 
@@ -19,14 +21,20 @@ struct dictionary_mark {
     uint32_t counts[TABLE_COUNT];
 };
 
+/** That of a new dictionary, whose entries are never stored. */
+#define DICTIONARY_BUILT_IN ((struct dictionary_mark){{2, 1, 2, 2, 2}})
+
 struct dictionary_mark dictionary_mark(const struct dictionary *dictionary);
 
 /** Appends the entries gained since `since`, or nothing at all if there are none. */
 void additions_encode(const struct dictionary *dictionary, struct dictionary_mark since,
                       struct buf *out);
 
-/** Appends the payload of a record that holds the result of additions_encode(). */
-struct pyro_error *additions_compress(const struct buf *encoded, struct buf *out);
+/** Appends the whole of a block's dictionary. */
+void dictionary_encode(const struct dictionary *dictionary, struct buf *out);
+
+/** Fills a zeroed dictionary from that. */
+struct pyro_error *dictionary_decode(struct dictionary *dictionary, struct reader encoded);
 
 /** Rebuilds a dictionary from its records. */
 struct dictionary_loader {
@@ -38,7 +46,6 @@ struct dictionary_loader {
     VEC(uint32_t)
     ids[TABLE_STACKS]; // from stored ids to those in `symbols`; they differ after a gap
     VEC(struct line) lines;
-    struct buf encoded;
 };
 
 /** `loader` must be zeroed, and `dictionary` just initialised. */
@@ -48,7 +55,3 @@ void dictionary_loader_deinit(struct dictionary_loader *loader);
 
 /** Applies the next record. After PYRO_ERROR_CORRUPT, later records can still be applied. */
 struct pyro_error *dictionary_loader_apply(struct dictionary_loader *loader, struct reader payload);
-
-/** The same, for a record that is already decompressed. */
-struct pyro_error *dictionary_loader_decode(struct dictionary_loader *loader,
-                                            struct reader encoded);

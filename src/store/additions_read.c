@@ -1,11 +1,5 @@
-#include <zstd.h>
-
 #include "store/additions.h"
 #include "store/location_copier.h"
-
-enum {
-    ZSTD_LARGEST_RATIO = 32768 // four bytes can stand for a block of 128 KiB
-};
 
 struct pyro_error *dictionary_loader_init(struct dictionary_loader *loader,
                                           struct dictionary *dictionary)
@@ -24,7 +18,6 @@ void dictionary_loader_deinit(struct dictionary_loader *loader)
     for (size_t table = 0; table < ARRAY_LEN(loader->ids); table++)
         vec_deinit(&loader->ids[table]);
     vec_deinit(&loader->lines);
-    buf_deinit(&loader->encoded);
 }
 
 static uint32_t read_id(const struct dictionary_loader *loader, enum dictionary_table table,
@@ -121,29 +114,40 @@ static bool decode_stacks(struct dictionary_loader *loader, struct reader *r)
     return true;
 }
 
-struct pyro_error *dictionary_loader_decode(struct dictionary_loader *loader, struct reader encoded)
+static struct pyro_error *decode_tables(struct dictionary_loader *loader, struct reader *r)
 {
     for (enum dictionary_table table = 0; table < TABLE_STACKS; table++)
-        if (!decode_symbols(loader, table, &encoded))
+        if (!decode_symbols(loader, table, r))
             return error_no_memory();
-    if (!decode_stacks(loader, &encoded))
-        return error_no_memory();
-    TRY(dictionary_index(loader->dictionary));
-    if (encoded.failed || reader_left(&encoded))
+    return decode_stacks(loader, r) ? profile_error(loader->dictionary->symbols)
+                                    : error_no_memory();
+}
+
+static struct pyro_error *check_end(const struct reader *r)
+{
+    if (r->failed || reader_left(r))
         return error_new(PYRO_ERROR_CORRUPT, "a dictionary's record is malformed at its byte %zu",
-                         encoded.pos);
+                         r->pos);
     return NULL;
 }
 
 struct pyro_error *dictionary_loader_apply(struct dictionary_loader *loader, struct reader payload)
 {
-    unsigned long long size = ZSTD_getFrameContentSize(payload.data, payload.len);
-    if (size / ZSTD_LARGEST_RATIO > payload.len) // as are the values that stand for errors
-        return error_new(PYRO_ERROR_CORRUPT, "a dictionary's record has no valid size");
-    uint8_t *room = buf_reserve(&loader->encoded, size);
-    if (!room)
-        return error_no_memory();
-    if (ZSTD_decompress(room, size, payload.data, payload.len) != size)
-        return error_new(PYRO_ERROR_CORRUPT, "a dictionary's record does not decompress");
-    return dictionary_loader_decode(loader, reader_of(room, size));
+    TRY(decode_tables(loader, &payload));
+    return check_end(&payload);
+}
+
+struct pyro_error *dictionary_decode(struct dictionary *dictionary, struct reader encoded)
+{
+    AUTO(dictionary_loader_deinit) struct dictionary_loader loader = {0};
+    TRY(dictionary_init(dictionary));
+    TRY(dictionary_loader_init(&loader, dictionary));
+    TRY(decode_tables(&loader, &encoded));
+    for (uint64_t node = 0; reader_left(&encoded);) {
+        node += (uint64_t)read_sleb(&encoded);
+        encoded.failed |= node >= dictionary->stacks.nodes.len;
+        if (!encoded.failed && !vec_push(&dictionary->node_of_stack, (uint32_t)node))
+            return error_no_memory();
+    }
+    return check_end(&encoded);
 }

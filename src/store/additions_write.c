@@ -1,11 +1,6 @@
 #include <string.h>
-#include <zstd.h>
 
 #include "store/additions.h"
-
-enum {
-    COMPRESSION_LEVEL = 1 // uploads wait for it
-};
 
 struct dictionary_mark dictionary_mark(const struct dictionary *dictionary)
 {
@@ -15,7 +10,7 @@ struct dictionary_mark dictionary_mark(const struct dictionary *dictionary)
         [TABLE_MAPPINGS] = intern_count(&symbols->mappings),
         [TABLE_FUNCTIONS] = intern_count(&symbols->functions),
         [TABLE_LOCATIONS] = intern_count(&symbols->locations),
-        [TABLE_STACKS] = (uint32_t)dictionary_stack_count(dictionary),
+        [TABLE_STACKS] = (uint32_t)dictionary->stacks.nodes.len,
     }};
 }
 
@@ -60,15 +55,13 @@ static void encode_stack(const struct dictionary *dictionary, uint32_t id, struc
     buf_uleb(out, stack.key);
 }
 
-void additions_encode(const struct dictionary *dictionary, struct dictionary_mark since,
-                      struct buf *out)
+static void encode_tables(const struct dictionary *dictionary, struct dictionary_mark since,
+                          struct buf *out)
 {
     static void (*const encoders[TABLE_COUNT])(const struct dictionary *, uint32_t,
                                                struct buf *) = {
         encode_string, encode_mapping, encode_function, encode_location, encode_stack};
     struct dictionary_mark now = dictionary_mark(dictionary);
-    if (!memcmp(&now, &since, sizeof now))
-        return;
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         buf_uleb(out, since.counts[table]);
         buf_uleb(out, now.counts[table] - since.counts[table]);
@@ -77,16 +70,20 @@ void additions_encode(const struct dictionary *dictionary, struct dictionary_mar
     }
 }
 
-struct pyro_error *additions_compress(const struct buf *encoded, struct buf *out)
+void additions_encode(const struct dictionary *dictionary, struct dictionary_mark since,
+                      struct buf *out)
 {
-    TRY(buf_error(encoded));
-    size_t bound = ZSTD_compressBound(encoded->len);
-    uint8_t *room = buf_reserve(out, bound);
-    if (!room)
-        return error_no_memory();
-    size_t len = ZSTD_compress(room, bound, encoded->data, encoded->len, COMPRESSION_LEVEL);
-    if (ZSTD_isError(len))
-        return error_new(PYRO_ERROR_OTHER, "compressing a dictionary: %s", ZSTD_getErrorName(len));
-    out->len += len;
-    return NULL;
+    struct dictionary_mark now = dictionary_mark(dictionary);
+    if (memcmp(&now, &since, sizeof now) != 0)
+        encode_tables(dictionary, since, out);
+}
+
+void dictionary_encode(const struct dictionary *dictionary, struct buf *out)
+{
+    encode_tables(dictionary, DICTIONARY_BUILT_IN, out);
+    int64_t previous = 0;
+    vec_each (node, &dictionary->node_of_stack) {
+        buf_sleb(out, *node - previous);
+        previous = *node;
+    }
 }

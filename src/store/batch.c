@@ -52,57 +52,113 @@ static struct pyro_error *make_key(const struct store_upload *upload, const stru
 struct encoding {
     const struct pyro_profile *profile;
     const struct split *split;
-    const struct epoch *epoch;
-    const uint32_t *stack_ids;
-    int64_t time_ms;
-    uint32_t source;
+    uint32_t *stack_ids, *series_ids; // in the epoch
+    struct stored_profile row;
+    struct vector vector;
 };
 
-static struct pyro_error *encode_series(struct batch *batch, const struct encoding *upload,
-                                        const struct split_series *series)
+static void encoding_deinit(struct encoding *encoding)
 {
-    AUTO(vec_deinit) vector_entries entries = {0};
-    int64_t total = 0;
+    free(encoding->stack_ids);
+    free(encoding->series_ids);
+    vector_deinit(&encoding->vector);
+}
+
+// Returns by how much a series' values exceed those of the one before it, if that is the same whole
+// number for all its samples. Otherwise 0.
+static uint32_t find_scale(const struct encoding *upload, const struct split_series *series,
+                           const struct stored_profile *before)
+{
+    if (series->group != series[-1].group || before->scale || before->total == INT64_MAX)
+        return 0;
+    int64_t scale = 0, scaled;
     for (size_t i = 0; i < series->sample_count; i++) {
         const struct split_sample *sample = &upload->split->samples.items[series->first_sample + i];
-        struct vector_entry entry = {
-            .stack = upload->stack_ids[profile_sample(upload->profile, sample->index)->stack],
-            .value = profile_values(upload->profile, sample->index)[series->column],
-            .ids = sample->ids,
-        };
-        total = add_saturating(total, entry.value);
-        if (entry.value && !vec_push(&entries, entry))
+        const int64_t *values = profile_values(upload->profile, sample->index);
+        int64_t unscaled = values[series[-1].column];
+        scale = scale || !unscaled ? scale : values[series->column] / unscaled;
+        if (__builtin_mul_overflow(unscaled, scale, &scaled) || scaled != values[series->column] ||
+            (unscaled && !scale))
+            return 0;
+    }
+    return scale > UINT32_MAX || __builtin_mul_overflow(before->total, scale, &scaled)
+               ? 0
+               : (uint32_t)scale;
+}
+
+static struct pyro_error *pack_series(struct encoding *upload, const struct split_series *series,
+                                      struct buf *vectors, struct stored_profile *row)
+{
+    for (size_t i = 0; i < series->sample_count; i++) {
+        const struct split_sample *sample = &upload->split->samples.items[series->first_sample + i];
+        uint32_t stack = upload->stack_ids[profile_sample(upload->profile, sample->index)->stack];
+        int64_t value = profile_values(upload->profile, sample->index)[series->column];
+        row->total = add_saturating(row->total, value);
+        if (value && !vector_push(&upload->vector, stack, value, &sample->ids))
             return error_no_memory();
     }
-    struct batch_profile encoded = {
-        .row.series = {upload->epoch->tenant, upload->epoch->service, series->type, series->labels,
-                       series->labels_len},
-        .row.profile = {upload->time_ms, MAX(upload->profile->duration_ns, 0), total,
-                        upload->epoch->id},
-        .vector_at = batch->vectors.len,
-    };
-    encoded.row.profile.source = upload->source;
-    vector_pack(&entries, &batch->vectors);
-    encoded.vector_len = batch->vectors.len - encoded.vector_at;
-    batch->bytes += sizeof encoded + series->labels_len + encoded.vector_len;
-    return vec_push(&batch->profiles, encoded) ? buf_error(&batch->vectors) : error_no_memory();
+    row->at = vectors->len;
+    vector_pack(&upload->vector, vectors);
+    row->len = (uint32_t)(vectors->len - row->at);
+    return buf_error(vectors);
+}
+
+static struct pyro_error *encode_series(struct batch *batch, struct encoding *upload, size_t index)
+{
+    const struct split_series *series = &upload->split->series.items[index];
+    struct batch_profile encoded = {upload->row, upload->series_ids[index]};
+    const struct stored_profile *before =
+        index ? &batch->profiles.items[batch->profiles.len - 1].row : NULL;
+    uint32_t scale = before ? find_scale(upload, series, before) : 0;
+    if (scale) {
+        encoded.row = *before;
+        encoded.row.scale = scale;
+        encoded.row.total *= scale;
+    } else {
+        TRY(pack_series(upload, series, &batch->vectors, &encoded.row));
+    }
+    batch->bytes += sizeof encoded + series->labels_len + encoded.row.len;
+    return vec_push(&batch->profiles, encoded) ? NULL : error_no_memory();
+}
+
+static struct pyro_error *add_to_epoch(struct epoch *epoch, struct encoding *upload)
+{
+    const struct split *split = upload->split;
+    for (size_t i = 0; i < split->series.len; i++) {
+        const struct split_series *series = &split->series.items[i];
+        upload->series_ids[i] = intern_add(&epoch->series, series->labels, series->labels_len);
+        if (upload->series_ids[i] == INTERN_NONE)
+            return error_no_memory();
+    }
+    return dictionary_add_stacks(&epoch->dictionary, upload->profile, split->stack_is_used,
+                                 split->options->max_stack_depth, upload->stack_ids);
 }
 
 static struct pyro_error *encode_upload(struct batch *batch, struct epoch *epoch,
                                         const struct store_upload *upload,
                                         const struct split *split)
 {
-    AUTO_FREE uint32_t *stack_ids =
-        calloc(intern_count(&upload->profile->stacks), sizeof(uint32_t));
-    if (!stack_ids)
+    AUTO(encoding_deinit)
+    struct encoding encoding = {
+        upload->profile,
+        split,
+        calloc(intern_count(&upload->profile->stacks), sizeof(uint32_t)),
+        calloc(split->series.len, sizeof(uint32_t)),
+        {.time_ms = upload->time_ns ? upload->time_ns / NS_PER_MS : split->sender.now_ms,
+         .duration_ns = MAX(upload->profile->duration_ns, 0),
+         .source = source_of(upload->labels),
+         .count = 1},
+    };
+    if (!encoding.stack_ids || !encoding.series_ids)
         return error_no_memory();
-    TRY(epoch_add_stacks(epoch, upload->profile, split->stack_is_used,
-                         split->options->max_stack_depth, stack_ids));
-    int64_t time_ms = upload->time_ns ? upload->time_ns / NS_PER_MS : split->sender.now_ms;
-    struct encoding encoding = {upload->profile, split,   epoch,
-                                stack_ids,       time_ms, source_of(upload->labels)};
-    vec_each (series, &split->series)
-        TRY(encode_series(batch, &encoding, series));
+    pthread_rwlock_wrlock(&epoch->lock);
+    struct pyro_error *error = add_to_epoch(epoch, &encoding);
+    size_t bytes = dictionary_bytes(&epoch->dictionary) + intern_bytes(&epoch->series);
+    pthread_rwlock_unlock(&epoch->lock);
+    epoch_account(epoch, bytes, error ? epoch->epochs->epoch_bytes + 1 : 0, 0); // which closes it
+    TRY(error);
+    for (size_t i = 0; i < split->series.len; i++)
+        TRY(encode_series(batch, &encoding, i));
     return NULL;
 }
 
@@ -141,8 +197,12 @@ struct pyro_error *batch_add(struct batch *batch, struct epochs *epochs,
 
     // After a failure, no entry of `uploads` leads to the profiles that were encoded.
     const struct sender *sender = &split->sender;
-    AUTO(epoch_release) struct epoch *epoch = NULL;
-    TRY(epochs_acquire_open(epochs, sender->tenant, sender->service, sender->now_ms, &epoch));
+    AUTO_FREE char *name = name_of_type(split->series.items->type);
+    if (!name)
+        return error_no_memory();
+    AUTO(epoch_writing_release) struct epoch *epoch = NULL;
+    TRY(epochs_begin_writing(epochs, (struct bundle_key){sender->tenant, sender->service, name},
+                             sender->now_ms, &epoch));
     TRY(encode_upload(batch, epoch, upload, split));
     added.epoch = TAKE(epoch);
     batch->uploads.items[batch->uploads.len++] = added;
@@ -154,7 +214,7 @@ void batch_destroy(struct batch *batch)
     if (!batch)
         return;
     vec_each (upload, &batch->uploads)
-        epoch_put(upload->epoch);
+        epoch_end_writing(upload->epoch);
     vec_deinit(&batch->uploads);
     vec_deinit(&batch->profiles);
     map_deinit(&batch->services);

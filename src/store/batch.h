@@ -3,15 +3,16 @@
 
 #include "store/catalog/catalog.h"
 #include "store/epochs.h"
+#include "store/rows.h"
 #include "store/split.h"
 
 struct batch_profile {
-    struct catalog_new_profile row; // all but its place
-    size_t vector_at, vector_len;   // in the batch's `vectors`
+    struct stored_profile row; // whose vector is in the batch's `vectors`
+    uint32_t series;           // in its epoch
 };
 
 struct batch_upload {
-    struct epoch *epoch; // acquired, so that its additions stay in memory until they are written
+    struct epoch *epoch; // which stays in memory until its additions are written
     bool has_key;
     struct upload_key key;
     size_t first_profile, profile_count;

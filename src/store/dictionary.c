@@ -2,90 +2,61 @@
 
 #include <string.h>
 
-#include "store/location_copier.h"
+#include "profile/frames.h"
 
 struct pyro_error *dictionary_init(struct dictionary *dictionary)
 {
     TRY(profile_create(&dictionary->symbols));
     uint32_t damaged =
         profile_add_named_location(dictionary->symbols, FRAME_DAMAGED, strlen(FRAME_DAMAGED));
-    if (!trie_init(&dictionary->stacks) || !trie_init(&dictionary->calls) ||
-        !vec_push(&dictionary->call_of_stack, 0) ||
+    if (!trie_init(&dictionary->stacks) ||
         !vec_push(&dictionary->stacks.nodes, (struct trie_node){.key = damaged}))
         return error_no_memory();
-    TRY(frame_names_init(&dictionary->names, dictionary->symbols));
-    return dictionary_index(dictionary);
+    return profile_error(dictionary->symbols);
 }
 
 void dictionary_deinit(struct dictionary *dictionary)
 {
-    frame_names_deinit(&dictionary->names);
-    profile_destroy(TAKE(dictionary->symbols));
+    profile_destroy(dictionary->symbols);
     trie_deinit(&dictionary->stacks);
-    trie_deinit(&dictionary->calls);
-    vec_deinit(&dictionary->call_of_stack);
+    vec_deinit(&dictionary->node_of_stack);
+    recall_deinit(&dictionary->recent_locations);
+    recall_deinit(&dictionary->recent_stacks);
+    *dictionary = (struct dictionary){0};
 }
 
-static struct pyro_error *place_new_stacks(struct dictionary *dictionary)
+bool *dictionary_used_nodes(const struct dictionary *dictionary, const int64_t *sums)
 {
-    const struct frame_names *names = &dictionary->names;
-    for (size_t id = dictionary->call_of_stack.len; id < dictionary->stacks.nodes.len; id++) {
-        struct trie_node stack = dictionary->stacks.nodes.items[id];
-        uint32_t call = dictionary->call_of_stack.items[stack.parent];
-        const size_t *start = &names->starts.items[stack.key];
-        for (size_t at = start[0]; at < start[1] && call != TRIE_NONE; at++)
-            call = trie_child(&dictionary->calls, call, names->of_locations.items[at]);
-        if (call == TRIE_NONE || !vec_push(&dictionary->call_of_stack, call))
-            return error_no_memory();
-    }
-    return NULL;
+    const struct trie_node *nodes = dictionary->stacks.nodes.items;
+    bool *is_used = calloc(dictionary->stacks.nodes.len, sizeof *is_used);
+    if (!is_used)
+        return NULL;
+    for (size_t stack = 0; stack < dictionary_stack_count(dictionary); stack++)
+        is_used[dictionary_node(dictionary, stack)] |= !sums || sums[stack];
+    for (size_t node = dictionary->stacks.nodes.len - 1; node > 0; node--)
+        is_used[nodes[node].parent] |= is_used[node];
+    return is_used;
 }
 
-struct pyro_error *dictionary_index(struct dictionary *dictionary)
+// Our own profiler calls such a frame by its file and its function's address.
+static bool lacks_name(const struct pyro_profile *symbols, const struct location *location)
 {
-    if (dictionary->failed)
-        return error_no_memory();
-    dictionary->failed = true; // unless all of this succeeds
-    TRY(profile_error(dictionary->symbols));
-    TRY(frame_names_extend(&dictionary->names));
-    TRY(place_new_stacks(dictionary));
-    dictionary->failed = false;
-    return NULL;
+    if (!location->line_count)
+        return true;
+    const struct function *function =
+        profile_function(symbols, location->lines[location->line_count - 1].function);
+    uint32_t name = function->name ?: function->system_name;
+    return !name || frame_is_unnamed(profile_string(symbols, name));
 }
 
-static uint32_t add_stack(struct dictionary *dictionary, struct location_copier *copier,
-                          uint32_t stack, size_t max_depth)
+uint32_t location_awaits_build_id(const struct pyro_profile *symbols, uint32_t id)
 {
-    size_t depth;
-    const uint32_t *locations = profile_stack(copier->from, stack, &depth);
-    uint32_t node = 0;
-    if (depth > max_depth) {
-        depth = max_depth;
-        node = trie_child(
-            &dictionary->stacks, node,
-            profile_add_named_location(copier->to, FRAME_TRUNCATED, strlen(FRAME_TRUNCATED)));
-    }
-    while (depth-- > 0 && node != TRIE_NONE)
-        node = trie_child(&dictionary->stacks, node, location_copy(copier, locations[depth]));
-    return node;
+    const struct location *location = profile_location(symbols, id);
+    uint32_t build_id = profile_mapping(symbols, location->mapping)->build_id;
+    return build_id && lacks_name(symbols, location) ? build_id : 0;
 }
 
-struct pyro_error *dictionary_add_stacks(struct dictionary *dictionary,
-                                         const struct pyro_profile *profile, const bool *wanted,
-                                         size_t max_depth, uint32_t *ids)
-{
-    AUTO(location_copier_deinit) struct location_copier copier = {0};
-    TRY(location_copier_init(&copier, profile, dictionary->symbols));
-    for (uint32_t stack = 0; stack < intern_count(&profile->stacks); stack++) {
-        if (wanted[stack] && !dictionary->failed) {
-            ids[stack] = add_stack(dictionary, &copier, stack, max_depth);
-            dictionary->failed = ids[stack] == TRIE_NONE;
-        }
-    }
-    return dictionary_index(dictionary);
-}
-
-static size_t intern_bytes(const struct intern *table)
+size_t intern_bytes(const struct intern *table)
 {
     size_t padding = 8 * table->keys.len;
     return table->key_bytes + padding + table->keys.cap * sizeof *table->keys.items +
@@ -95,11 +66,9 @@ static size_t intern_bytes(const struct intern *table)
 size_t dictionary_bytes(const struct dictionary *dictionary)
 {
     const struct pyro_profile *symbols = dictionary->symbols;
-    const struct frame_names *names = &dictionary->names;
     size_t fixed = 12 << 10; // the structs, and the first block of each table's arena
     return fixed + intern_bytes(&symbols->strings) + intern_bytes(&symbols->mappings) +
            intern_bytes(&symbols->functions) + intern_bytes(&symbols->locations) +
-           intern_bytes(&names->names) + names->of_locations.cap * sizeof(uint32_t) +
-           names->starts.cap * sizeof(size_t) + trie_bytes(&dictionary->stacks) +
-           trie_bytes(&dictionary->calls) + dictionary->call_of_stack.cap * sizeof(uint32_t);
+           trie_bytes(&dictionary->stacks) + dictionary->node_of_stack.cap * sizeof(uint32_t) +
+           recall_bytes(&dictionary->recent_locations) + recall_bytes(&dictionary->recent_stacks);
 }

@@ -1,34 +1,41 @@
-// The dictionaries that are in memory, under one budget.
+// The dictionaries that take uploads, under one budget.
 //
-// Each tenant's service has one open epoch, whose dictionary takes its uploads. An epoch closes
-// when the day ends, when it outgrows its cap, when it is evicted, and when the process stops. It
-// never opens again, so start-up loads nothing, and new uploads never depend on old files. Closed
-// epochs are loaded when a query needs them.
+// Each tenant's service has one open epoch for each name of profile. An epoch closes when it is
+// old, idle or large, when it is evicted, and when the process stops. It never opens again, so
+// start-up loads nothing, and new uploads never depend on old files. Compaction then makes blocks
+// of it.
 //
 // Threads: any.
 #pragma once
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include "base/map.h"
 #include "store/additions.h"
+#include "store/catalog/catalog.h"
 
 struct epoch {
-    uint64_t id;            // of its dictionary, in the catalog
-    char *tenant, *service; // NULL in one that was loaded
-    int64_t day;
+    uint64_t id; // of its bundle
+    struct bundle_key key;
+    struct arena text;
 
-    pthread_rwlock_t lock; // guards `dictionary`
+    pthread_rwlock_t lock; // guards these two
     struct dictionary dictionary;
-    struct dictionary_mark durable; // what segments hold already; the writer's alone
-    VEC(uint64_t) damaged_segments; // found when it was loaded
+    struct intern series; // their packed labels
+
+    // What segments hold already; the writer's alone.
+    struct dictionary_mark durable;
+    uint32_t durable_series;
 
     // The rest belongs to `epochs`.
     struct epochs *epochs;
     TAILQ_ENTRY(epoch) by_use;
-    size_t users, bytes;
-    int64_t written_ms;
+    size_t readers, writers;
+    size_t bytes, stored_bytes, parts;
+    int64_t opened_ms, written_ms;
     bool is_open;
 };
 
@@ -38,43 +45,45 @@ struct epoch_list {
 };
 
 struct epochs {
-    pthread_mutex_t lock;
     size_t budget_bytes, epoch_bytes;
-    uint64_t last_id;
-    int64_t now_ms; // of the latest upload
-    struct map by_id, open_by_service;
+    sem_t *has_ended;         // is posted when an epoch is ready for compaction
+    _Atomic uint64_t last_id; // of any bundle
+    atomic_size_t bytes;
+
+    pthread_mutex_t lock; // guards the rest
+    struct map by_id, open_by_key;
     struct epoch_list open, closed;
 };
 
-/** `last_id` is the highest that the catalog has. */
-void epochs_init(struct epochs *epochs, size_t budget_bytes, size_t epoch_bytes, uint64_t last_id);
+/** Completes one whose first four fields are set. */
+void epochs_init(struct epochs *epochs);
 
 /** Every epoch must have been released. A zeroed one may be passed. */
 void epochs_deinit(struct epochs *epochs);
 
-/** Gives the service's open epoch, starting one if need be. Pass it to epoch_put(). */
-struct pyro_error *epochs_acquire_open(struct epochs *epochs, const char *tenant,
-                                       const char *service, int64_t now_ms, struct epoch **out);
+/** Gives the open epoch to write to, starting one if need be. Pass it to epoch_end_writing(). */
+struct pyro_error *epochs_begin_writing(struct epochs *epochs, struct bundle_key key,
+                                        int64_t now_ms, struct epoch **out);
+void epoch_end_writing(struct epoch *epoch);
+DEFINE_RELEASE(epoch_writing_release, struct epoch, epoch_end_writing)
 
-/** Returns the epoch if it is in memory, or NULL. Pass it to epoch_put(). */
-struct epoch *epochs_acquire(struct epochs *epochs, uint64_t id);
+/** Records that an epoch has grown: to `bytes` in memory, and by the rest on disk. */
+void epoch_account(struct epoch *epoch, size_t bytes, size_t stored_bytes, size_t parts);
 
-/** Returns an empty epoch to load and pass to epochs_adopt(), or NULL when out of memory. */
-struct epoch *epoch_create(uint64_t id);
+/** Returns the epoch if it is in memory, or NULL. Pass it to epoch_end_reading(). */
+struct epoch *epochs_begin_reading(struct epochs *epochs, uint64_t id);
 
-/**
- * Takes a loaded epoch and returns it acquired, or its twin if another thread was first. NULL when
- * out of memory.
- */
-struct epoch *epochs_adopt(struct epochs *epochs, struct epoch *loaded);
+/** Accepts NULL. */
+void epoch_end_reading(struct epoch *epoch);
 
-/** Lets an epoch be evicted again, or frees one that was never adopted. Accepts NULL. */
-void epoch_put(struct epoch *epoch);
-DEFINE_RELEASE(epoch_release, struct epoch, epoch_put)
+/** Closes the epochs that were opened by one time, or last written by another. */
+void epochs_close_old(struct epochs *epochs, int64_t opened_by_ms, int64_t written_by_ms);
 
-/** dictionary_add_stacks() for an open epoch, with the locking and the accounting. */
-struct pyro_error *epoch_add_stacks(struct epoch *epoch, const struct pyro_profile *profile,
-                                    const bool *wanted, size_t max_depth, uint32_t *ids);
+/** Closes all epochs, and waits until their uploads are written. Returns the last id among them. */
+uint64_t epochs_end_all(struct epochs *epochs);
 
-/** Returns the memory that the dictionaries take. */
-size_t epochs_bytes(struct epochs *epochs);
+/** Whether nothing more can be added to an epoch. */
+bool epochs_has_ended(struct epochs *epochs, uint64_t id);
+
+/** Frees an epoch that has ended, unless a query has it. */
+void epochs_forget(struct epochs *epochs, uint64_t id);

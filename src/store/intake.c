@@ -6,13 +6,9 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "store/folder.h"
 #include "store/internal.h"
 #include "store/limits.h"
-
-enum {
-    MS_PER_MINUTE = 60000,
-    MS_PER_DAY = 24 * 60 * MS_PER_MINUTE
-};
 
 static struct sender sender_of(const struct intake *intake, const char *service)
 {
@@ -33,22 +29,31 @@ static struct pyro_error *check_new_batch(const struct intake *intake)
     if (!len || len > LIMIT_TENANT_BYTES || !utf8_valid(intake->tenant, len))
         return error_new(PYRO_ERROR_INVALID, "a tenant's name must be 1 to %d bytes of UTF-8",
                          LIMIT_TENANT_BYTES);
-    return writer_check_room(intake->store->writer);
+    const struct store *store = intake->store;
+    TRY(error_advise(folder_check_space(store->folder, store->options.min_free_percent),
+                     "free some, or lower --retention; try again later"));
+    return writer_check_room(store->writer);
 }
 
 // An old time may be history that is being imported. One in the future can only be wrong.
-static struct pyro_error *check_time(int64_t time_ns, int64_t now_ms, struct remarks *remarks)
+static struct pyro_error *check_time(int64_t time_ns, int64_t now_ms, int64_t retention_ms,
+                                     struct remarks *remarks)
 {
     if (time_ns < 0)
         return error_new(PYRO_ERROR_INVALID,
                          "the profile's time is before 1970; check the client's clock");
     int64_t ahead_ms = time_ns ? time_ns / NS_PER_MS - now_ms : 0;
-    if (ahead_ms > (int64_t)LIMIT_FUTURE_MINUTES * MS_PER_MINUTE)
+    if (ahead_ms > LIMIT_FUTURE_MINUTES * MS_PER_MINUTE)
         return error_new(PYRO_ERROR_INVALID,
                          "the profile's time is %" PRId64 " minutes in the future, and the limit "
                          "is %d; check the client's clock",
                          ahead_ms / MS_PER_MINUTE, LIMIT_FUTURE_MINUTES);
-    if (ahead_ms < -MS_PER_DAY)
+    if (retention_ms && ahead_ms < -retention_ms)
+        remark(remarks, STORE_OLD_TIME,
+               "its time is %" PRId64 " hours ago, which is past --retention, so it is kept for "
+               "only %" PRId64 " minutes; unless this is an import, check the client's clock",
+               -ahead_ms / MS_PER_HOUR, retention_ms / RETENTION_PER_GRACE / MS_PER_MINUTE);
+    else if (ahead_ms < -MS_PER_DAY)
         remark(remarks, STORE_OLD_TIME,
                "its time is %" PRId64 " days ago; unless this is an import, check the client's "
                "clock",
@@ -99,7 +104,8 @@ struct pyro_error *intake_add(struct intake *intake, const struct store_upload *
         .sender = sender_of(intake, series_labels_get(upload->labels, LABEL_SERVICE)),
     };
     TRY(refuse(intake, &split.sender, STORE_REFUSED_CLOCK,
-               check_time(upload->time_ns, split.sender.now_ms, &split.remarks)));
+               check_time(upload->time_ns, split.sender.now_ms, store->options.retention_ms,
+                          &split.remarks)));
     struct pyro_error *error = add_to_batch(intake, upload, &split);
     if (error)
         return refuse(intake, &split.sender, event_of(error), error);

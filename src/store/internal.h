@@ -1,7 +1,9 @@
 // The parts of a store, for the files of this folder.
 #pragma once
 
-#include "store/page_cache.h"
+#include "store/cache.h"
+#include "store/compact/keeper.h"
+#include "store/garbage.h"
 #include "store/writer.h"
 
 struct store {
@@ -11,12 +13,17 @@ struct store {
     struct blobs *blobs;
     struct epochs epochs;
     struct writer *writer;
+    struct keeper keeper;
+    struct garbage garbage;
+    struct cache cache;
 
     pthread_mutex_t shelf_lock; // held by whoever changes documents
-    struct page_cache name_pages;
     struct active_series active;
     struct reports reports;
 
     pthread_mutex_t damage_lock;
-    struct map logged_damage; // by segment
+    struct map damaged_files;
 };
+
+/** If a full disk may have caused *error, frees the reserve and the error, and returns true. */
+bool store_may_retry_with_reserve(struct store *store, struct pyro_error **error);

@@ -1,73 +1,103 @@
 #include "store/journal.h"
 
 #include "store/limits.h"
-#include "store/segment.h"
+#include "store/part_index.h"
 
-/** A dictionary that the segment uses, and how much of it is stored once the segment is. */
-struct epoch_use {
+enum {
+    ADDITIONS_LEVEL = 1,    // of zstd; uploads wait for it
+    LEAST_COMPRESSED = 4096 // a segment is soon compacted, and takes a page of the disk anyway
+};
+
+/** What the segment holds of one epoch. */
+struct part {
     struct epoch *epoch;
-    struct dictionary_mark mark;
+    struct dictionary_mark mark; // how much of it is stored once the segment is
+    uint32_t series_count;
+    struct buf index, vectors;
+    struct stored_profile last_row;
+    struct catalog_bundle bundle;
+    struct catalog_part stored;
 };
 
 /** A segment and its rows, in the making. */
 struct draft {
-    struct segment segment;
+    struct file_draft segment;
     struct catalog_commit commit;
-    VEC(struct epoch_use) uses;
-    struct map used_epochs;
+    VEC(struct part) parts;
+    struct map part_of_epoch;   // an index, plus 1
     struct intern earlier_keys; // of the batches before the current one
 };
 
 static void draft_deinit(struct draft *draft)
 {
-    segment_deinit(&draft->segment);
-    vec_deinit(&draft->commit.additions);
-    vec_deinit(&draft->commit.profiles);
+    file_draft_deinit(&draft->segment);
+    vec_deinit(&draft->commit.epochs);
     vec_deinit(&draft->commit.uploads);
-    vec_deinit(&draft->uses);
-    map_deinit(&draft->used_epochs);
+    vec_each (part, &draft->parts) {
+        buf_deinit(&part->index);
+        buf_deinit(&part->vectors);
+    }
+    vec_deinit(&draft->parts);
+    map_deinit(&draft->part_of_epoch);
     intern_deinit(&draft->earlier_keys);
 }
 
-// Adds all that the dictionary has gained, which covers every batch that is encoded by now.
-static struct pyro_error *add_epoch(struct draft *draft, struct epoch *epoch)
+// Adds all that the epoch has gained, which covers every batch that is encoded by now.
+static void begin_part(struct draft *draft, struct epoch *epoch, struct part *part)
 {
-    if (map_find(&draft->used_epochs, epoch->id))
-        return NULL;
-    AUTO(buf_deinit) struct buf encoded = {0};
+    *part = (struct part){
+        epoch, .bundle = {epoch->id, epoch->key, INT64_MAX, INT64_MIN, draft->commit.now_ms}};
+    AUTO(buf_deinit) struct buf additions = {0};
     pthread_rwlock_rdlock(&epoch->lock);
-    struct epoch_use use = {epoch, dictionary_mark(&epoch->dictionary)};
-    additions_encode(&epoch->dictionary, epoch->durable, &encoded);
+    part->mark = dictionary_mark(&epoch->dictionary);
+    part->series_count = intern_count(&epoch->series);
+    additions_encode(&epoch->dictionary, epoch->durable, &additions);
+    part_index_begin(&epoch->series, epoch->durable_series, &part->index);
     pthread_rwlock_unlock(&epoch->lock);
-    TRY(buf_error(&encoded));
-
-    struct catalog_addition addition = {epoch->id, epoch->tenant, epoch->service, epoch->day};
-    if (encoded.len) {
-        AUTO(buf_deinit) struct buf payload = {0};
-        TRY(additions_compress(&encoded, &payload));
-        addition.place = segment_add(&draft->segment, RECORD_ADDITIONS, payload.data, payload.len);
-    }
-    return map_put(&draft->used_epochs, epoch->id) && vec_push(&draft->uses, use) &&
-                   vec_push(&draft->commit.additions, addition)
-               ? NULL
-               : error_no_memory();
+    if (additions.len || additions.failed)
+        part->stored.additions = record_add(&draft->segment, RECORD_ADDITIONS, &additions,
+                                            additions.len < LEAST_COMPRESSED ? 0 : ADDITIONS_LEVEL);
 }
 
 static struct pyro_error *add_upload(struct draft *draft, const struct batch *batch,
                                      const struct batch_upload *upload)
 {
-    TRY(add_epoch(draft, upload->epoch));
+    struct map_entry *known = map_put(&draft->part_of_epoch, upload->epoch->id);
+    if (!known || !vec_reserve(&draft->parts, 1))
+        return error_no_memory();
+    if (!known->number) {
+        begin_part(draft, upload->epoch, &draft->parts.items[draft->parts.len]);
+        known->number = ++draft->parts.len;
+    }
+    struct part *part = &draft->parts.items[known->number - 1];
     for (size_t i = 0; i < upload->profile_count; i++) {
         const struct batch_profile *profile = &batch->profiles.items[upload->first_profile + i];
-        struct catalog_new_profile row = profile->row;
-        row.profile.place =
-            segment_add(&draft->segment, RECORD_VECTOR, batch->vectors.data + profile->vector_at,
-                        profile->vector_len);
-        if (!vec_push(&draft->commit.profiles, row))
-            return error_no_memory();
+        struct stored_profile row = profile->row;
+        row.at = row.scale ? part->last_row.at : part->vectors.len;
+        if (!row.scale)
+            buf_append(&part->vectors, batch->vectors.data + profile->row.at, row.len);
+        part_index_add(&part->index, profile->series, &part->last_row, &row);
+        part->bundle.first_ms = MIN(part->bundle.first_ms, row.time_ms);
+        part->bundle.last_ms = MAX(part->bundle.last_ms, row.time_ms);
     }
     return !upload->has_key || vec_push(&draft->commit.uploads, upload->key) ? NULL
                                                                              : error_no_memory();
+}
+
+static struct pyro_error *finish_part(const struct journal *journal, struct draft *draft,
+                                      struct part *part)
+{
+    part->stored.vectors = record_add(&draft->segment, RECORD_VECTORS, &part->vectors, 0);
+    part->stored.index = part->index.data;
+    part->stored.index_len = part->index.len;
+    part->bundle.parts = &part->stored;
+    part->bundle.part_count = 1;
+    // Whoever imports what is past the retention wants a look at it.
+    int64_t now_ms = draft->commit.now_ms;
+    if (journal->retention_ms && part->bundle.first_ms < now_ms - journal->retention_ms)
+        part->bundle.kept_until_ms = now_ms + journal->retention_ms / RETENTION_PER_GRACE;
+    return vec_push(&draft->commit.epochs, part->bundle) ? buf_error(&part->index)
+                                                         : error_no_memory();
 }
 
 static struct pyro_error *check_retry(struct catalog *catalog, const struct draft *draft,
@@ -76,7 +106,8 @@ static struct pyro_error *check_retry(struct catalog *catalog, const struct draf
     *is_retry = intern_find(&draft->earlier_keys, key, sizeof *key) != INTERN_NONE;
     if (*is_retry)
         return NULL;
-    return catalog->ops->has_upload(catalog, key, draft->commit.forget_before_ms, is_retry);
+    int64_t since_ms = draft->commit.now_ms - RETRY_MINUTES * MS_PER_MINUTE;
+    return catalog->ops->has_upload(catalog, key, since_ms, is_retry);
 }
 
 static struct pyro_error *add_batch(struct catalog *catalog, struct draft *draft,
@@ -99,16 +130,21 @@ static struct pyro_error *add_batch(struct catalog *catalog, struct draft *draft
 
 static struct pyro_error *store_draft(struct journal *journal, struct draft *draft)
 {
+    vec_each (part, &draft->parts)
+        TRY(finish_part(journal, draft, part));
     const struct buf *bytes = &draft->segment.bytes;
     TRY(buf_error(bytes));
     draft->commit.size = bytes->len;
     journal->next_segment = 0;
-    TRY(journal->blobs->ops->put(journal->blobs, segment_key(draft->segment.id).text, bytes->data,
-                                 bytes->len));
+    TRY(blob_put(journal->blobs, file_key(draft->segment.file).text, bytes->data, bytes->len));
     TRY(journal->catalog->ops->commit(journal->catalog, &draft->commit));
-    journal->next_segment = draft->segment.id + 1;
-    vec_each (use, &draft->uses)
-        use->epoch->durable = use->mark;
+    journal->next_segment = draft->segment.file + 1;
+    vec_each (part, &draft->parts) {
+        part->epoch->durable = part->mark;
+        part->epoch->durable_series = part->series_count;
+        // A row takes several times as much in memory.
+        epoch_account(part->epoch, 0, part->vectors.len + 4 * part->index.len, 1);
+    }
     return NULL;
 }
 
@@ -117,7 +153,9 @@ struct pyro_error *journal_recover(struct journal *journal)
     struct catalog_ids last;
     TRY(journal->catalog->ops->settle(journal->catalog));
     TRY(journal->catalog->ops->last_ids(journal->catalog, &last));
-    TRY(journal->blobs->ops->remove(journal->blobs, segment_key(last.segment + 1).text));
+    // If it stays, the next segment replaces it.
+    pyro_error_destroy(
+        journal->blobs->ops->remove(journal->blobs, file_key(last.segment + 1).text));
     journal->next_segment = last.segment + 1;
     return NULL;
 }
@@ -127,16 +165,11 @@ struct pyro_error *journal_write(struct journal *journal, const struct batch_que
 {
     if (!journal->next_segment)
         TRY(journal_recover(journal));
-    AUTO(draft_deinit)
-    struct draft draft = {
-        .commit = {.segment = journal->next_segment,
-                   .now_ms = now_ms,
-                   .forget_before_ms = now_ms - RETRY_MINUTES * 60000},
-    };
-    segment_init(&draft.segment, journal->next_segment);
+    AUTO(draft_deinit) struct draft draft = {.commit = {journal->next_segment, .now_ms = now_ms}};
+    file_draft_init(&draft.segment, journal->next_segment);
     for (struct batch *batch = STAILQ_FIRST(batches); batch; batch = STAILQ_NEXT(batch, queue))
         TRY(add_batch(journal->catalog, &draft, batch));
-    struct pyro_error *err = draft.commit.profiles.len ? store_draft(journal, &draft) : NULL;
+    struct pyro_error *err = draft.parts.len ? store_draft(journal, &draft) : NULL;
 
     // Before the failure is reported, try to make sure that a crash cannot bring the segment back.
     if (!journal->next_segment)

@@ -12,6 +12,7 @@
 struct journal {
     struct catalog *catalog;
     struct blobs *blobs;
+    int64_t retention_ms;
     uint64_t next_segment; // 0 until journal_recover() has succeeded, and again after a failure
 };
 

@@ -17,3 +17,9 @@ void labels_pack(struct series_labels labels, struct buf *out);
 
 /** Replaces the content of `out` with labels that point into `packed`. */
 struct pyro_error *labels_unpack(const void *packed, size_t len, label_list *out);
+
+/** Returns the __name__ in a type's ID, for the caller to free. NULL when out of memory. */
+char *name_of_type(const char *id);
+
+/** Whether a type counts what exists at one moment. */
+bool type_is_in_use(const char *id);

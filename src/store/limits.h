@@ -1,6 +1,12 @@
 // What the store accepts. docs/uploading.md lists these for users.
 #pragma once
 
+#include <stdint.h>
+
+#define MS_PER_MINUTE INT64_C(60000)
+#define MS_PER_HOUR (60 * MS_PER_MINUTE)
+#define MS_PER_DAY (24 * MS_PER_HOUR)
+
 enum {
     // Defaults for struct store_options.
     LIMIT_LABELS = 64,        // per series, besides those that the store adds
@@ -24,6 +30,7 @@ enum {
     LIMIT_LABEL_VALUE_BYTES = 2048,
     LIMIT_STRING_BYTES = 65535,
 
+    RETENTION_PER_GRACE = 30, // what comes already expired is kept for this part of the retention
     RETRY_MINUTES = 15,
     ACTIVE_MINUTES = 30 // how long a series counts as active after its last upload
 };

@@ -103,10 +103,8 @@ static uint32_t copy_function(struct location_copier *copier, uint32_t id)
     return copier->functions[id];
 }
 
-uint32_t location_copy(struct location_copier *copier, uint32_t id)
+uint32_t location_copy_anew(struct location_copier *copier, uint32_t id)
 {
-    if (copier->locations[id])
-        return copier->locations[id];
     const struct location *location = profile_location(copier->from, id);
     if (!vec_reserve(&copier->lines, location->line_count)) {
         copier->to->failed = true;

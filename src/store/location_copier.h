@@ -21,8 +21,13 @@ struct pyro_error *location_copier_init(struct location_copier *copier,
                                         const struct pyro_profile *from, struct pyro_profile *to);
 void location_copier_deinit(struct location_copier *copier);
 
+uint32_t location_copy_anew(struct location_copier *copier, uint32_t location);
+
 /** Returns the location's id in `to`. Running out of memory shows in profile_error(to). */
-uint32_t location_copy(struct location_copier *copier, uint32_t location);
+static inline uint32_t location_copy(struct location_copier *copier, uint32_t location)
+{
+    return copier->locations[location] ?: location_copy_anew(copier, location);
+}
 
 /** Returns the one mapping of a file: it spans all addresses, which are offsets in the file. */
 static inline struct mapping mapping_of_file(uint32_t file, uint32_t build_id)

@@ -1,193 +1,255 @@
 #include "store/read.h"
 
+#include "base/sorted.h"
 #include "store/internal.h"
-#include "store/segment.h"
+#include "store/packed_tree.h"
 
 enum {
     LARGEST_GAP = 1 << 26 // more entries than a dictionary ever has
 };
 
-struct pyro_error *store_scan(struct store *store, const struct catalog_scan *scan)
+struct cached_calls {
+    struct cached cached;
+    struct call_table table;
+};
+
+static struct blobs *blobs_of(const struct store_reader *reader)
 {
-    return store->catalog->ops->scan(store->catalog, scan);
+    return reader->view->store->blobs;
 }
 
-struct pyro_error *store_times(struct store *store, const char *tenant, struct catalog_times *out)
-{
-    return store->catalog->ops->times(store->catalog, tenant, out);
-}
-
-static bool is_first_time(struct map *seen, uint64_t segment)
-{
-    struct map_entry *entry = map_put(seen, segment);
-    return !entry || !entry->number++;
-}
-
-static void warn_of_damage(struct store_reader *reader, uint64_t segment)
-{
-    if (reader->warnings && is_first_time(&reader->warned, segment))
-        buf_printf(reader->warnings, "%s is damaged; what it held is shown as " FRAME_DAMAGED "\n",
-                   segment_key(segment).text);
-}
-
-// If `err` is damage to the segment, logs it and sets *is_damaged. Returns any other error.
-static struct pyro_error *absorb_damage(struct store *store, uint64_t segment,
-                                        struct pyro_error *err, bool *is_damaged)
-{
-    *is_damaged = err && pyro_error_code(err) == PYRO_ERROR_CORRUPT;
-    if (!*is_damaged)
-        return err;
-    pthread_mutex_lock(&store->damage_lock);
-    bool is_news = is_first_time(&store->logged_damage, segment);
-    pthread_mutex_unlock(&store->damage_lock);
-    if (is_news)
-        log_error(store->options.log, "%s/%s is damaged: %s; the rest is still served",
-                  store->options.path, segment_key(segment).text, pyro_error_message(err));
-    pyro_error_destroy(err);
-    return NULL;
-}
-
-// The payload is valid until the next record is read.
-static struct pyro_error *read_record(struct store_reader *reader, struct place place,
-                                      enum record_kind kind, struct reader *payload)
-{
-    struct blobs *blobs = reader->store->blobs;
-    uint8_t *room = buf_reserve(&reader->record, place.len);
-    if (!room)
-        return error_no_memory();
-    TRY(blobs->ops->read(blobs, segment_key(place.segment).text, place.offset, room, place.len));
-    return record_open(room, place, kind, payload);
-}
-
-static struct pyro_error *load_record(struct store_reader *reader, struct dictionary_loader *loader,
-                                      struct place place)
-{
-    struct reader payload = {0};
-    TRY(read_record(reader, place, RECORD_ADDITIONS, &payload));
-    return dictionary_loader_apply(loader, payload);
-}
-
-static struct pyro_error *load_epoch(struct store_reader *reader, struct epoch *epoch)
-{
-    struct store *store = reader->store;
-    AUTO(vec_deinit) place_list places = {0};
-    TRY(store->catalog->ops->additions(store->catalog, epoch->id, &places));
-    AUTO(dictionary_loader_deinit) struct dictionary_loader loader = {0};
-    TRY(dictionary_loader_init(&loader, &epoch->dictionary));
-    vec_each (place, &places) {
-        bool is_damaged;
-        TRY(absorb_damage(store, place->segment, load_record(reader, &loader, *place),
-                          &is_damaged));
-        if (!is_damaged)
-            continue;
-        loader.gap_allowed = LARGEST_GAP;
-        if (!vec_push(&epoch->damaged_segments, place->segment))
-            return error_no_memory();
-    }
-    return NULL;
-}
-
-static void close_dictionary(struct store_reader *reader)
+void store_reader_drop_lines(struct store_reader *reader)
 {
     reader->dictionary = NULL;
+    dictionary_deinit(&reader->loaded);
     snapshot_deinit(&reader->snapshot);
-    epoch_put(TAKE(reader->epoch));
+    epoch_end_reading(TAKE(reader->epoch));
 }
 
 void store_reader_deinit(struct store_reader *reader)
 {
-    close_dictionary(reader);
-    buf_deinit(&reader->record);
-    map_deinit(&reader->warned);
+    store_reader_drop_lines(reader);
+    cached_unref(reader->calls);
+    record_buffer_deinit(&reader->buffer);
+    arena_deinit(&reader->kept_bytes);
+    *reader = (struct store_reader){reader->view, reader->keeps_pages};
 }
 
-static struct pyro_error *acquire_epoch(struct store_reader *reader, uint64_t id)
+static struct pyro_error *apply_additions(struct store_reader *reader, struct place place,
+                                          struct dictionary_loader *loader)
 {
-    struct epochs *epochs = &reader->store->epochs;
-    reader->epoch = epochs_acquire(epochs, id);
-    if (!reader->epoch && (reader->epoch = epoch_create(id))) {
-        TRY(load_epoch(reader, reader->epoch));
-        reader->epoch = epochs_adopt(epochs, reader->epoch);
+    struct reader payload = {0};
+    TRY(record_read(blobs_of(reader), place, RECORD_ADDITIONS, &reader->buffer, &payload));
+    return dictionary_loader_apply(loader, payload);
+}
+
+static struct pyro_error *load_epoch(struct store_reader *reader)
+{
+    AUTO(dictionary_loader_deinit) struct dictionary_loader loader = {0};
+    TRY(dictionary_init(&reader->loaded));
+    TRY(dictionary_loader_init(&loader, &reader->loaded));
+    const struct catalog_bundle *row = &reader->bundle->row;
+    for (size_t i = 0; i < row->part_count; i++) {
+        struct place place = row->parts[i].additions;
+        bool is_damaged = false;
+        if (place.len)
+            TRY(store_view_absorb(reader->view, place.file, apply_additions(reader, place, &loader),
+                                  &is_damaged));
+        if (is_damaged)
+            loader.gap_allowed = LARGEST_GAP;
     }
-    return reader->epoch ? NULL : error_no_memory();
+    reader->dictionary = &reader->loaded;
+    return NULL;
 }
 
-struct pyro_error *store_reader_open(struct store_reader *reader, uint64_t dictionary)
+static struct pyro_error *open_epoch(struct store_reader *reader)
 {
-    if (reader->dictionary && reader->epoch->id == dictionary)
+    reader->epoch = epochs_begin_reading(&reader->view->store->epochs, reader->bundle->row.id);
+    if (!reader->epoch)
+        return load_epoch(reader);
+    pthread_rwlock_rdlock(&reader->epoch->lock);
+    struct pyro_error *error = snapshot_take(&reader->snapshot, &reader->epoch->dictionary);
+    pthread_rwlock_unlock(&reader->epoch->lock);
+    reader->dictionary = &reader->snapshot.dictionary;
+    return error;
+}
+
+struct pyro_error *store_reader_open(struct store_reader *reader, uint32_t number)
+{
+    const struct bundle *bundle = &reader->view->bundles.items[number];
+    if (reader->bundle == bundle && reader->stack_count)
         return NULL;
-    close_dictionary(reader);
-    TRY(acquire_epoch(reader, dictionary));
-    struct epoch *epoch = reader->epoch;
-    vec_each (segment, &epoch->damaged_segments)
-        warn_of_damage(reader, *segment);
-    if (!epoch->tenant) { // it was loaded, so nothing is ever added to it
-        reader->dictionary = &epoch->dictionary;
+    store_reader_deinit(reader);
+    reader->bundle = bundle;
+    if (bundle->index) {
+        reader->stack_count = bundle->index->stack_count;
         return NULL;
     }
-    pthread_rwlock_rdlock(&epoch->lock);
-    struct pyro_error *err = snapshot_take(&reader->snapshot, &epoch->dictionary);
-    pthread_rwlock_unlock(&epoch->lock);
-    reader->dictionary = err ? NULL : &reader->snapshot.dictionary;
-    return err;
+    if (reader->keeps_pages &&
+        !(reader->kept = arena_array(&reader->kept_bytes, struct reader, bundle->pages.len)))
+        return error_no_memory();
+    TRY(open_epoch(reader));
+    reader->stack_count = dictionary_stack_count(reader->dictionary);
+    return NULL;
 }
 
-// As absorb_damage(), for an error from reading a profile.
-static struct pyro_error *absorb_lost_profile(struct store_reader *reader,
-                                              const struct catalog_profile *profile,
-                                              struct pyro_error *err, bool *is_lost)
+static struct pyro_error *turn_to(struct store_reader *reader, const struct page *page,
+                                  struct reader *kept)
 {
-    TRY(absorb_damage(reader->store, profile->place.segment, err, is_lost));
-    if (*is_lost)
-        warn_of_damage(reader, profile->place.segment);
+    reader->page = NULL;
+    if (kept && kept->data) {
+        reader->payload = *kept;
+    } else {
+        reader->payload = reader_of(NULL, 0);
+        struct pyro_error *error = record_read(blobs_of(reader), page->place, RECORD_VECTORS,
+                                               &reader->buffer, &reader->payload);
+        TRY(store_view_absorb(reader->view, page->place.file, error, &reader->payload.failed));
+    }
+    if (kept && !kept->data) {
+        *kept = reader->payload;
+        if (!(kept->data = (void *)arena_copy(&reader->kept_bytes, kept->data, kept->len)))
+            return error_no_memory();
+    }
+    reader->page = page;
+    return NULL;
+}
+
+struct pyro_error *store_reader_vector(struct store_reader *reader,
+                                       const struct stored_profile *profile, struct reader *out)
+{
+    const struct bundle *bundle = reader->bundle;
+    const page_list *pages = bundle->index ? &bundle->index->pages : &bundle->pages;
+    size_t before = count_starting_by(pages, profile->at);
+    *out = (struct reader){.failed = true};
+    if (!before)
+        return NULL;
+    const struct page *page = &pages->items[before - 1];
+    if (reader->page != page)
+        TRY(turn_to(reader, page, reader->kept ? &reader->kept[before - 1] : NULL));
+    struct reader payload = reader->payload;
+    reader_seek(&payload, profile->at - page->start);
+    *out = read_sub(&payload, profile->len);
     return NULL;
 }
 
 struct pyro_error *store_reader_add(struct store_reader *reader,
-                                    const struct catalog_profile *profile, int64_t *sums)
+                                    const struct stored_profile *profile, int64_t weight,
+                                    int64_t *sums)
 {
-    int64_t *damaged = &sums[DICTIONARY_DAMAGED];
-    struct reader payload = {0};
-    struct pyro_error *err = read_record(reader, profile->place, RECORD_VECTOR, &payload);
-    if (!err)
-        err = vector_add(payload, sums, dictionary_stack_count(reader->dictionary), damaged);
-    bool is_lost;
-    TRY(absorb_lost_profile(reader, profile, err, &is_lost));
-    if (is_lost)
-        *damaged = add_saturating(*damaged, profile->total);
+    struct reader packed;
+    TRY(store_reader_vector(reader, profile, &packed));
+    if (!packed.failed)
+        return vector_add(packed, times_saturating(weight, profile->scale ?: 1), sums,
+                          reader->stack_count);
+    int64_t lost = times_saturating(weight, (uint64_t)profile->total);
+    sums[DICTIONARY_DAMAGED] = add_saturating(sums[DICTIONARY_DAMAGED], lost);
     return NULL;
 }
 
-static struct pyro_error *read_entries(struct store_reader *reader,
-                                       const struct catalog_profile *profile, bool of_spans,
-                                       vector_entries *out)
+struct pyro_error *store_reader_pairs(struct store_reader *reader,
+                                      const struct stored_profile *profile, struct vector *out)
 {
-    out->len = 0;
-    struct reader payload = {0};
-    struct pyro_error *err = read_record(reader, profile->place, RECORD_VECTOR, &payload);
-    if (!err)
-        err = of_spans ? vector_spans(payload, out) : vector_values(payload, out);
-    bool is_lost;
-    TRY(absorb_lost_profile(reader, profile, err, &is_lost));
-    if (is_lost) {
-        out->len = 0;
-        struct vector_entry all = {.stack = DICTIONARY_DAMAGED, .value = profile->total};
-        return of_spans || vec_push(out, all) ? NULL : error_no_memory();
-    }
-    vec_each (entry, out)
-        if (entry->stack >= dictionary_stack_count(reader->dictionary))
-            entry->stack = DICTIONARY_DAMAGED;
-    return NULL;
-}
-
-struct pyro_error *store_reader_values(struct store_reader *reader,
-                                       const struct catalog_profile *profile, vector_entries *out)
-{
-    return read_entries(reader, profile, false, out);
+    struct reader packed;
+    TRY(store_reader_vector(reader, profile, &packed));
+    if (!packed.failed)
+        return vector_read_pairs(packed, profile->scale ?: 1, reader->stack_count, out);
+    struct vector_pair all = {DICTIONARY_DAMAGED, profile->total};
+    return !all.value || vec_push(&out->pairs, all) ? NULL : error_no_memory();
 }
 
 struct pyro_error *store_reader_spans(struct store_reader *reader,
-                                      const struct catalog_profile *profile, vector_entries *out)
+                                      const struct stored_profile *profile, struct vector *out)
 {
-    return read_entries(reader, profile, true, out);
+    struct reader packed;
+    TRY(store_reader_vector(reader, profile, &packed));
+    return packed.failed ? NULL
+                         : vector_read_spans(packed, profile->scale ?: 1, reader->stack_count, out);
+}
+
+static struct pyro_error *check_stack_count(const struct store_reader *reader, size_t count)
+{
+    return count == reader->stack_count
+               ? NULL
+               : error_new(PYRO_ERROR_CORRUPT, "its records disagree about its stacks");
+}
+
+static struct pyro_error *decode_lines(struct store_reader *reader)
+{
+    AUTO(record_buffer_deinit) struct record_buffer buffer = {0};
+    struct reader payload = {0};
+    TRY(record_read(blobs_of(reader), reader->bundle->index->lines, RECORD_LINES, &buffer,
+                    &payload));
+    TRY(dictionary_decode(&reader->loaded, payload));
+    return check_stack_count(reader, reader->loaded.node_of_stack.len);
+}
+
+static struct pyro_error *call_all_damaged(struct dictionary *dictionary, size_t stack_count)
+{
+    dictionary_deinit(dictionary);
+    TRY(dictionary_init(dictionary));
+    while (dictionary->node_of_stack.len < stack_count)
+        if (!vec_push(&dictionary->node_of_stack, DICTIONARY_DAMAGED))
+            return error_no_memory();
+    return NULL;
+}
+
+struct pyro_error *store_reader_lines(struct store_reader *reader, const struct dictionary **out)
+{
+    if (!reader->dictionary) {
+        bool is_damaged;
+        TRY(store_view_absorb(reader->view, FILE_OF_BLOCK(reader->bundle->row.id),
+                              decode_lines(reader), &is_damaged));
+        if (is_damaged)
+            TRY(call_all_damaged(&reader->loaded, reader->stack_count));
+        reader->dictionary = &reader->loaded;
+    }
+    *out = reader->dictionary;
+    return NULL;
+}
+
+static void calls_deinit(struct cached *item)
+{
+    call_table_deinit(&((struct cached_calls *)item)->table);
+}
+
+static struct pyro_error *decode_calls(struct store_reader *reader)
+{
+    AUTO(record_buffer_deinit) struct record_buffer buffer = {0};
+    AUTO(cached_release) struct cached_calls *calls = cached_create(sizeof *calls, calls_deinit);
+    if (!calls)
+        return error_no_memory();
+    struct reader payload = {0};
+    TRY(record_read(blobs_of(reader), reader->bundle->index->calls, RECORD_CALLS, &buffer,
+                    &payload));
+    TRY(call_table_decode(&calls->table, payload));
+    TRY(check_stack_count(reader, calls->table.stack_count));
+    cache_put(&reader->view->store->cache, CACHED_CALLS(reader->bundle->row.id), calls,
+              arena_size(&calls->table.arena));
+    reader->calls = TAKE(calls);
+    return NULL;
+}
+
+struct pyro_error *store_reader_calls(struct store_reader *reader, const struct call_table **out)
+{
+    uint64_t id = reader->bundle->row.id;
+    if (reader->bundle->index && !reader->calls &&
+        !(reader->calls = cache_get(&reader->view->store->cache, CACHED_CALLS(id))))
+        TRY(store_view_absorb(reader->view, FILE_OF_BLOCK(id), decode_calls(reader), &(bool){0}));
+    *out = reader->calls ? &reader->calls->table : NULL;
+    return NULL;
+}
+
+struct pyro_error *store_reader_summary(struct store_reader *reader,
+                                        const struct stored_profile *whole, struct buf *out)
+{
+    struct place place = reader->bundle->index->types.items[whole->source].summary;
+    AUTO(record_buffer_deinit) struct record_buffer buffer = {0};
+    struct reader payload = {0};
+    bool is_damaged;
+    TRY(store_view_absorb(reader->view, place.file,
+                          record_read(blobs_of(reader), place, RECORD_SUMMARY, &buffer, &payload),
+                          &is_damaged));
+    if (!is_damaged)
+        packed_tree_scale(payload, whole->scale ?: 1, out);
+    return buf_error(out);
 }

@@ -11,13 +11,9 @@
 
 static const struct shelf_key LOOSE_BLOBS = {"", "loose blob"};
 
-struct blob_key {
-    char text[32];
-};
-
-static struct blob_key key_of(uint64_t blob)
+struct file_key attachment_key(uint64_t blob)
 {
-    struct blob_key key;
+    struct file_key key;
     snprintf(key.text, sizeof key.text, "attachments/%016" PRIx64, blob);
     return key;
 }
@@ -55,7 +51,7 @@ struct pyro_error *shelf_read_blob(const struct shelf *shelf, const struct docum
                                    uint64_t offset, void *out, size_t len)
 {
     struct blobs *blobs = shelf->store->blobs;
-    struct blob_key key = key_of(document->blob);
+    struct file_key key = attachment_key(document->blob);
     return error_wrap(blobs->ops->read(blobs, key.text, offset, out, len), "%s", key.text);
 }
 
@@ -66,9 +62,9 @@ static struct pyro_error *commit(struct store *store, const struct document_chan
 }
 
 // `key` must outlive the change.
-static struct document_change mark_loose(uint64_t blob, struct blob_key *key, bool is_loose)
+static struct document_change mark_loose(uint64_t blob, struct file_key *key, bool is_loose)
 {
-    *key = key_of(blob);
+    *key = attachment_key(blob);
     return (struct document_change){LOOSE_BLOBS, {key->text, .blob = blob}, !is_loose};
 }
 
@@ -78,7 +74,7 @@ static struct pyro_error *remove_loose_blobs(struct store *store)
     AUTO(vec_deinit) document_list loose = {0};
     TRY(shelf_list(&shelf, &loose));
     vec_each (document, &loose) {
-        struct blob_key key;
+        struct file_key key;
         struct document_change change = mark_loose(document->blob, &key, false);
         TRY(store->blobs->ops->remove(store->blobs, key.text));
         TRY(commit(store, &change, 1));
@@ -89,8 +85,9 @@ static struct pyro_error *remove_loose_blobs(struct store *store)
 // What fails here is tried again after the next change.
 void shelves_sweep(struct store *store)
 {
-    log_failure(store->options.log, LOG_LEVEL_WARN,
-                error_wrap(remove_loose_blobs(store), "removing unused attachments"));
+    struct pyro_error *error = remove_loose_blobs(store);
+    log_failure(store->options.log, blobs_were_pinned(error) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
+                error_wrap(error, "removing unused attachments"));
 }
 
 // Ids are never used again, so what was read from a blob can be cached under its id.
@@ -100,11 +97,11 @@ static struct pyro_error *write_blob(struct store *store, const void *data, size
     if (getrandom(out, sizeof *out, 0) != sizeof *out)
         return error_errno(errno, "getrandom");
     *out |= 1;
-    struct blob_key key;
+    struct file_key key;
     struct document_change change = mark_loose(*out, &key, true);
     TRY(commit(store, &change, 1));
     AUTO(error_release)
-    struct pyro_error *error = store->blobs->ops->put(store->blobs, key.text, data, len);
+    struct pyro_error *error = blob_put(store->blobs, key.text, data, len);
     if (!error)
         return NULL;
     shelves_sweep(store);
@@ -117,7 +114,7 @@ static struct pyro_error *replace(struct shelf *shelf, struct document document,
     TRY(shelf_find(shelf, document.name, &former));
     if (is_removal && !former.name)
         return NULL;
-    struct blob_key keys[2];
+    struct file_key keys[2];
     struct document_change changes[3] = {{shelf->key, document, is_removal}};
     size_t count = 1;
     if (document.blob)

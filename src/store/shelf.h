@@ -42,3 +42,6 @@ struct pyro_error *shelf_read_blob(const struct shelf *shelf, const struct docum
 
 /** Removes the blobs that an interrupted change left behind. For the store, as it opens. */
 void shelves_sweep(struct store *store);
+
+/** Returns the name of a document's blob. */
+struct file_key attachment_key(uint64_t blob);

@@ -20,23 +20,13 @@ static bool copy_symbols(struct pyro_profile *to, const struct pyro_profile *fro
            copy_intern(&to->locations, &from->locations, arena);
 }
 
-static bool copy_names(struct frame_names *to, const struct frame_names *from, struct arena *arena)
-{
-    return copy_intern(&to->names, &from->names, arena) &&
-           COPY_VEC(to->of_locations, from->of_locations, arena) &&
-           COPY_VEC(to->starts, from->starts, arena);
-}
-
 struct pyro_error *snapshot_take(struct snapshot *snapshot, const struct dictionary *from)
 {
     struct dictionary *to = &snapshot->dictionary;
     struct arena *arena = &snapshot->tables;
-    to->names.profile = to->symbols = &snapshot->symbols;
+    to->symbols = &snapshot->symbols;
     bool is_copied = copy_symbols(to->symbols, from->symbols, arena) &&
-                     copy_names(&to->names, &from->names, arena) &&
-                     COPY_VEC(to->stacks.nodes, from->stacks.nodes, arena) &&
-                     COPY_VEC(to->calls.nodes, from->calls.nodes, arena) &&
-                     COPY_VEC(to->call_of_stack, from->call_of_stack, arena);
+                     COPY_VEC(to->stacks.nodes, from->stacks.nodes, arena);
     return is_copied ? NULL : error_no_memory();
 }
 

@@ -113,10 +113,8 @@ static struct pyro_error *use_stack(struct splitter *splitter, uint32_t stack)
             "a stack of %zu frames kept the %zu at its leaf end; raise --max-stack-depth to keep "
             "more",
             depth, max_depth);
-    for (size_t i = 0; i < MIN(depth, max_depth); i++) {
-        uint32_t lines = profile_location(splitter->profile, locations[i])->line_count;
-        frames += MAX(lines, 1);
-    }
+    for (size_t i = 0; i < MIN(depth, max_depth); i++)
+        frames += profile_line_count(splitter->profile, locations[i]) ?: 1;
     split->stack_is_used[stack] = true;
     return spend(&split->usage->frames, frames, LIMIT_BATCH_FRAMES, "frames");
 }
@@ -130,12 +128,6 @@ static bool is_kept(const int64_t *values, size_t count)
         any |= values[i] > 0;
     }
     return any;
-}
-
-static int compare_groups(const void *left, const void *right)
-{
-    const struct split_sample *a = left, *b = right;
-    return COMPARE(a->group, b->group);
 }
 
 static struct pyro_error *pick_samples(struct splitter *splitter)
@@ -171,8 +163,6 @@ static struct pyro_error *give_series_their_samples(struct split *split, size_t 
     AUTO_FREE size_t *starts = calloc(group_count + 1, sizeof *starts);
     if (!starts)
         return error_no_memory();
-    if (group_count > 1)
-        vec_sort(&split->samples, compare_groups);
     vec_each (sample, &split->samples)
         starts[sample->group + 1]++;
     for (size_t group = 0; group < group_count; group++)
@@ -181,6 +171,16 @@ static struct pyro_error *give_series_their_samples(struct split *split, size_t 
         series->first_sample = starts[series->group];
         series->sample_count = starts[series->group + 1] - series->first_sample;
     }
+    if (group_count == 1 || !split->samples.len)
+        return NULL;
+    struct split_sample *sorted = malloc(split->samples.len * sizeof *sorted);
+    if (!sorted)
+        return error_no_memory();
+    vec_each (sample, &split->samples)
+        sorted[starts[sample->group]++] = *sample;
+    free(split->samples.items);
+    split->samples.items = sorted;
+    split->samples.cap = split->samples.len;
     return NULL;
 }
 

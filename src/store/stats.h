@@ -31,7 +31,12 @@ struct store_stats {
     uint64_t received_bytes, samples; // of accepted profiles
 
     size_t active_series; // of all tenants
-    size_t queued_bytes, dictionary_bytes;
+    size_t queued_bytes, dictionary_bytes, cache_bytes;
+
+    // As of the latest round of upkeep.
+    uint64_t disk_bytes, blocks, waiting_epochs;
+    uint64_t blocks_written, upkeep_failures;
+    size_t damaged_files; // that have been met
 };
 
 /** Threads: any. */

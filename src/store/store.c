@@ -10,8 +10,9 @@
 
 static struct store_options with_defaults(struct store_options options)
 {
-    options.cache_bytes = options.cache_bytes ?: 64 << 20;
-    options.epoch_bytes = options.epoch_bytes ?: 16 << 20;
+    options.memory_bytes = options.memory_bytes ?: (size_t)STORE_MEMORY_MIB << 20;
+    options.epoch_bytes = options.epoch_bytes ?: MIN(options.memory_bytes / 32, 4 << 20);
+    options.block_weight = options.block_weight ?: MIN(options.memory_bytes / 5, 256 << 20);
     options.queue_bytes = options.queue_bytes ?: 64 << 20;
     options.max_labels = options.max_labels ?: LIMIT_LABELS;
     options.max_stack_depth = options.max_stack_depth ?: LIMIT_STACK_DEPTH;
@@ -20,15 +21,30 @@ static struct store_options with_defaults(struct store_options options)
     return options;
 }
 
+bool store_may_retry_with_reserve(struct store *store, struct pyro_error **error)
+{
+    if (!*error || pyro_error_code(*error) != PYRO_ERROR_UNAVAILABLE)
+        return false;
+    AUTO(error_release) struct pyro_error *fullness = folder_check_space(store->folder, 1);
+    if (!fullness || !folder_release_reserve(store->folder))
+        return false;
+    pyro_error_destroy(TAKE(*error));
+    return true;
+}
+
 static struct pyro_error *open_parts(struct store *store)
 {
     const struct store_options *options = &store->options;
     bool is_new;
     TRY(folder_claim(options->path, &store->folder, &is_new));
     AUTO(buf_deinit) struct buf catalog_path = {0};
-    buf_printf(&catalog_path, "%s/catalog.db", options->path);
+    buf_printf(&catalog_path, "%s/" FOLDER_CATALOG, options->path);
     TRY(buf_error(&catalog_path));
-    TRY(catalog_open_sqlite(buf_str(&catalog_path), is_new, &store->catalog));
+    enum catalog_access access = is_new ? CATALOG_CREATE : CATALOG_WRITE;
+    struct pyro_error *error = catalog_open_sqlite(buf_str(&catalog_path), access, &store->catalog);
+    if (store_may_retry_with_reserve(store, &error))
+        error = catalog_open_sqlite(buf_str(&catalog_path), access, &store->catalog);
+    TRY(error);
     if (is_new)
         TRY(folder_mark(store->folder));
     TRY(blobs_open_directory(options->path, &store->blobs));
@@ -36,8 +52,11 @@ static struct pyro_error *open_parts(struct store *store)
 
     struct catalog_ids last;
     TRY(store->catalog->ops->last_ids(store->catalog, &last));
-    epochs_init(&store->epochs, options->cache_bytes, options->epoch_bytes, last.dictionary);
-    return writer_create(store->catalog, store->blobs, options, &store->reports, &store->writer);
+    store->epochs = (struct epochs){options->memory_bytes / 2, options->epoch_bytes,
+                                    &store->keeper.has_work, last.bundle};
+    epochs_init(&store->epochs);
+    TRY(writer_create(store->catalog, store->blobs, options, &store->reports, &store->writer));
+    return keeper_start(store);
 }
 
 struct pyro_error *store_open(const struct store_options *options, struct store **out)
@@ -48,8 +67,13 @@ struct pyro_error *store_open(const struct store_options *options, struct store 
     *store = (struct store){.options = with_defaults(*options),
                             .folder = -1,
                             .shelf_lock = PTHREAD_MUTEX_INITIALIZER,
-                            .name_pages = PAGE_CACHE_INIT(NAME_PAGE_CACHE_BYTES),
                             .damage_lock = PTHREAD_MUTEX_INITIALIZER};
+    cache_init(&store->cache,
+               store->options.memory_bytes -
+                   MIN(store->options.block_weight, store->options.memory_bytes),
+               &store->epochs.bytes);
+    garbage_init(&store->garbage);
+    keeper_init(&store->keeper);
     active_series_init(&store->active, store->options.max_series);
     reports_init(&store->reports, options->log);
     store->options.path = strdup(options->path);
@@ -64,17 +88,18 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
+    keeper_stop(store);
     writer_destroy(store->writer);
     epochs_deinit(&store->epochs);
-    page_cache_deinit(&store->name_pages);
-    if (store->blobs)
-        store->blobs->ops->close(store->blobs);
-    if (store->catalog)
-        store->catalog->ops->close(store->catalog);
+    keeper_deinit(&store->keeper);
+    cache_deinit(&store->cache);
+    garbage_deinit(&store->garbage);
+    blobs_release(&store->blobs);
+    catalog_release(&store->catalog);
     close_fd(&store->folder);
     active_series_deinit(&store->active);
     reports_deinit(&store->reports);
-    map_deinit(&store->logged_damage);
+    map_deinit(&store->damaged_files);
     free((char *)store->options.path);
     free(store);
 }
@@ -84,6 +109,15 @@ struct store_stats store_stats(struct store *store)
     struct store_stats stats = reports_counts(&store->reports);
     stats.active_series = active_series_count(&store->active, store->options.now_ns() / NS_PER_MS);
     stats.queued_bytes = writer_queued_bytes(store->writer);
-    stats.dictionary_bytes = epochs_bytes(&store->epochs);
+    stats.dictionary_bytes = store->epochs.bytes;
+    stats.cache_bytes = cache_trim(&store->cache);
+    stats.disk_bytes = store->keeper.disk_bytes;
+    stats.blocks = store->keeper.blocks;
+    stats.waiting_epochs = store->keeper.waiting_epochs;
+    stats.blocks_written = store->keeper.blocks_written;
+    stats.upkeep_failures = store->keeper.failures;
+    pthread_mutex_lock(&store->damage_lock);
+    stats.damaged_files = store->damaged_files.len;
+    pthread_mutex_unlock(&store->damage_lock);
     return stats;
 }

@@ -1,5 +1,5 @@
-// The embedded store: opening it. store/intake.h puts profiles in, and query/query.h gets them out.
-// docs/storage.md gives the format.
+// The embedded store: opening it. store/intake.h puts profiles in, query/query.h gets them out, and
+// store/upkeep.h removes them. docs/storage.md gives the format.
 //
 // Threads: any number may call in at once, except during store_close().
 #pragma once
@@ -10,13 +10,26 @@
 
 struct store;
 
+enum {
+    STORE_MEMORY_MIB = 256
+};
+
 /** Zero means the default. */
 struct store_options {
     const char *path;      // the folder, which is created if need be
     const struct log *log; // must outlive the store
-    size_t cache_bytes;    // for dictionaries held in memory; 64 MiB
-    size_t epoch_bytes;    // a dictionary that outgrows this is followed by a new one; 16 MiB
+    size_t memory_bytes;   // for dictionaries, compaction and caches; STORE_MEMORY_MIB
+    size_t epoch_bytes;    // an epoch that outgrows this ends; a part of the above
+    size_t block_weight;   // the most memory for making one block; a part of it too
     size_t queue_bytes;    // uploads that wait for the disk; 64 MiB
+
+    // With zero, these have no effect.
+    int64_t retention_ms, raw_retention_ms;
+    uint64_t max_disk_bytes;
+    double min_free_percent;
+
+    /** Leaves compaction and retention to store_maintain(), in place of a thread. */
+    bool is_maintained_by_hand;
 
     // Limits on uploads; store/limits.h has their defaults.
     size_t max_labels, max_stack_depth;

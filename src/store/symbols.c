@@ -4,8 +4,6 @@
 #include "base/clock.h"
 #include "store/internal.h"
 
-#define SHELF_KIND "symbols"
-
 enum {
     DOCUMENT_VERSION = 1
 };
@@ -37,7 +35,7 @@ struct pyro_error *symbols_put(struct store *store, const char *tenant, const st
     buf_append(&value, table->data, head.head_len);
     TRY(buf_error(&value));
 
-    AUTO(shelf_deinit) struct shelf shelf = {store, {tenant, SHELF_KIND}};
+    AUTO(shelf_deinit) struct shelf shelf = {store, {tenant, SYMBOLS_SHELF}};
     shelf_hold(&shelf);
     struct document former;
     TRY(shelf_find(&shelf, head.build_id, &former));
@@ -47,6 +45,16 @@ struct pyro_error *symbols_put(struct store *store, const char *tenant, const st
     struct document document = {head.build_id, value.data, value.len,
                                 store->options.now_ns() / NS_PER_MS, .blob_len = table->len};
     return *is_stored ? shelf_put(&shelf, document, table->data) : NULL;
+}
+
+struct cached_page {
+    struct cached cached;
+    struct name_page page;
+};
+
+static void page_deinit(struct cached *item)
+{
+    name_page_deinit(&((struct cached_page *)item)->page);
 }
 
 static struct pyro_error *load_head(struct symbols *symbols, const char *build_id)
@@ -63,34 +71,34 @@ static struct pyro_error *load_head(struct symbols *symbols, const char *build_i
 struct pyro_error *symbols_open(struct store *store, const char *tenant, const char *build_id,
                                 struct symbols *out)
 {
-    out->shelf = (struct shelf){store, {tenant, SHELF_KIND}};
+    out->shelf = (struct shelf){store, {tenant, SYMBOLS_SHELF}};
     return load_head(out, build_id);
 }
 
 void symbols_close(struct symbols *symbols)
 {
-    cached_page_unref(symbols->page);
+    cached_unref(symbols->page);
     name_table_deinit(&symbols->table);
     shelf_deinit(&symbols->shelf);
 }
 
 static struct pyro_error *turn_to(struct symbols *symbols, size_t index)
 {
-    struct page_cache *cache = &symbols->shelf.store->name_pages;
+    struct cache *cache = &symbols->shelf.store->cache;
     uint64_t key = symbols->document.blob + index; // blobs' ids are random, and so far apart
-    cached_page_unref(symbols->page);
+    cached_unref(symbols->page);
     symbols->page_index = index;
-    symbols->page = page_cache_get(cache, key);
+    symbols->page = cache_get(cache, key);
     if (symbols->page)
         return NULL;
     const struct name_page_place *place = &symbols->table.pages.items[index];
     AUTO_FREE void *bytes = malloc(place->len + 1);
-    AUTO(cached_page_release) struct cached_page *page = cached_page_create();
+    AUTO(cached_release) struct cached_page *page = cached_create(sizeof *page, page_deinit);
     if (!bytes || !page)
         return error_no_memory();
     TRY(shelf_read_blob(&symbols->shelf, &symbols->document, place->offset, bytes, place->len));
     TRY(error_wrap(name_page_read(bytes, place->len, &page->page), "page %zu", index));
-    page_cache_put(cache, key, page);
+    cache_put(cache, key, page, name_page_bytes(&page->page));
     symbols->page = TAKE(page);
     return NULL;
 }

@@ -3,8 +3,10 @@
 // Threads: any, each with a `struct symbols` of its own.
 #pragma once
 
-#include "store/page_cache.h"
+#include "format/name_table.h"
 #include "store/shelf.h"
+
+#define SYMBOLS_SHELF "symbols"
 
 /**
  * Checks a table, and stores it durably unless the one that is there knows more. More than

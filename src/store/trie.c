@@ -1,6 +1,7 @@
 #include "store/trie.h"
 
 #include "base/hash.h"
+#include "base/prefault.h"
 
 bool trie_init(struct trie *trie)
 {
@@ -12,6 +13,12 @@ void trie_deinit(struct trie *trie)
     vec_deinit(&trie->nodes);
     free(trie->slots);
     *trie = (struct trie){0};
+}
+
+void trie_seal(struct trie *trie)
+{
+    free(TAKE(trie->slots));
+    trie->slot_count = 0;
 }
 
 // Returns the node's slot, or the free slot where it belongs.
@@ -26,32 +33,41 @@ static uint32_t *probe(const struct trie *trie, struct trie_node node)
     }
 }
 
+static bool needs_slot(const struct trie *trie, uint32_t id)
+{
+    return trie->nodes.items[id].parent != id - 1;
+}
+
 static bool grow(struct trie *trie)
 {
     size_t count = 64;
-    while (count <= 2 * trie->nodes.len)
+    while (count <= 2 * trie->slots_used)
         count *= 2;
-    uint32_t *slots = trie->nodes.len < INT32_MAX ? calloc(count, sizeof *slots) : NULL;
-    if (!slots)
+    trie_seal(trie);
+    trie->slots = calloc_prefaulted(count, sizeof *trie->slots);
+    if (!trie->slots)
         return false;
-    free(trie->slots);
-    trie->slots = slots;
     trie->slot_count = count;
     for (uint32_t id = 1; id < trie->nodes.len; id++)
-        *probe(trie, trie->nodes.items[id]) = id;
+        if (needs_slot(trie, id))
+            *probe(trie, trie->nodes.items[id]) = id;
     return true;
 }
 
-uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key)
+uint32_t trie_find_or_add(struct trie *trie, struct trie_node node)
 {
-    if (2 * trie->nodes.len >= trie->slot_count && !grow(trie))
+    uint32_t id = (uint32_t)trie->nodes.len;
+    if (id >= INT32_MAX)
         return TRIE_NONE;
-    struct trie_node node = {parent, key};
+    if (node.parent == id - 1) // which has no child yet
+        return vec_push(&trie->nodes, node) ? id : TRIE_NONE;
+    if (2 * trie->slots_used >= trie->slot_count && !grow(trie))
+        return TRIE_NONE;
     uint32_t *slot = probe(trie, node);
-    if (!*slot) {
-        if (!vec_push(&trie->nodes, node))
-            return TRIE_NONE;
-        *slot = (uint32_t)trie->nodes.len - 1;
-    }
-    return *slot;
+    if (*slot)
+        return *slot;
+    if (!vec_push(&trie->nodes, node))
+        return TRIE_NONE;
+    trie->slots_used++;
+    return *slot = id;
 }

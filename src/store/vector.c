@@ -2,139 +2,276 @@
 
 #include <string.h>
 
+#include "store/dictionary.h"
+
 enum {
     HAS_SPAN = 1,
-    HAS_TRACE = 2
+    HAS_TRACE = 2,
+    HAS_SAME_IDS = 4, // as the entry before
+    LONGEST_PAIR = 5 + 10,
+    FEWEST_FOR_RADIX = 48
 };
 
-static int compare_entries(const void *left, const void *right)
+static const struct span_ids NO_IDS;
+
+void vector_deinit(struct vector *vector)
 {
-    const struct vector_entry *a = left, *b = right;
-    return COMPARE(a->stack, b->stack);
+    vec_deinit(&vector->pairs);
+    vec_deinit(&vector->spans);
 }
 
-// Sampled values are multiples of the period, and far shorter when divided by it.
-static uint64_t common_unit(const vector_entries *entries)
+bool vector_push(struct vector *vector, uint32_t stack, int64_t value, const struct span_ids *ids)
+{
+    return vec_push(&vector->pairs, (struct vector_pair){stack, value}) &&
+           (!memcmp(ids, &NO_IDS, sizeof NO_IDS) ||
+            vec_push(&vector->spans, (struct vector_span){stack, value, *ids}));
+}
+
+static void sort_by_insertion(struct vector_pair *pairs, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct vector_pair pair = pairs[i];
+        size_t at = i;
+        for (; at && pairs[at - 1].stack > pair.stack; at--)
+            pairs[at] = pairs[at - 1];
+        pairs[at] = pair;
+    }
+}
+
+// Every profile is sorted several times in its life, and qsort() takes ten times as long. Returns
+// the pairs in order, perhaps from the room behind them, or NULL when out of memory.
+static const struct vector_pair *sort_pairs(struct vector *vector)
+{
+    size_t count = vector->pairs.len;
+    if (!vec_reserve(&vector->pairs, count + 1))
+        return NULL;
+    struct vector_pair *from = vector->pairs.items, *to = from + count;
+    uint32_t bits = 0;
+    bool is_sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        bits |= from[i].stack;
+        is_sorted &= !i || from[i - 1].stack <= from[i].stack;
+    }
+    if (is_sorted || count < FEWEST_FOR_RADIX) {
+        sort_by_insertion(from, count);
+        return from;
+    }
+    for (unsigned shift = 0; shift < 32 && bits >> shift; shift += 8) {
+        uint32_t starts[256 + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(from[i].stack >> shift & 255) + 1]++;
+        for (size_t digit = 1; digit < 256; digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[from[i].stack >> shift & 255]++] = from[i];
+        struct vector_pair *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    return from;
+}
+
+static uint64_t common_divisor(uint64_t unit, uint64_t value)
+{
+    while (value && value != unit && unit != 1) {
+        uint64_t rest = unit % value;
+        unit = value;
+        value = rest;
+    }
+    return unit;
+}
+
+// Sampled values are multiples of the period, and far shorter when divided by it. Returns that.
+static uint64_t divide_by_unit(struct vector *vector)
 {
     uint64_t unit = 0;
-    vec_each (entry, entries) {
-        for (uint64_t other = (uint64_t)entry->value; other && unit != 1;) {
-            uint64_t rest = unit % other;
-            unit = other;
-            other = rest;
-        }
-    }
-    return unit ?: 1;
+    vec_each (pair, &vector->pairs)
+        unit = common_divisor(unit, (uint64_t)pair->value);
+    if (unit <= 1)
+        return 1;
+    vec_each (pair, &vector->pairs)
+        pair->value = (uint64_t)pair->value == unit ? 1 : pair->value / (int64_t)unit;
+    vec_each (span, &vector->spans)
+        span->value /= (int64_t)unit;
+    return unit;
 }
 
-static void pack_pairs(const vector_entries *entries, uint64_t unit, struct buf *out)
+static inline uint8_t *put_uleb(uint8_t *at, uint64_t value)
 {
+    if (value < 1 << 14) { // without a branch that is hard to foresee; there is room for two bytes
+        uint64_t has_second = value >= 0x80;
+        at[0] = (uint8_t)((value & 0x7f) | has_second << 7);
+        at[1] = (uint8_t)(value >> 7);
+        return at + 1 + has_second;
+    }
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at = (uint8_t)value;
+    return at + 1;
+}
+
+static void pack_pairs(struct vector *vector, struct buf *out)
+{
+    const struct vector_pair *pair = sort_pairs(vector);
+    uint8_t *room = buf_reserve(out, LONGEST_PAIR * (vector->pairs.len + 1));
+    out->failed |= !pair;
+    if (!pair || !room)
+        return;
+    uint8_t *start = room + LONGEST_PAIR, *at = start;
     uint32_t previous = 0;
-    for (size_t i = 0; i < entries->len;) {
-        uint32_t stack = entries->items[i].stack;
+    for (const struct vector_pair *end = pair + vector->pairs.len; pair < end;) {
+        uint32_t stack = pair->stack;
         int64_t units = 0;
-        for (; i < entries->len && entries->items[i].stack == stack; i++)
-            units = add_saturating(units, entries->items[i].value / (int64_t)unit);
-        buf_uleb(out, stack - previous);
-        buf_uleb(out, (uint64_t)units);
+        for (; pair < end && pair->stack == stack; pair++)
+            units = add_saturating(units, pair->value);
+        at = put_uleb(at, (uint64_t)(stack - previous) << 1 | (units != 1));
+        at = units == 1 ? at : put_uleb(at, (uint64_t)units);
         previous = stack;
     }
+    size_t len = (size_t)(at - start);
+    at = put_uleb(room, len);
+    memmove(at, start, len);
+    out->len += (size_t)(at - room) + len;
 }
 
-static void pack_spans(const vector_entries *entries, uint64_t unit, struct buf *out)
+static void pack_spans(const struct vector *vector, struct buf *out)
 {
-    static const struct span_ids none;
-    uint32_t previous = 0;
-    vec_each (entry, entries) {
-        const struct span_ids *ids = &entry->ids;
-        uint8_t present = (memcmp(ids->span, none.span, sizeof none.span) ? HAS_SPAN : 0) |
-                          (memcmp(ids->trace, none.trace, sizeof none.trace) ? HAS_TRACE : 0);
-        if (!present)
-            continue;
-        buf_uleb(out, entry->stack - previous);
-        buf_uleb(out, (uint64_t)entry->value / unit);
-        buf_u8(out, present);
-        buf_append(out, ids->span, present & HAS_SPAN ? sizeof ids->span : 0);
-        buf_append(out, ids->trace, present & HAS_TRACE ? sizeof ids->trace : 0);
-        previous = entry->stack;
+    const struct span_ids *last = &NO_IDS;
+    vec_each (span, &vector->spans) {
+        const struct span_ids *ids = &span->ids;
+        uint8_t flags = (memcmp(ids->span, NO_IDS.span, sizeof ids->span) ? HAS_SPAN : 0) |
+                        (memcmp(ids->trace, NO_IDS.trace, sizeof ids->trace) ? HAS_TRACE : 0);
+        flags = memcmp(ids, last, sizeof *ids) ? flags : HAS_SAME_IDS;
+        buf_uleb(out, span->stack);
+        buf_uleb(out, (uint64_t)span->value);
+        buf_u8(out, flags);
+        buf_append(out, ids->span, flags & HAS_SPAN ? sizeof ids->span : 0);
+        buf_append(out, ids->trace, flags & HAS_TRACE ? sizeof ids->trace : 0);
+        last = ids;
     }
 }
 
-void vector_pack(vector_entries *entries, struct buf *out)
+static void pack_units(struct vector *vector, uint64_t unit, struct buf *out)
 {
-    vec_sort(entries, compare_entries);
-    uint64_t unit = common_unit(entries);
-    AUTO(buf_deinit) struct buf pairs = {0};
-    pack_pairs(entries, unit, &pairs);
-    out->failed |= pairs.failed;
     buf_uleb(out, unit);
-    buf_uleb(out, pairs.len);
-    buf_append(out, pairs.data, pairs.len);
-    pack_spans(entries, unit, out);
+    pack_pairs(vector, out);
+    pack_spans(vector, out);
+    vector->pairs.len = vector->spans.len = 0;
 }
 
-static inline int64_t read_value(struct reader *r, uint64_t unit)
+static int compare_ids(const void *left, const void *right)
 {
-    int64_t value;
-    return __builtin_mul_overflow(read_uleb(r), unit, &value) ? INT64_MAX : value;
+    const struct vector_span *a = left, *b = right;
+    return memcmp(&a->ids, &b->ids, sizeof a->ids);
 }
 
-// Whether the bytes are an even number of varints, each short enough for read_uleb().
-static bool holds_pairs(struct reader pairs)
+void vector_pack(struct vector *vector, struct buf *out)
 {
-    size_t numbers = 0, run = 0, longest = 0;
-    for (size_t at = 0; at < pairs.len; at++) {
-        bool more = pairs.data[at] & 0x80;
-        run = more ? run + 1 : 0;
-        longest = MAX(longest, run);
-        numbers += !more;
+    vec_sort(&vector->spans, compare_ids);
+    pack_units(vector, divide_by_unit(vector), out);
+}
+
+void vector_pack_sums(int64_t *sums, size_t stack_count, struct vector *scratch, struct buf *out)
+{
+    for (uint32_t stack = 0; stack < stack_count; stack++) {
+        if (sums[stack]) {
+            out->failed |= !vec_push(&scratch->pairs, (struct vector_pair){stack, sums[stack]});
+            sums[stack] = 0;
+        }
     }
-    return !pairs.failed && !run && longest < 10 && numbers % 2 == 0;
+    vector_pack(scratch, out);
 }
 
-struct pyro_error *vector_add(struct reader packed, int64_t *sums, size_t stack_count,
-                              int64_t *unknown)
+static inline uint32_t stack_within(uint64_t stack, size_t stack_count)
 {
-    uint64_t unit = read_uleb(&packed);
+    return stack < stack_count ? (uint32_t)stack : DICTIONARY_DAMAGED;
+}
+
+// Moves *stack on to the next pair's, and returns its value in units.
+ALWAYS_INLINE uint64_t read_pair(struct reader *pairs, uint64_t *stack)
+{
+    uint64_t step = read_short_uleb(pairs);
+    *stack += step >> 1;
+    return step & 1 ? read_short_uleb(pairs) : 1;
+}
+
+static struct pyro_error *check_read(const struct reader *r)
+{
+    return r->failed ? error_new(PYRO_ERROR_CORRUPT, "a vector is cut short") : NULL;
+}
+
+struct pyro_error *vector_add(struct reader packed, int64_t weight, int64_t *sums,
+                              size_t stack_count)
+{
+    int64_t factor = times_saturating(weight, read_uleb(&packed));
     struct reader pairs = read_sub(&packed, read_uleb(&packed));
-    if (!holds_pairs(pairs))
-        return error_new(PYRO_ERROR_CORRUPT, "a vector is cut short");
     for (uint64_t stack = 0; reader_left(&pairs);) {
-        stack += read_uleb(&pairs);
-        int64_t *sum = stack < stack_count ? &sums[stack] : unknown;
-        *sum = add_saturating(*sum, read_value(&pairs, unit));
+        int64_t value = times_saturating(factor, read_pair(&pairs, &stack));
+        int64_t *sum = &sums[stack_within(stack, stack_count)];
+        *sum = add_saturating(*sum, value);
     }
-    return NULL;
+    return check_read(&pairs);
 }
 
-struct pyro_error *vector_values(struct reader packed, vector_entries *out)
+// `packed` is just past its unit.
+static struct pyro_error *read_pairs(struct reader packed, int64_t unit, size_t stack_count,
+                                     struct vector *out)
 {
-    uint64_t unit = read_uleb(&packed);
     struct reader pairs = read_sub(&packed, read_uleb(&packed));
-    if (!holds_pairs(pairs))
-        return error_new(PYRO_ERROR_CORRUPT, "a vector is cut short");
-    for (uint32_t stack = 0; reader_left(&pairs);) {
-        stack += (uint32_t)read_uleb(&pairs);
-        if (!vec_push(out, (struct vector_entry){stack, read_value(&pairs, unit)}))
-            return error_no_memory();
+    if (!vec_reserve(&out->pairs, pairs.len))
+        return error_no_memory();
+    for (uint64_t stack = 0; reader_left(&pairs);) {
+        int64_t value = times_saturating(unit, read_pair(&pairs, &stack));
+        out->pairs.items[out->pairs.len++] =
+            (struct vector_pair){stack_within(stack, stack_count), value};
     }
-    return NULL;
+    return check_read(&pairs);
 }
 
-struct pyro_error *vector_spans(struct reader packed, vector_entries *out)
+static struct pyro_error *read_spans(struct reader packed, int64_t unit, size_t stack_count,
+                                     struct vector *out)
 {
-    uint64_t unit = read_uleb(&packed);
     read_bytes(&packed, read_uleb(&packed));
-    for (uint32_t stack = 0; reader_left(&packed);) {
-        stack += (uint32_t)read_uleb(&packed);
-        struct vector_entry entry = {.stack = stack, .value = read_value(&packed, unit)};
-        uint8_t present = read_u8(&packed);
-        if (present & HAS_SPAN)
-            read_into(&packed, entry.ids.span, sizeof entry.ids.span);
-        if (present & HAS_TRACE)
-            read_into(&packed, entry.ids.trace, sizeof entry.ids.trace);
-        if (!vec_push(out, entry))
+    for (struct vector_span span = {0}; reader_left(&packed);) {
+        span.stack = stack_within(read_uleb(&packed), stack_count);
+        span.value = times_saturating(unit, read_uleb(&packed));
+        uint8_t flags = read_u8(&packed);
+        if (!(flags & HAS_SAME_IDS))
+            span.ids = NO_IDS;
+        if (flags & HAS_SPAN)
+            read_into(&packed, span.ids.span, sizeof span.ids.span);
+        if (flags & HAS_TRACE)
+            read_into(&packed, span.ids.trace, sizeof span.ids.trace);
+        if (!vec_push(&out->spans, span))
             return error_no_memory();
     }
-    return packed.failed ? error_new(PYRO_ERROR_CORRUPT, "a span column is cut short") : NULL;
+    return check_read(&packed);
+}
+
+struct pyro_error *vector_read_pairs(struct reader packed, int64_t scale, size_t stack_count,
+                                     struct vector *out)
+{
+    int64_t unit = times_saturating(scale, read_uleb(&packed));
+    return read_pairs(packed, unit, stack_count, out);
+}
+
+struct pyro_error *vector_read_spans(struct reader packed, int64_t scale, size_t stack_count,
+                                     struct vector *out)
+{
+    int64_t unit = times_saturating(scale, read_uleb(&packed));
+    return read_spans(packed, unit, stack_count, out);
+}
+
+struct pyro_error *vector_translate(struct reader packed, int64_t scale, const uint32_t *map,
+                                    size_t map_len, struct vector *scratch, struct buf *out)
+{
+    uint64_t unit = (uint64_t)times_saturating(scale, read_uleb(&packed));
+    TRY(read_pairs(packed, 1, map_len, scratch));
+    TRY(read_spans(packed, 1, map_len, scratch));
+    vec_each (pair, &scratch->pairs)
+        pair->stack = map[pair->stack];
+    vec_each (span, &scratch->spans)
+        span->stack = map[span->stack];
+    pack_units(scratch, unit, out);
+    return buf_error(out);
 }

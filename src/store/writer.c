@@ -1,29 +1,52 @@
 #include "store/writer.h"
 
-#include <signal.h>
-
 #include "base/clock.h"
+#include "base/thread.h"
+
+// A commit costs as much CPU time as an upload does. So when uploads have been seen to overlap, the
+// writer waits for more of them, for as long as they keep coming.
+enum {
+    ENOUGH_BATCHES = 12,
+    LINGER_MS = 5
+};
 
 struct writer {
     struct journal journal;
     const struct store_options *options;
     struct reports *reports;
     pthread_t thread;
-    bool is_failing; // so that a spell of failures is logged once
+    bool has_company; // the last commit was shared, or an upload had to wait for it
+    bool is_failing;  // so that a spell of failures is logged once
 
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t has_work;
     struct batch_queue queue;
+    size_t queued_count;
     size_t queued_bytes; // includes the batches that are being written
     bool is_stopping;
 };
+
+static void linger(struct writer *writer)
+{
+    for (size_t seen = 0; seen < writer->queued_count && writer->queued_count < ENOUGH_BATCHES;) {
+        seen = writer->queued_count;
+        struct timespec until = timespec_of_ns(clock_monotonic_ns() + LINGER_MS * NS_PER_MS);
+        if (!writer->is_stopping)
+            pthread_cond_clockwait(&writer->has_work, &writer->lock, CLOCK_MONOTONIC, &until);
+    }
+}
 
 // Waits for batches and takes them all. False when there will be no more.
 static bool take_batches(struct writer *writer, struct batch_queue *out)
 {
     pthread_mutex_lock(&writer->lock);
-    while (STAILQ_EMPTY(&writer->queue) && !writer->is_stopping)
+    writer->has_company |= writer->queued_count > 0;
+    while (!writer->queued_count && !writer->is_stopping)
         pthread_cond_wait(&writer->has_work, &writer->lock);
+    if (writer->has_company)
+        linger(writer);
+    writer->has_company = writer->queued_count > 1;
+    writer->queued_count = 0;
     STAILQ_CONCAT(out, &writer->queue);
     pthread_mutex_unlock(&writer->lock);
     return !STAILQ_EMPTY(out);
@@ -58,7 +81,6 @@ static void complete(struct writer *writer, struct batch *batch, const struct py
 static void *run(void *argument)
 {
     struct writer *writer = argument;
-    pthread_setname_np(pthread_self(), "store-writer");
     struct batch_queue group = STAILQ_HEAD_INITIALIZER(group);
     while (take_batches(writer, &group)) {
         AUTO(error_release)
@@ -74,17 +96,6 @@ static void *run(void *argument)
     return NULL;
 }
 
-// With every signal blocked: they are the host's to handle, and SIGXFSZ becomes a plain error.
-static int start_thread(struct writer *writer)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&writer->thread, NULL, run, writer);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return cause;
-}
-
 struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
                                  const struct store_options *options, struct reports *reports,
                                  struct writer **out)
@@ -93,7 +104,7 @@ struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
     if (!writer)
         return error_no_memory();
     *writer = (struct writer){
-        .journal = {catalog, blobs},
+        .journal = {catalog, blobs, options->retention_ms},
         .options = options,
         .reports = reports,
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -103,9 +114,8 @@ struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
     // A disk that takes no writes can still answer queries, and the next write tries this again.
     AUTO(error_release) struct pyro_error *err = journal_recover(&writer->journal);
     log_outcome(writer, err);
-    int cause = start_thread(writer);
-    if (cause)
-        return error_errno(cause, "starting the store's writer");
+    // With every signal blocked, SIGXFSZ is a plain error.
+    TRY(thread_start("store-writer", run, writer, &writer->thread));
     *out = TAKE(writer);
     return NULL;
 }
@@ -145,6 +155,7 @@ void writer_enqueue(struct writer *writer, struct batch *batch)
     pthread_mutex_lock(&writer->lock);
     writer->queued_bytes += batch->bytes;
     STAILQ_INSERT_TAIL(&writer->queue, batch, queue);
-    pthread_cond_signal(&writer->has_work);
+    if (++writer->queued_count == 1 || writer->queued_count == ENOUGH_BATCHES)
+        pthread_cond_signal(&writer->has_work);
     pthread_mutex_unlock(&writer->lock);
 }

@@ -108,3 +108,15 @@ def test_the_page_works_under_a_proxys_sub_path(page, server, graph):
     expect(graph.zoomed).to_have_text("checkout")
     page.unroute_all(behavior="wait")
     assert all(url.startswith(f"{base}/") for url in [page.url, *requested])
+
+
+def test_a_damaged_block_is_named_above_what_is_left(page, server, tmp_path):
+    server.ingest("shop", "lost 1")
+    server.request("POST", "/admin/compact")
+    server.kill()
+    (block,) = tmp_path.rglob("*.blk")
+    block.unlink()
+    server.start().ingest("shop", "kept 1")
+    page.goto(server.url)
+    expect(page.get_by_role("alert")).to_contain_text(f"{block.name} is damaged")
+    expect(function_names(page)).to_have_text(["kept"])

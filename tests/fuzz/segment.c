@@ -1,39 +1,39 @@
 // The decoders of what segments hold. The input is a run of payloads, each after a byte that picks
 // its decoder and one that gives its length. No fuzzer gets past a checksum, so they come bare.
-#include "store/segment.h"
 #include "store/additions.h"
 #include "store/labels.h"
+#include "store/record.h"
 #include "store/vector.h"
 
 static struct pyro_error *decode_vector(const struct dictionary *dictionary, struct reader payload)
 {
     size_t count = dictionary_stack_count(dictionary);
     AUTO_FREE int64_t *sums = calloc(count, sizeof *sums);
-    AUTO(vec_deinit) vector_entries entries = {0};
-    TRY(vector_add(payload, sums, count, &sums[DICTIONARY_DAMAGED]));
+    AUTO(vector_deinit) struct vector vector = {0};
+    TRY(vector_add(payload, 1, sums, count));
     for (size_t stack = 0; stack < count; stack++)
         if (sums[stack] < 0)
             abort();
-    TRY(vector_values(payload, &entries));
-    return vector_spans(payload, &entries);
+    TRY(vector_read_pairs(payload, 1, count, &vector));
+    return vector_read_spans(payload, 1, count, &vector);
 }
 
 static struct pyro_error *decode(struct dictionary_loader *loader, uint8_t choice,
                                  struct reader payload)
 {
     AUTO(vec_deinit) label_list labels = {0};
+    AUTO(buf_deinit) struct buf scratch = {0};
     switch (choice % 5) {
-    case 0:
-        return dictionary_loader_decode(loader, payload);
     case 1:
         return decode_vector(loader->dictionary, payload);
+    case 0:
     case 2:
         return dictionary_loader_apply(loader, payload);
     case 3:
         return labels_unpack(payload.data, payload.len, &labels);
     default:
-        return record_open(payload.data, (struct place){1, 8, (uint32_t)payload.len}, RECORD_VECTOR,
-                           &payload);
+        return record_open(payload.data, (struct place){1, 8, (uint32_t)payload.len},
+                           RECORD_VECTORS, &scratch, &payload);
     }
 }
 
@@ -44,8 +44,7 @@ static void check_ids(const struct dictionary *dictionary)
         abort();
     for (size_t id = 1; id < dictionary->stacks.nodes.len; id++) {
         struct trie_node stack = dictionary->stacks.nodes.items[id];
-        if (stack.parent >= id || stack.key >= intern_count(&dictionary->symbols->locations) ||
-            dictionary->call_of_stack.items[id] >= dictionary->calls.nodes.len)
+        if (stack.parent >= id || stack.key >= intern_count(&dictionary->symbols->locations))
             abort();
     }
 }

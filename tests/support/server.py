@@ -91,7 +91,8 @@ class Server(Client):
         storage = ["--storage-path", folder] if folder else []
         self.command = [PYROMETER, "server", "--api-bind-addr", address, *storage, *flags]
         added = {name: str(value) for name, value in (variables or {}).items()}
-        self.env = {**(env or os.environ), **added}
+        # The tests' own disk may be nearly full.
+        self.env = {"PYROMETER_MIN_FREE_SPACE_PERCENTAGE": "0", **(env or os.environ), **added}
 
     def __enter__(self):
         self._last_log = None

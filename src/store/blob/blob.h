@@ -9,9 +9,19 @@ struct blobs {
     const struct blobs_ops *ops;
 };
 
+/** A blob that is being written. */
+struct blob_draft {
+    struct blobs *blobs;
+};
+
 struct blobs_ops {
-    /** Stores a blob durably, in place of any of that key. A failure may leave a part of it. */
-    struct pyro_error *(*put)(struct blobs *, const char *key, const void *data, size_t len);
+    /** Starts a blob, in place of any of that key. A failure may leave a part of it. */
+    struct pyro_error *(*begin)(struct blobs *, const char *key, struct blob_draft **out);
+    struct pyro_error *(*append)(struct blob_draft *, const void *data, size_t len);
+
+    /** Makes it durable. */
+    struct pyro_error *(*finish)(struct blob_draft *);
+    void (*destroy_draft)(struct blob_draft *);
 
     /**
      * Reads exactly `len` bytes. PYRO_ERROR_CORRUPT means that they are lost, as when the blob is
@@ -20,11 +30,47 @@ struct blobs_ops {
     struct pyro_error *(*read)(struct blobs *, const char *key, uint64_t offset, void *out,
                                size_t len);
 
-    /** Succeeds if the blob is gone, or was never there. */
+    /** Succeeds if the blob is gone, or was never there. See blobs_were_pinned(). */
     struct pyro_error *(*remove)(struct blobs *, const char *key);
+
+    /** Gives the key of each blob in a folder. */
+    struct pyro_error *(*list)(struct blobs *, const char *folder,
+                               struct pyro_error *(*visit)(void *context, const char *key),
+                               void *context);
 
     void (*close)(struct blobs *);
 };
 
 /** Keeps each blob as a file below `path`, which must exist. */
 struct pyro_error *blobs_open_directory(const char *path, struct blobs **out);
+
+/** Keeps other processes from removing blobs of such a directory, until it is closed. */
+struct pyro_error *blobs_pin_directory(struct blobs *blobs);
+
+/** Whether a removal failed only because of that. */
+static inline bool blobs_were_pinned(const struct pyro_error *error)
+{
+    return error && pyro_error_code(error) == ERROR_EXHAUSTED;
+}
+
+static inline void blobs_release(struct blobs **blobs)
+{
+    if (*blobs)
+        (*blobs)->ops->close(*blobs);
+}
+
+static inline void blob_draft_release(struct blob_draft **draft)
+{
+    if (*draft)
+        (*draft)->blobs->ops->destroy_draft(*draft);
+}
+
+/** Stores a whole blob durably. */
+static inline struct pyro_error *blob_put(struct blobs *blobs, const char *key, const void *data,
+                                          size_t len)
+{
+    AUTO(blob_draft_release) struct blob_draft *draft = NULL;
+    TRY(blobs->ops->begin(blobs, key, &draft));
+    TRY(blobs->ops->append(draft, data, len));
+    return blobs->ops->finish(draft);
+}

@@ -1,34 +1,47 @@
-// The seam that knows what exists: segments, dictionaries, series, profiles, recent uploads
-// and documents.
+// The seam that knows what exists: bundles, segments, recent uploads and documents.
 // Data is part of the store from the moment that the catalog has committed it.
 //
-// Threads: one at a time for settle, commit and has_upload; any number for the others.
+// Threads: any, but one at a time for commit and has_upload.
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
 #include "base/vec.h"
+#include "store/record.h"
 
-/** Where a record lies. */
-struct place {
-    uint64_t segment, offset;
-    uint32_t len;
+typedef VEC(uint64_t) id_list;
+
+/** What one segment holds of one epoch. */
+struct catalog_part {
+    struct place additions, vectors;
+    const void *index; // store/part_index.h
+    size_t index_len;
 };
 
-typedef VEC(struct place) place_list;
-
-struct catalog_series {
-    const char *tenant, *service, *type;
-    const void *labels; // all of them, as store/labels.h packs them
-    size_t labels_len;
+/** Whose profiles a bundle holds. `name` is their __name__. */
+struct bundle_key {
+    const char *tenant, *service, *name;
 };
 
-struct catalog_profile {
-    int64_t time_ms, duration_ns, total;
-    uint64_t dictionary;
-    struct place place;
-    uint32_t source; // the same for all uploads of one process
+/** Profiles that share a dictionary: an epoch, whose parts lie in segments, or else a block. */
+struct catalog_bundle {
+    uint64_t id;
+    struct bundle_key key;
+    int64_t first_ms, last_ms; // of its profiles
+    int64_t written_ms;        // when the latest of them came
+    int64_t kept_until_ms;     // whatever the retention
+
+    // Of a block.
+    uint64_t size;      // 0 for an epoch
+    uint32_t index_len; // that record ends the file
+    uint64_t weight;    // about how much memory it takes to rewrite it
+    bool is_thinned;
+
+    // Of an epoch, oldest first.
+    struct catalog_part *parts;
+    size_t part_count;
 };
+
+typedef VEC(struct catalog_bundle) bundle_list;
 
 /** What makes two uploads the same one. */
 struct upload_key {
@@ -36,44 +49,46 @@ struct upload_key {
     uint64_t hash[2];
 };
 
-struct catalog_new_profile {
-    struct catalog_series series;
-    struct catalog_profile profile;
-};
-
-/** What a segment adds to one dictionary. */
-struct catalog_addition {
-    uint64_t dictionary;
-    const char *tenant, *service;
-    int64_t day;
-    struct place place; // of length 0 if the segment uses the dictionary as it is
-};
-
 /** Everything in one segment. */
 struct catalog_commit {
     uint64_t segment, size;
     int64_t now_ms;
-    int64_t forget_before_ms; // older upload keys may go
-    VEC(struct catalog_addition) additions;
-    VEC(struct catalog_new_profile) profiles;
+    bundle_list epochs; // each with one part, and with the times of that
     VEC(struct upload_key) uploads;
 };
 
-/** The highest ids in use, or 0. */
-struct catalog_ids {
-    uint64_t segment, dictionary;
+/** Bundles that go, and the blocks that take their place. */
+struct catalog_change {
+    id_list removed;
+    bundle_list added;
 };
 
-/** A walk over the series that have a profile in a range, and over those profiles. */
-struct catalog_scan {
-    const char *tenant;
-    const char *service, *type; // NULL for any
-    int64_t start_ms, end_ms;   // inclusive
+struct catalog_filter {
+    struct bundle_key key;    // NULL for any; a service needs a tenant
+    int64_t start_ms, end_ms; // inclusive
+    uint64_t id;              // if not 0, it alone counts
+    bool with_parts;
+};
 
-    /** Sets *wanted to be given this series' profiles next, in order of time. */
-    struct pyro_error *(*on_series)(void *context, const void *labels, size_t len, bool *wanted);
-    struct pyro_error *(*on_profile)(void *context, const struct catalog_profile *profile);
-    void *context;
+#define EVERY_BUNDLE ((struct catalog_filter){.start_ms = INT64_MIN, .end_ms = INT64_MAX})
+
+/** The highest ids that have ever been committed, or 0. */
+struct catalog_ids {
+    uint64_t segment, bundle;
+};
+
+struct catalog_file {
+    uint64_t file, size;
+};
+
+struct catalog_files {
+    struct catalog_ids last;
+    VEC(struct catalog_file) all; // in order of `file`
+};
+
+/** In bytes. */
+struct catalog_usage {
+    uint64_t segments, blocks, attachments, catalog;
 };
 
 struct catalog_times {
@@ -118,15 +133,26 @@ struct catalog_ops {
                                      int64_t since_ms, bool *out);
     struct pyro_error *(*last_ids)(struct catalog *, struct catalog_ids *out);
 
-    /** Sees each commit whole or not at all. An error from a callback ends it. */
-    struct pyro_error *(*scan)(struct catalog *, const struct catalog_scan *scan);
+    /** Appends bundles, in no order, as of one moment. They point into `arena`. */
+    struct pyro_error *(*bundles)(struct catalog *, const struct catalog_filter *filter,
+                                  struct arena *arena, bundle_list *out);
 
-    /** Appends the records that make up a dictionary, oldest first. */
-    struct pyro_error *(*additions)(struct catalog *, uint64_t dictionary, place_list *out);
+    /** Commits as `commit` does. Appends the files that nothing uses any more to `freed`. */
+    struct pyro_error *(*replace)(struct catalog *, const struct catalog_change *change,
+                                  id_list *freed);
+
+    struct pyro_error *(*files)(struct catalog *, struct catalog_files *out);
+    struct pyro_error *(*usage)(struct catalog *, struct catalog_usage *out);
+
+    /** Forgets the keys of earlier uploads, and gives back the room that it no longer needs. */
+    struct pyro_error *(*tidy)(struct catalog *, int64_t forget_before_ms);
 
     struct pyro_error *(*times)(struct catalog *, const char *tenant, struct catalog_times *out);
 
-    /** Appends the document of a name, or with NULL all, oldest first. They point into `arena`. */
+    /**
+     * Appends the document of a name, or with NULL all, oldest first. They point into `arena`. A
+     * NULL tenant or kind stands for any.
+     */
     struct pyro_error *(*read_documents)(struct catalog *, struct shelf_key shelf, const char *name,
                                          struct arena *arena, document_list *out);
 
@@ -137,5 +163,25 @@ struct catalog_ops {
     void (*close)(struct catalog *);
 };
 
-/** Opens a catalog in an SQLite file. Unless `create` is set, it must be there already. */
-struct pyro_error *catalog_open_sqlite(const char *path, bool create, struct catalog **out);
+enum catalog_access {
+    CATALOG_CREATE,
+    CATALOG_WRITE,
+    CATALOG_READ, // perhaps while a server writes it
+};
+
+struct pyro_error *catalog_open_sqlite(const char *path, enum catalog_access access,
+                                       struct catalog **out);
+
+static inline void catalog_release(struct catalog **catalog)
+{
+    if (*catalog)
+        (*catalog)->ops->close(*catalog);
+}
+
+// These take what catalog_open_sqlite() gave.
+
+/** Writes the catalog, as of one moment, to a new file. */
+struct pyro_error *catalog_copy_sqlite(struct catalog *catalog, const char *path);
+
+/** Checks all of its pages. */
+struct pyro_error *catalog_check_sqlite(struct catalog *catalog);

@@ -107,18 +107,46 @@ static struct pyro_error *last_ids(struct catalog *catalog, struct catalog_ids *
     return tables_last_ids(loan.db, out);
 }
 
-static struct pyro_error *scan_series(struct catalog *catalog, const struct catalog_scan *scan)
+static struct pyro_error *bundles(struct catalog *catalog, const struct catalog_filter *filter,
+                                  struct arena *arena, bundle_list *out)
 {
     AUTO(give_back) struct loan loan = {0};
     TRY(borrow(catalog, &loan));
-    return tables_scan(loan.db, scan);
+    return tables_bundles(loan.db, filter, arena, out);
 }
 
-static struct pyro_error *additions(struct catalog *catalog, uint64_t dictionary, place_list *out)
+static struct pyro_error *replace(struct catalog *catalog, const struct catalog_change *change,
+                                  id_list *freed)
+{
+    AUTO(release_writer) struct sqlite_catalog *sqlite = hold_writer(catalog);
+    TRY(sql_run(sqlite->writer, "BEGIN IMMEDIATE", NULL));
+    return end_transaction(sqlite->writer, tables_replace(sqlite->writer, change, freed));
+}
+
+static struct pyro_error *files(struct catalog *catalog, struct catalog_files *out)
 {
     AUTO(give_back) struct loan loan = {0};
     TRY(borrow(catalog, &loan));
-    return tables_additions(loan.db, dictionary, out);
+    return tables_files(loan.db, out);
+}
+
+static struct pyro_error *usage(struct catalog *catalog, struct catalog_usage *out)
+{
+    AUTO(give_back) struct loan loan = {0};
+    TRY(borrow(catalog, &loan));
+    return tables_usage(loan.db, out);
+}
+
+// The checkpoint does not wait for queries, as uploads would have to wait with it.
+static struct pyro_error *tidy(struct catalog *catalog, int64_t forget_before_ms)
+{
+    AUTO(release_writer) struct sqlite_catalog *sqlite = hold_writer(catalog);
+    TRY(tables_forget_uploads(sqlite->writer, forget_before_ms));
+    TRY(sql_script(sqlite->writer, "PRAGMA incremental_vacuum"));
+    connection_set_patience(sqlite->writer, false);
+    sqlite3_wal_checkpoint_v2(sqlite->writer->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    connection_set_patience(sqlite->writer, true);
+    return NULL;
 }
 
 static struct pyro_error *times(struct catalog *catalog, const char *tenant,
@@ -168,30 +196,37 @@ static struct pyro_error *open_writer(struct sqlite_catalog *sqlite, bool create
                                    "PRAGMA journal_size_limit = 8388608;"
                                    "PRAGMA temp_store = MEMORY"));
     if (create) {
-        TRY(sql_script(sqlite->writer, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE"));
+        TRY(sql_script(sqlite->writer, "PRAGMA auto_vacuum = INCREMENTAL;"
+                                       "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE"));
         return end_transaction(sqlite->writer,
                                tables_create(sqlite->writer) ?: documents_create(sqlite->writer));
     }
     int64_t tables;
-    TRY(sql_number(sqlite->writer, "SELECT count(*) FROM sqlite_master", NULL, &tables));
+    TRY(sql_number(sqlite->writer, "SELECT count(*) FROM sqlite_master WHERE name = 'bundles'",
+                   NULL, &tables));
     return tables ? NULL
                   : error_new(PYRO_ERROR_CORRUPT, "the catalog is empty; restore it from a backup");
 }
 
-struct pyro_error *catalog_open_sqlite(const char *path, bool create, struct catalog **out)
+struct pyro_error *catalog_open_sqlite(const char *path, enum catalog_access access_wanted,
+                                       struct catalog **out)
 {
     static const struct catalog_ops ops = {
         .commit = commit_segment,
         .settle = settle,
         .has_upload = has_upload,
         .last_ids = last_ids,
-        .scan = scan_series,
-        .additions = additions,
+        .bundles = bundles,
+        .replace = replace,
+        .files = files,
+        .usage = usage,
+        .tidy = tidy,
         .times = times,
         .read_documents = read_documents,
         .change_documents = change_documents,
         .close = close_catalog,
     };
+    bool create = access_wanted == CATALOG_CREATE;
     if (!create && access(path, F_OK))
         return error_new(PYRO_ERROR_CORRUPT, "%s is missing; restore it from a backup", path);
     struct sqlite_catalog *sqlite = malloc(sizeof *sqlite);
@@ -201,11 +236,36 @@ struct pyro_error *catalog_open_sqlite(const char *path, bool create, struct cat
                                       strdup(path),
                                       .writer_lock = PTHREAD_MUTEX_INITIALIZER,
                                       .lock = PTHREAD_MUTEX_INITIALIZER};
-    struct pyro_error *err = sqlite->path ? open_writer(sqlite, create) : error_no_memory();
+    struct pyro_error *err = !sqlite->path                   ? error_no_memory()
+                             : access_wanted == CATALOG_READ ? NULL
+                                                             : open_writer(sqlite, create);
     if (err) {
         close_catalog(&sqlite->catalog);
         return error_wrap(err, "%s", path);
     }
     *out = &sqlite->catalog;
     return NULL;
+}
+
+struct pyro_error *catalog_copy_sqlite(struct catalog *catalog, const char *path)
+{
+    AUTO(connection_release) struct connection *from = NULL;
+    AUTO(connection_release) struct connection *copy = NULL;
+    TRY(connection_open(sqlite_of(catalog)->path, SQLITE_OPEN_READONLY, &from));
+    TRY(sql_run(from, "VACUUM INTO ?", SQL_VALUES(SQL_TEXT(path))));
+    // This also flushes it.
+    TRY(connection_open(path, SQLITE_OPEN_READWRITE, &copy));
+    return sql_script(copy, "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL");
+}
+
+struct pyro_error *catalog_check_sqlite(struct catalog *catalog)
+{
+    AUTO(give_back) struct loan loan = {0};
+    TRY(borrow(catalog, &loan));
+    AUTO(rows_finish) struct rows rows = {0};
+    sql_select(loan.db, "PRAGMA integrity_check(1)", NULL, &rows);
+    if (!rows_next(&rows))
+        return rows_error(&rows);
+    const char *verdict = (const char *)sqlite3_column_text(rows.statement, 0) ?: "";
+    return strcmp(verdict, "ok") ? error_new(PYRO_ERROR_CORRUPT, "%s", verdict) : NULL;
 }

@@ -15,6 +15,11 @@ static struct pyro_error *error_of(int status)
     return error_new(PYRO_ERROR_UNAVAILABLE, "the catalog: %s", sqlite3_errstr(status));
 }
 
+void connection_set_patience(struct connection *connection, bool waits)
+{
+    sqlite3_busy_timeout(connection->db, waits ? BUSY_TIMEOUT_MS : 0);
+}
+
 struct pyro_error *connection_open(const char *path, int flags, struct connection **out)
 {
     AUTO(connection_release) struct connection *connection = calloc(1, sizeof *connection);
@@ -23,7 +28,7 @@ struct pyro_error *connection_open(const char *path, int flags, struct connectio
     int status = sqlite3_open_v2(path, &connection->db, flags | SQLITE_OPEN_NOMUTEX, NULL);
     if (status != SQLITE_OK)
         return error_of(status);
-    sqlite3_busy_timeout(connection->db, BUSY_TIMEOUT_MS);
+    connection_set_patience(connection, true);
     *out = TAKE(connection);
     return NULL;
 }
@@ -91,6 +96,13 @@ struct pyro_error *rows_error(const struct rows *rows)
 void rows_finish(struct rows *rows)
 {
     sqlite3_reset(rows->statement);
+}
+
+const char *rows_copy(const struct rows *rows, int column, struct arena *arena, size_t *len)
+{
+    const void *data = sqlite3_column_blob(rows->statement, column);
+    *len = (size_t)sqlite3_column_bytes(rows->statement, column);
+    return data || !*len ? arena_copy(arena, data ?: "", *len) : NULL;
 }
 
 struct pyro_error *sql_number(struct connection *connection, const char *sql,

@@ -3,6 +3,7 @@
 
 #include <sqlite3.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/map.h"
 
@@ -36,6 +37,9 @@ struct pyro_error *connection_open(const char *path, int flags, struct connectio
 void connection_close(struct connection *connection);
 DEFINE_RELEASE(connection_release, struct connection, connection_close)
 
+/** Says whether to wait for other connections, as a new one does. */
+void connection_set_patience(struct connection *connection, bool waits);
+
 /** Runs any number of statements, without keeping them prepared. */
 struct pyro_error *sql_script(struct connection *connection, const char *sql);
 
@@ -52,6 +56,9 @@ static inline int64_t rows_int(const struct rows *rows, int column)
 {
     return sqlite3_column_int64(rows->statement, column);
 }
+
+/** Returns a column's bytes with a NUL after them, or NULL when out of memory. */
+const char *rows_copy(const struct rows *rows, int column, struct arena *arena, size_t *len);
 
 /** Runs a statement that gives no rows. */
 struct pyro_error *sql_run(struct connection *connection, const char *sql,

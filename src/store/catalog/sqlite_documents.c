@@ -8,32 +8,25 @@ struct pyro_error *documents_create(struct connection *db)
                           "  UNIQUE (tenant, kind, name))");
 }
 
-static const char *copy_column(const struct rows *rows, int column, struct arena *arena,
-                               size_t *len)
-{
-    const void *data = sqlite3_column_blob(rows->statement, column);
-    *len = (size_t)sqlite3_column_bytes(rows->statement, column);
-    return data || !*len ? arena_copy(arena, data ?: "", *len) : NULL;
-}
-
-#define SELECT_DOCUMENTS(name_test)                                                                \
-    "SELECT name, value, time_ms, blob, blob_len FROM documents"                                   \
-    "  WHERE tenant = ?1 AND kind = ?2 AND " name_test
+#define SELECT_DOCUMENTS "SELECT name, value, time_ms, blob, blob_len FROM documents WHERE "
 
 struct pyro_error *documents_select(struct connection *db, struct shelf_key shelf, const char *name,
                                     struct arena *arena, document_list *out)
 {
+    const char *sql = SELECT_DOCUMENTS "?1 IS NULL AND kind = ifnull(?2, kind) AND ?3 IS NULL";
+    if (name)
+        sql = SELECT_DOCUMENTS "tenant = ?1 AND kind = ?2 AND name = ?3";
+    else if (shelf.tenant)
+        sql = SELECT_DOCUMENTS "tenant = ?1 AND kind = ?2 AND ?3 IS NULL ORDER BY time_ms, rowid";
     AUTO(rows_finish) struct rows rows = {0};
-    sql_select(db,
-               name ? SELECT_DOCUMENTS("name = ?3")
-                    : SELECT_DOCUMENTS("?3 IS NULL ORDER BY time_ms, rowid"),
-               SQL_VALUES(SQL_TEXT(shelf.tenant), SQL_TEXT(shelf.kind), SQL_TEXT(name)), &rows);
+    sql_select(db, sql, SQL_VALUES(SQL_TEXT(shelf.tenant), SQL_TEXT(shelf.kind), SQL_TEXT(name)),
+               &rows);
     while (rows_next(&rows)) {
         struct document document = {.time_ms = rows_int(&rows, 2),
                                     .blob = (uint64_t)rows_int(&rows, 3),
                                     .blob_len = (uint64_t)rows_int(&rows, 4)};
-        document.name = copy_column(&rows, 0, arena, &(size_t){0});
-        document.value = copy_column(&rows, 1, arena, &document.len);
+        document.name = rows_copy(&rows, 0, arena, &(size_t){0});
+        document.value = rows_copy(&rows, 1, arena, &document.len);
         if (!document.name || !document.value || !vec_push(out, document))
             return error_no_memory();
     }

@@ -14,7 +14,12 @@ struct pyro_error *tables_touch(struct connection *db);
 struct pyro_error *tables_has_upload(struct connection *db, const struct upload_key *key,
                                      int64_t since_ms, bool *out);
 struct pyro_error *tables_last_ids(struct connection *db, struct catalog_ids *out);
-struct pyro_error *tables_scan(struct connection *db, const struct catalog_scan *scan);
-struct pyro_error *tables_additions(struct connection *db, uint64_t dictionary, place_list *out);
+struct pyro_error *tables_bundles(struct connection *db, const struct catalog_filter *filter,
+                                  struct arena *arena, bundle_list *out);
+struct pyro_error *tables_replace(struct connection *db, const struct catalog_change *change,
+                                  id_list *freed);
+struct pyro_error *tables_files(struct connection *db, struct catalog_files *out);
+struct pyro_error *tables_usage(struct connection *db, struct catalog_usage *out);
+struct pyro_error *tables_forget_uploads(struct connection *db, int64_t before_ms);
 struct pyro_error *tables_times(struct connection *db, const char *tenant,
                                 struct catalog_times *out);

@@ -204,7 +204,7 @@ TEST(a_table_larger_than_the_cache_is_read_a_page_at_a_time)
     assert_ok(name_table_finish(&writer, BUILD_ID, &(name_segments){0}, &table));
     assert_ok(symbols_put(t.store, TEST_TENANT, &table, SIZE_MAX, &(bool){0}));
 
-    struct page_cache *cache = &t.store->name_pages;
+    struct cache *cache = &t.store->cache;
     cache->max_bytes = 1 << 20;
     AUTO(symbols_close) struct symbols symbols = {0};
     assert_ok(symbols_open(t.store, TEST_TENANT, BUILD_ID, &symbols));
@@ -215,5 +215,5 @@ TEST(a_table_larger_than_the_cache_is_read_a_page_at_a_time)
         assert_string_equal(frames.items[0].name, name);
         assert_true(cache->bytes <= cache->max_bytes);
     }
-    assert_in_range(cache->pages.len, 1, symbols.table.pages.len - 1);
+    assert_in_range(cache->items.len, 1, symbols.table.pages.len - 1);
 }

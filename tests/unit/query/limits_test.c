@@ -69,6 +69,16 @@ struct intruder {
     int parts;
 };
 
+static struct pyro_error *run_merge(struct intruder *intruder, const struct query *query,
+                                    struct pyro_error *(*on_part)(void *,
+                                                                  const struct merge_part *))
+{
+    struct meter meter = {&query->limits};
+    AUTO(merge_plan_deinit) struct merge_plan plan = {0};
+    TRY(merge_plan_make(&plan, intruder->t->store, query, &meter, (struct string_list){0}));
+    return merge_run(&plan, &(struct merge){on_part, intruder});
+}
+
 static struct pyro_error *leave_after_one_part(void *context, const struct merge_part *part)
 {
     (void)part;
@@ -86,9 +96,7 @@ TEST(a_merge_stops_midway_when_its_client_goes)
     struct intruder intruder = {&t};
     struct query query = query_of(&t, "{}");
     query.limits.is_abandoned = &intruder.is_abandoned;
-    assert_error(merge_run(&(struct merge){leave_after_one_part, &intruder}, t.store, &query,
-                           &(struct meter){&query.limits}, &(struct rounding){0}),
-                 "cancelled");
+    assert_error(run_merge(&intruder, &query, leave_after_one_part), "cancelled");
     assert_int_equal(intruder.parts, 1);
 }
 
@@ -96,17 +104,17 @@ static struct pyro_error *upload_meanwhile(void *context, const struct merge_par
 {
     struct intruder *intruder = context;
     intruder->parts++;
-    AUTO(epoch_release) struct epoch *epoch = epochs_acquire(&intruder->t->store->epochs, 1);
+    struct epoch *epoch = epochs_begin_reading(&intruder->t->store->epochs, 1);
     assert_int_equal(pthread_rwlock_trywrlock(&epoch->lock), 0); // or the upload would hang
     pthread_rwlock_unlock(&epoch->lock);
     assert_ok(put(intruder->t, "", 2, many_stacks(intruder->t, "new", 5000)));
     assert_true(dictionary_stack_count(&epoch->dictionary) > 5000);
+    epoch_end_reading(epoch);
 
-    const struct dictionary *seen = part->dictionary;
-    assert_int_equal(dictionary_stack_count(seen), part->count);
-    uint32_t call = seen->call_of_stack.items[part->count - 1];
-    assert_string_equal(frame_name(&seen->names, seen->calls.nodes.items[call].key), "leaf");
-    assert_int_equal(part->sums[part->count - 1], 3);
+    size_t last = part->calls->stack_count - 1;
+    const struct call_table *seen = part->calls;
+    assert_string_equal(seen->texts[seen->names[seen->call_of_stack[last]]], "leaf");
+    assert_int_equal(part->sums[last], 3);
     return NULL;
 }
 
@@ -116,7 +124,6 @@ TEST(an_upload_to_the_same_dictionary_completes_in_the_middle_of_a_merge)
     assert_ok(put(&t, "", 1, "root;leaf 3\n"));
     struct intruder intruder = {&t};
     struct query query = query_of(&t, "{}");
-    assert_ok(merge_run(&(struct merge){upload_meanwhile, &intruder}, t.store, &query,
-                        &(struct meter){&query.limits}, &(struct rounding){0}));
+    assert_ok(run_merge(&intruder, &query, upload_meanwhile));
     assert_int_equal(intruder.parts, 1);
 }

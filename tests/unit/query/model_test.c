@@ -1,21 +1,25 @@
-// Random uploads, retries, restarts and queries, against a list that is searched from end to end.
+// Random uploads, retries, compactions, deletions, restarts and queries, against a list that is
+// searched from end to end.
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "query/selection.h"
+#include "store/stats.h"
 #include "support/profiles.h"
 #include "support/stores.h"
 #include "support/test.h"
 
 enum {
-    STEPS = 500,
-    TIME_SPAN_MS = 300,
     PODS = 3,
     ANY = -1
 };
 
+#define START_MS (MS_PER_DAY - 2 * MS_PER_HOUR)
+
 static const char *const TENANTS[] = {"red", "blue"};
-static const char *const TYPES[] = {"heap:objects:count::", "heap:space:bytes::"};
+static const char *const TYPES[] = {
+    "heap:objects:count::", "heap:inuse_space:bytes::", "heap:space:bytes::"};
 
 struct model_sample {
     int tenant, service, pod, route;
@@ -25,7 +29,15 @@ struct model_sample {
 
 struct model {
     struct test_store *t;
+    int steps, question_odds;
+    int64_t span_ms; // of the uploads' times
+    int stacks;      // how many different ones there are; 0 for no end of them
+    bool is_one_service;
+    bool is_sampled; // the second type is a sum, and nearly always the same multiple of the first
+
     unsigned short seed[3];
+    int64_t now_ms;
+    int rollups_used;
     VEC(struct model_sample) samples;
     int uploads;
 };
@@ -40,9 +52,20 @@ static int pick(struct model *m, int count)
     return (int)(nrand48(m->seed) % count);
 }
 
+// Some are at or next to the bounds of roll-ups.
+static int64_t pick_time(struct model *m)
+{
+    int64_t ms = pick(m, (int)m->span_ms);
+    if (m->span_ms > MS_PER_HOUR && !pick(m, 3))
+        ms -= ms % (pick(m, 2) ? MS_PER_HOUR : 5 * MS_PER_MINUTE) + pick(m, 3);
+    return START_MS + ms + 1;
+}
+
 // Adds a random stack, whose frames differ in their lines too, and returns it as folded text.
 static const char *add_stack(struct model *m, struct pyro_profile *profile, uint32_t *id)
 {
+    struct model known = {m->t, .seed = {0, (unsigned short)pick(m, m->stacks ?: 1) * 7919U}};
+    m = m->stacks ? &known : m;
     uint32_t locations[6];
     size_t depth = 1 + pick(m, ARRAY_LEN(locations));
     const char *text = "";
@@ -62,15 +85,19 @@ static void upload(struct model *m)
     AUTO(profile_release) struct pyro_profile *profile = NULL;
     assert_ok(profile_create(&profile));
     profile_add_type(profile, "objects", "count");
-    profile_add_type(profile, "space", "bytes");
-    struct model_sample sample = {pick(m, 2), pick(m, 2), pick(m, PODS),
-                                  .time_ms = 1 + pick(m, TIME_SPAN_MS)};
+    profile_add_type(profile, m->is_sampled ? "space" : "inuse_space", "bytes");
+    int choices = m->is_one_service ? 1 : 2;
+    bool is_out_of_order = !pick(m, 4);
+    struct model_sample sample = {pick(m, choices), pick(m, choices), pick(m, PODS),
+                                  .time_ms = is_out_of_order ? pick_time(m) : m->now_ms};
+    int64_t period = m->is_sampled ? 1000 * (1 + !pick(m, m->steps / 2)) : 7 * pick(m, 2);
     for (int left = pick(m, 20); left > 0; left--) {
         uint32_t stack;
         sample.stack = add_stack(m, profile, &stack);
         sample.route = pick(m, 2);
         sample.values[0] = 1 + pick(m, 5);
-        sample.values[1] = 4096 * (1 + (int64_t)pick(m, 1 << 24));
+        sample.values[1] =
+            period ? period * sample.values[0] : 4096 * (1 + (int64_t)pick(m, 1 << 24));
         struct label route = {.key = profile_add_string(profile, "route"),
                               .text = profile_add_string(profile, sample.route ? "r1" : "r0")};
         profile_add_sample(profile, stack, profile_add_labels(profile, &route, 1), sample.values);
@@ -84,14 +111,15 @@ static void upload(struct model *m)
                                  sizeof m->uploads};
     do {
         assert_ok(store_write(m->t->store, TENANTS[sample.tenant], &given, 1));
-        if (!pick(m, 12))
+        if (!pick(m, m->steps / 40))
             test_store_reopen(m->t);
     } while (!pick(m, 5));
 }
 
 static struct question ask(struct model *m)
 {
-    struct question q = {pick(m, 2), pick(m, 2), pick(m, 3) - 1, pick(m, 3) - 1, pick(m, PODS + 1)};
+    struct question q = {pick(m, m->is_one_service ? 1 : 2), pick(m, 2), pick(m, 3) - 1,
+                         pick(m, 2) ? ANY : pick(m, 2), pick(m, 2 * PODS)};
     struct arena *arena = &m->t->arena;
     const char *selector = arena_printf(
         arena, "{%s%spod!=\"p%d\"}",
@@ -99,9 +127,11 @@ static struct question ask(struct model *m)
         q.route == ANY ? "" : arena_printf(arena, "route=~\".*%d\",", q.route), q.not_pod);
     q.query = query_of(m->t, selector);
     q.query.tenant = TENANTS[q.tenant];
-    q.query.profile_type = TYPES[q.type];
-    q.query.start_ms = pick(m, TIME_SPAN_MS / 2);
-    q.query.end_ms = q.query.start_ms + pick(m, TIME_SPAN_MS);
+    q.query.profile_type = TYPES[q.type && m->is_sampled ? 2 : q.type];
+    int64_t one = pick(m, 3) ? pick_time(m) : START_MS;
+    int64_t other = pick(m, 3) ? pick_time(m) : START_MS + m->span_ms;
+    q.query.start_ms = MIN(one, other);
+    q.query.end_ms = MAX(one, other);
     return q;
 }
 
@@ -160,7 +190,68 @@ static bool check_merges(struct model *m, const struct question *q)
     struct flame_graph graph;
     assert_ok(query_flame_graph(m->t->store, &q->query, 0, &m->t->arena, &graph));
     assert_string_equal(flame_graph_as_folded(m, &graph), expected);
+
+    AUTO(call_tree_deinit) struct call_tree tree = {0};
+    struct flame_graph trimmed_later;
+    int64_t max_nodes = 1 + pick(m, 40);
+    assert_ok(query_call_tree(m->t->store, &q->query, &tree));
+    assert_ok(flame_graph_of_tree(&tree, max_nodes, &m->t->arena, &trimmed_later));
+    assert_ok(query_flame_graph(m->t->store, &q->query, max_nodes, &m->t->arena, &graph));
+    assert_string_equal(flame_graph_as_folded(m, &graph), flame_graph_as_folded(m, &trimmed_later));
     return *expected;
+}
+
+static void check_adjacent_ranges(struct model *m, const struct query *whole)
+{
+    struct query left = *whole, right = *whole;
+    left.end_ms = pick_time(m);
+    right.start_ms = left.end_ms + 1;
+    if (left.end_ms < left.start_ms || right.start_ms > right.end_ms)
+        return;
+    AUTO(buf_deinit) struct buf both = {0};
+    buf_printf(&both, "%s%s", merged_by(m->t, &left), merged_by(m->t, &right));
+    assert_string_equal(normalised(m, &both), merged_by(m->t, whole));
+}
+
+// Means are rounded along the tree, which is the same whatever order its parts were read in.
+static const char *mean_of(struct model *m, struct query query, bool avoids_rollups)
+{
+    query.arithmetic = QUERY_AVERAGE_IN_USE;
+    query.avoids_rollups = avoids_rollups;
+    struct flame_graph graph;
+    assert_ok(query_flame_graph(m->t->store, &query, 0, &m->t->arena, &graph));
+    return flame_graph_as_folded(m, &graph);
+}
+
+static void check_rollups(struct model *m, struct question q)
+{
+    AUTO(selection_deinit) struct selection selection = {.rollup_use = ROLLUPS_PLAIN};
+    assert_ok(selection_read(&selection, m->t->store, &q.query, &(struct meter){&q.query.limits}));
+    m->rollups_used += selection.rollups.len > 0;
+    q.query.avoids_rollups = true;
+    check_merges(m, &q);
+    assert_string_equal(mean_of(m, q.query, false), mean_of(m, q.query, true));
+}
+
+static void delete_some(struct model *m)
+{
+    struct question q = ask(m);
+    q.query.end_ms = MIN(q.query.end_ms, q.query.start_ms + m->span_ms / 8);
+    assert_ok(query_delete(m->t->store, &q.query));
+    size_t kept = 0;
+    vec_each (sample, &m->samples)
+        if (!is_asked_for(&q, sample, q.query.start_ms, q.query.end_ms))
+            m->samples.items[kept++] = *sample;
+    m->samples.len = kept;
+}
+
+static void compact_some(struct model *m)
+{
+    struct query query = ask(m).query;
+    const char *mean = mean_of(m, query, false);
+    test_now_ms += pick(m, 30) * MS_PER_MINUTE;
+    assert_ok(store_maintain(m->t->store, !pick(m, 4)));
+    assert_string_equal(mean_of(m, query, false), mean);
 }
 
 static int64_t total_of(struct model *m, const struct question *q, int pod, int64_t start_ms,
@@ -175,7 +266,7 @@ static int64_t total_of(struct model *m, const struct question *q, int pod, int6
 
 static void check_timelines(struct model *m, const struct question *q)
 {
-    int64_t step = 1 + pick(m, 60);
+    int64_t step = 1 + m->span_ms / 100 + pick(m, (int)m->span_ms / 5);
     const char *found = timelines_text(m->t, &q->query,
                                        (struct timeline_options){step, (const char *[]){"pod"}, 1});
     size_t expected_len = 0;
@@ -206,35 +297,57 @@ static void check_label_values(struct model *m, const struct question *q)
     assert_string_equal(list_text(m->t, list), buf_str(&expected));
 }
 
-static void run_model(struct test_store *t, unsigned short seed)
+static void run_model(struct model *m)
 {
-    struct model m = {t, {seed, 1, 2}};
-    int with_data = 0;
-    for (int step = 0; step < STEPS; step++) {
-        if (!pick(&m, 100))
-            test_now_ms += 24 * 3600 * 1000;
-        if (pick(&m, 3)) {
-            upload(&m);
+    const char *seed = getenv("PYRO_TEST_SEED");
+    m->seed[1] = seed ? (unsigned short)strtol(seed, NULL, 10) : 1;
+    int questions = 0, with_data = 0;
+    for (int step = 0; step < m->steps; step++) {
+        m->now_ms = START_MS + 1 + m->span_ms * step / m->steps;
+        upload(m);
+        if (!pick(m, m->steps / 25))
+            compact_some(m);
+        if (!pick(m, m->steps / 6))
+            delete_some(m);
+        if (pick(m, m->question_odds))
             continue;
-        }
-        struct question question = ask(&m);
-        with_data += check_merges(&m, &question);
-        check_timelines(&m, &question);
-        check_label_values(&m, &question);
+        struct question question = ask(m);
+        questions++;
+        with_data += check_merges(m, &question);
+        check_rollups(m, question);
+        check_adjacent_ranges(m, &question.query);
+        check_timelines(m, &question);
+        check_label_values(m, &question);
     }
-    assert_true(with_data > STEPS / 5);
-    assert_string_equal(buf_str(&t->logged), "");
-    vec_deinit(&m.samples);
+    assert_true(with_data > questions / 4);
+    assert_string_equal(buf_str(&m->t->logged), "");
+    compact(m->t);
+    assert_int_equal(count_files(m->t, "segments/*"), 0);
+    assert_int_equal(count_files(m->t, "blocks/*"), store_stats(m->t->store).blocks);
+    vec_deinit(&m->samples);
 }
 
 TEST(answers_equal_those_of_a_naive_model)
 {
     TEST_STORE(t);
-    run_model(&t, 1);
+    run_model(&(struct model){&t, .steps = 300, .question_odds = 2, .span_ms = 300});
 }
 
-TEST(answers_equal_those_of_a_naive_model_while_epochs_end_and_are_evicted)
+TEST(answers_equal_those_of_a_naive_model_with_little_memory_and_across_days)
 {
-    TEST_STORE(t, .cache_bytes = 60000, .epoch_bytes = 19000);
-    run_model(&t, 2);
+    TEST_STORE(t, .memory_bytes = 120000, .epoch_bytes = 19000, .block_weight = 30000);
+    run_model(&(struct model){&t, .steps = 300, .question_odds = 2, .span_ms = 3 * MS_PER_DAY,
+                              .seed = {2}});
+}
+
+TEST(answers_equal_those_of_a_naive_model_where_rollups_stand_in_for_profiles)
+{
+    for (int is_sampled = 0; is_sampled <= 1; is_sampled++) {
+        TEST_STORE(t);
+        struct model m = {
+            &t,           .steps = 1200,          .question_odds = 12, .span_ms = 4 * MS_PER_HOUR,
+            .stacks = 12, .is_one_service = true, is_sampled,          .seed = {3}};
+        run_model(&m);
+        assert_true(m.rollups_used > 10);
+    }
 }

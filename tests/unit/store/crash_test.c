@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "format/folded.h"
 #include "store/flushes.h"
-#include "store/segment.h"
+#include "store/record.h"
 #include "support/profiles.h"
 #include "support/stores.h"
 #include "support/test.h"
@@ -137,7 +137,7 @@ TEST(a_torn_segment_that_was_never_committed_is_reclaimed)
 {
     TEST_STORE(t);
     assert_ok(submit(t.store, 1, NULL));
-    const char *torn = path_in(&t, segment_key(2).text);
+    const char *torn = path_in(&t, file_key(2).text);
     FILE *file = fopen(torn, "w");
     assert_non_null(file);
     fputs("\1PYROSEG\1", file);

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "store/segment.h"
+#include "store/record.h"
 #include "support/stores.h"
 #include "support/test.h"
 
@@ -79,7 +79,7 @@ static const char *fill(struct test_store *t)
     assert_ok(put(t, "", 2, "main;second 2\n"));
     assert_ok(put(t, "", 3, "main;first 4\nmain;second 8\nmain;third 16\n"));
     store_close(TAKE(t->store));
-    return path_in(t, segment_key(2).text);
+    return path_in(t, file_key(2).text);
 }
 
 // Reopens the store and returns the merge, having checked that only segment 2 is named.
@@ -93,10 +93,13 @@ static const char *merged_with_warning(struct test_store *t)
         struct query query = query_of(t, "{}");
         query.warnings = &warnings;
         text = merged_by(t, &query);
-        assert_string_equal(buf_str(&warnings), "segments-000000/0000000002.seg is damaged; "
-                                                "what it held is shown as [damaged]\n");
+        assert_string_equal(
+            buf_str(&warnings),
+            arena_printf(&t->arena,
+                         "%s is damaged; what it held is missing or shown as [damaged]\n",
+                         file_key(2).text));
     }
-    assert_non_null(strstr(buf_str(&t->logged), "0000000002.seg is damaged: "));
+    assert_non_null(strstr(buf_str(&t->logged), "02.seg is damaged: "));
     assert_string_equal(strchr(buf_str(&t->logged), '\n'), "\n");
     return text;
 }
@@ -110,7 +113,7 @@ TEST(a_missing_torn_or_swapped_segment_is_named_and_the_rest_is_served)
     assert_string_equal(merged_with_warning(&t), expected);
     assert_int_equal(unlink(path), 0);
     assert_string_equal(merged_with_warning(&t), expected);
-    assert_int_equal(link(path_in(&t, segment_key(3).text), path), 0);
+    assert_int_equal(link(path_in(&t, file_key(3).text), path), 0);
     assert_string_equal(merged_with_warning(&t), expected);
 
     assert_ok(put(&t, "pod=new", 4, "main;second 32\n"));
@@ -123,7 +126,7 @@ TEST(a_flipped_bit_anywhere_in_a_record_is_found_and_costs_only_that_record)
     const char *path = fill(&t);
     AUTO(buf_deinit) struct buf bytes = {0};
     assert_ok(file_read(path, 4096, &bytes));
-    size_t vector_at = bytes.len - 18; // its payload is 4 bytes
+    size_t vector_at = FILE_HEAD_BYTES + RECORD_HEAD_BYTES + bytes.data[10] + RECORD_TAIL_BYTES;
     for (size_t at = 8; at < bytes.len; at++) {
         bytes.data[at] ^= 1 << at % 8;
         write_file(path, bytes.data, bytes.len);
@@ -141,7 +144,7 @@ TEST(stacks_below_a_lost_caller_keep_their_own_names)
     assert_ok(put(&t, "", 1, "a 1\n"));
     assert_ok(put(&t, "", 2, "b 2\n"));
     assert_ok(put(&t, "", 3, "b;c 4\na;b 8\n"));
-    assert_int_equal(unlink(path_in(&t, segment_key(2).text)), 0);
+    assert_int_equal(unlink(path_in(&t, file_key(2).text)), 0);
     assert_string_equal(merged_with_warning(&t),
                         "[damaged] 2\n[damaged];c 4\na 1\na;[damaged] 8\n");
 }

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "store/internal.h"
-#include "store/segment.h"
+#include "store/record.h"
 #include "support/profiles.h"
 #include "support/stores.h"
 #include "support/test.h"
@@ -21,16 +21,17 @@ static bool writes_dictionary(struct test_store *t, uint64_t segment)
 {
     assert_ok(put(t, "", (int64_t)segment, hundred_stacks(t, 0)));
     struct stat status;
-    assert_int_equal(stat(path_in(t, segment_key(segment).text), &status), 0);
+    assert_int_equal(stat(path_in(t, file_key(segment).text), &status), 0);
     return status.st_size > 8 + 14 + 3 + 2 * 100; // header, framing, head, two bytes a stack
 }
 
-TEST(stacks_are_written_once_in_an_epoch_which_ends_with_the_day_or_the_process)
+TEST(stacks_are_written_once_in_an_epoch_which_ends_with_age_or_the_process)
 {
     TEST_STORE(t);
     assert_true(writes_dictionary(&t, 1));
     assert_false(writes_dictionary(&t, 2));
-    test_now_ms += 24 * 3600 * 1000;
+    test_now_ms += 20 * MS_PER_MINUTE;
+    assert_ok(store_maintain(t.store, false));
     assert_true(writes_dictionary(&t, 3));
     assert_false(writes_dictionary(&t, 4));
     test_store_reopen(&t);
@@ -49,20 +50,20 @@ TEST(an_epoch_ends_when_it_outgrows_its_cap)
 
 TEST(memory_stays_within_its_budget_under_ever_new_names_and_start_up_loads_nothing)
 {
-    TEST_STORE(t, .cache_bytes = 200000);
+    TEST_STORE(t, .memory_bytes = 400000, .epoch_bytes = 100000);
     for (int i = 1; i <= 60; i++) {
         assert_ok(
             put(&t, arena_printf(&t.arena, "service_name=s%d", i % 7), i, hundred_stacks(&t, i)));
-        assert_in_range(epochs_bytes(&t.store->epochs), 1, 200000);
+        assert_in_range(t.store->epochs.bytes, 0, 200000);
     }
     test_store_reopen(&t);
-    assert_int_equal(epochs_bytes(&t.store->epochs), 0);
+    assert_int_equal(t.store->epochs.bytes, 0);
 
     struct query query = query_of(&t, "{}");
     struct top_functions top;
     assert_ok(query_top_functions(t.store, &query, 1, &t.arena, &top));
     assert_int_equal(top.function_count, 1 + 60 + 6000);
-    assert_in_range(epochs_bytes(&t.store->epochs), 1, 200000);
+    assert_in_range(t.store->epochs.bytes, 0, 200000);
 }
 
 enum {
@@ -88,6 +89,8 @@ static void *upload_and_query(void *argument)
         if (store_write(client->store, TEST_TENANT, client->batches[i], 2) ||
             query_flame_graph(client->store, &client->query, 0, &arena, &graph))
             client->fault = "a call failed";
+        else if (i % 8 == 7 && store_maintain(client->store, i % 16 == 7))
+            client->fault = "a compaction failed";
         else if (graph.total % 200)
             client->fault = "half a batch was seen";
         else if (graph.total < 200 * (i + 1))
@@ -96,9 +99,9 @@ static void *upload_and_query(void *argument)
     return NULL;
 }
 
-TEST(threads_that_upload_and_query_at_once_see_whole_batches)
+TEST(threads_that_upload_query_and_compact_at_once_see_whole_batches)
 {
-    TEST_STORE(t, .cache_bytes = 300000, .epoch_bytes = 100000);
+    TEST_STORE(t, .memory_bytes = 600000, .epoch_bytes = 100000);
     struct pyro_profile *profiles[BATCHES];
     for (int i = 0; i < BATCHES; i++)
         profiles[i] = folded(hundred_stacks(&t, i));

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "store/flushes.h"
-#include "store/segment.h"
+#include "store/record.h"
 #include "support/profiles.h"
 #include "support/stores.h"
 #include "support/test.h"
@@ -37,7 +37,7 @@ static void await(struct outcomes *outcomes, int count)
 
 static bool has_segment(struct test_store *t, uint64_t id)
 {
-    return !access(path_in(t, segment_key(id).text), F_OK);
+    return !access(path_in(t, file_key(id).text), F_OK);
 }
 
 static void assert_unavailable(struct pyro_error *error)

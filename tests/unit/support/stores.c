@@ -1,6 +1,7 @@
 #include "support/stores.h"
 
 #include <ftw.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,6 +33,7 @@ void test_store_init(struct test_store *t, struct store_options options)
     t->options.path = t->path;
     t->options.log = &t->log;
     t->options.now_ns = read_test_clock;
+    t->options.is_maintained_by_hand = true;
     test_store_reopen(t);
 }
 
@@ -53,6 +55,19 @@ void test_store_reopen(struct test_store *t)
 {
     store_close(TAKE(t->store));
     assert_ok(store_open(&t->options, &t->store));
+}
+
+void compact(struct test_store *t)
+{
+    assert_ok(store_maintain(t->store, true));
+}
+
+size_t count_files(struct test_store *t, const char *pattern)
+{
+    glob_t found = {0};
+    size_t count = glob(path_in(t, pattern), 0, NULL, &found) ? 0 : found.gl_pathc;
+    globfree(&found);
+    return count;
 }
 
 const char *path_in(struct test_store *t, const char *name)

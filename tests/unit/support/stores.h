@@ -3,6 +3,8 @@
 
 #include "query/query.h"
 #include "store/intake.h"
+#include "store/limits.h"
+#include "store/upkeep.h"
 
 /** The type of what put() uploads. */
 #define TEST_TYPE "cpu:samples:count::"
@@ -30,6 +32,12 @@ void test_store_reopen(struct test_store *t);
 #define TEST_STORE(name, ...)                                                                      \
     AUTO(test_store_deinit) struct test_store name = {0};                                          \
     test_store_init(&name, (struct store_options){.path = NULL, __VA_ARGS__})
+
+/** Compacts all that there is, and applies the retention. Nothing else in a test does. */
+void compact(struct test_store *t);
+
+/** Returns how many files in the store's folder match a pattern. */
+size_t count_files(struct test_store *t, const char *pattern);
 
 /** Returns the path of a file in the store's folder. */
 const char *path_in(struct test_store *t, const char *name);

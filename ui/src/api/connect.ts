@@ -24,7 +24,7 @@ export class Refusal extends Error {
 }
 
 /** Connect's unary JSON protocol. Errors are sentences that the page can show. */
-export function connect(signal: AbortSignal): Call {
+export function connect(signal: AbortSignal, onWarning: (text: string) => void): Call {
   const tenant = chosenTenant();
   return async (method, request) => {
     const response = await fetch(`${serverAddress()}/${method}`, {
@@ -40,6 +40,8 @@ export function connect(signal: AbortSignal): Call {
     }).catch(() => {
       throw new Error(`The server at ${serverAddress()} does not answer. Is it running?`);
     });
+    const warning = response.headers.get("Pyrometer-Warning");
+    if (warning) onWarning(warning);
     const reply: unknown = await response.json().catch(() => undefined);
     if (response.ok && reply !== undefined) return object(reply);
     const { status } = response;

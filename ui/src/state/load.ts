@@ -4,7 +4,7 @@ import { type Call, connect, Refusal } from "../api/connect";
 /** The outcome of the last request that finished. A failure keeps the value from before it. */
 export type Load<T> =
   | { state: "loading"; value?: undefined }
-  | { state: "ready"; value: T }
+  | { state: "ready"; value: T; warning?: string }
   | { state: "failed"; message: string; refused?: Refusal["status"]; value?: T };
 
 export type Loader<T> = (call: Call) => Promise<T>;
@@ -24,9 +24,10 @@ export function useLoad<T>(loader: Loader<T> | undefined): [load: Load<T>, busy:
   // Not useEffect(), which would hold the request back until after the next paint.
   useLayoutEffect(() => {
     const abort = new AbortController();
-    loader?.(connect(abort.signal)).then(
+    let warning: string | undefined;
+    loader?.(connect(abort.signal, (text) => (warning = text))).then(
       (value) => {
-        if (!abort.signal.aborted) setLast({ loader, load: { state: "ready", value } });
+        if (!abort.signal.aborted) setLast({ loader, load: { state: "ready", value, warning } });
       },
       (error: unknown) => {
         if (abort.signal.aborted) return;

@@ -23,7 +23,10 @@ export function ExplorerPage() {
   const [params, navigate] = useUrlParams("search");
   const state = useMemo(() => ({ ...readQuery(params), ...readView(params) }), [params]);
   const explorer = useExplorer(state);
-  const { catalog, choice, outdated, refresh } = explorer;
+  const { catalog, choice, result, outdated, refresh } = explorer;
+  const warning = [result, catalog]
+    .map((load) => load.state === "ready" && load.warning)
+    .find(Boolean);
   const refused = catalog.state === "failed" && catalog.refused;
 
   // Once the user acts, the page's own choices become theirs: it stops following the newest
@@ -58,6 +61,12 @@ export function ExplorerPage() {
           <p class="banner" role="alert">
             <Icon name="warning" />
             {catalog.message} Showing what was last loaded, and trying again.
+          </p>
+        )}
+        {warning && (
+          <p class="banner" role="alert">
+            <Icon name="warning" />
+            The server warns: {warning}.
           </p>
         )}
         <Content explorer={explorer} state={state} onChange={change} />

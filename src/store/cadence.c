@@ -1,4 +1,4 @@
-#include "query/cadence.h"
+#include "store/cadence.h"
 
 #include <stdlib.h>
 
@@ -176,13 +176,14 @@ static uint32_t take_over(struct run run, size_t index)
     return left;
 }
 
-struct pyro_error *settle_reports(struct report *items, size_t count,
-                                  const struct query_limits *limits)
+static struct pyro_error *settle_source(struct report *items, size_t count,
+                                        struct patience patience)
 {
     struct run run = {items, count};
     size_t lag = 0;
     for (size_t i = 0; i < count; i++) {
-        TRY(limits_check_time(limits));
+        if (patience.check && i % 64 == 0)
+            TRY(patience.check(patience.context));
         items[i].interval_ms = items[i].interval_ms ?: find_round(run, i, &lag);
     }
     join_by_intervals(run);
@@ -193,4 +194,47 @@ struct pyro_error *settle_reports(struct report *items, size_t count,
         items[i].lasts_ms = MAX(least, interval_by_gaps(run, i)) ?: LONE_MS;
     }
     return NULL;
+}
+
+struct pyro_error *settle_sources(struct report *items, size_t count, struct patience patience)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && items[end].source == items[first].source)
+            end++;
+        TRY(settle_source(items + first, end - first, patience));
+    }
+    return NULL;
+}
+
+static int compare_reports(const void *left, const void *right)
+{
+    const struct report *a = left, *b = right;
+    return COMPARE(a->source, b->source) ?: COMPARE(a->time_ms, b->time_ms);
+}
+
+size_t join_reports(struct report *items, size_t count)
+{
+    if (count)
+        qsort(items, count, sizeof *items, compare_reports);
+    size_t len = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (len && !compare_reports(&items[len - 1], &items[i]))
+            items[len - 1].interval_ms = MAX(items[len - 1].interval_ms, items[i].interval_ms);
+        else
+            items[len++] = items[i];
+    }
+    return len;
+}
+
+size_t find_report(const struct report *items, size_t count, struct report key)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_reports(&items[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }

@@ -1,0 +1,99 @@
+#include "query/merge_trimmed.h"
+
+#include "query/merge.h"
+#include "query/tree_search.h"
+
+struct side {
+    struct trimming *trimming;
+    struct merge_plan plan;
+    enum part_wish *wishes;
+    struct buf *packed; // the tree of each part
+};
+
+struct trimming {
+    struct meter meter;
+    struct side sides[FLAME_SIDES];
+    size_t side_count;
+    atomic_size_t packed_bytes;
+};
+
+static void trimming_deinit(struct trimming *trimming)
+{
+    for (struct side *side = trimming->sides; side < trimming->sides + FLAME_SIDES; side++) {
+        for (size_t i = 0; side->packed && i < side->plan.part_ends.len; i++)
+            buf_deinit(&side->packed[i]);
+        free(side->packed);
+        free(side->wishes);
+        merge_plan_deinit(&side->plan);
+    }
+}
+
+static struct pyro_error *pack_part(void *context, const struct merge_part *part)
+{
+    struct side *side = context;
+    struct buf *packed = &side->packed[part->index];
+    side->trimming->packed_bytes -= packed->len;
+    buf_deinit(packed);
+    if (part->summary) {
+        *packed = *part->summary;
+        *part->summary = (struct buf){0};
+    } else {
+        TRY(packed_tree_write(part->calls, part->sums, 0, packed));
+    }
+    side->wishes[part->index] = PART_SKIPPED;
+    return meter_set(&side->trimming->meter, METER_KEPT,
+                     side->trimming->packed_bytes += packed->len);
+}
+
+static struct pyro_error *plan_side(struct trimming *trimming, struct store *store,
+                                    const struct query *query)
+{
+    struct side *side = &trimming->sides[trimming->side_count++];
+    side->trimming = trimming;
+    TRY(merge_plan_make(&side->plan, store, query, &trimming->meter, (struct string_list){0}));
+    side->wishes = calloc(side->plan.part_ends.len + 1, sizeof *side->wishes);
+    side->packed = calloc(side->plan.part_ends.len + 1, sizeof *side->packed);
+    return side->wishes && side->packed ? NULL : error_no_memory();
+}
+
+// A summary lacks what was small in its block. If the search needs some of that, the part is to be
+// read in full, and *is_done stays false.
+static struct pyro_error *attempt(struct trimming *trimming, size_t max_nodes,
+                                  struct call_tree *trees, bool *is_done)
+{
+    AUTO(tree_search_deinit) struct tree_search search = {max_nodes, &trimming->meter};
+    for (size_t i = 0; i < trimming->side_count; i++) {
+        struct side *side = &trimming->sides[i];
+        search.scales[i] = trimming->side_count > 1 ? side->plan.rounding.scale : 1;
+        TRY(merge_run(&side->plan, &(struct merge){pack_part, side, .wishes = side->wishes}));
+        for (size_t part = 0; part < side->plan.part_ends.len; part++)
+            TRY(tree_search_add(&search, i, &side->packed[part]));
+    }
+    TRY(tree_search_run(&search));
+    *is_done = true;
+    for (size_t i = 0, number = 0; i < trimming->side_count; i++) {
+        for (size_t part = 0; part < trimming->sides[i].plan.part_ends.len; part++) {
+            if (tree_search_lacks(&search, number++)) {
+                trimming->sides[i].wishes[part] = PART_SUMS;
+                *is_done = false;
+            }
+        }
+    }
+    for (size_t i = 0; *is_done && i < trimming->side_count; i++) {
+        TRY(tree_search_result(&search, i, &trees[i]));
+        TRY(round_tree(&trees[i], trimming->sides[i].plan.rounding));
+    }
+    return NULL;
+}
+
+struct pyro_error *merge_trimmed(struct store *store, const struct query *queries, size_t count,
+                                 int64_t max_nodes, struct call_tree *trees)
+{
+    TRY(query_check_max_nodes(max_nodes));
+    AUTO(trimming_deinit) struct trimming trimming = {{&queries->limits}};
+    for (size_t i = 0; i < count; i++)
+        TRY(plan_side(&trimming, store, &queries[i]));
+    for (bool is_done = false; !is_done;)
+        TRY(attempt(&trimming, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES, trees, &is_done));
+    return NULL;
+}

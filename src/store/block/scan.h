@@ -1,0 +1,8 @@
+// The part of a scan that looks into one block.
+#pragma once
+
+#include "store/scan.h"
+
+/** Also loads the bundle's index, unless that is damaged. */
+struct pyro_error *block_scan(struct store_view *view, uint32_t bundle,
+                              const struct store_scan *scan);

@@ -1,0 +1,126 @@
+#include "store/compact/keeper.h"
+
+#include <malloc.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "store/compact/policy.h"
+#include "store/folder.h"
+#include "store/internal.h"
+#include "store/limits.h"
+#include "store/upkeep.h"
+
+enum {
+    ROUND_EVERY_MS = 10 * 1000
+};
+#define IDLE_MS (2 * MS_PER_MINUTE) // no stock SDK waits over a minute
+#define TIDY_EVERY_MS MS_PER_MINUTE
+
+void keeper_init(struct keeper *keeper)
+{
+    pthread_mutex_init(&keeper->lock, NULL);
+    sem_init(&keeper->has_work, 0, 0);
+}
+
+void keeper_deinit(struct keeper *keeper)
+{
+    pthread_mutex_destroy(&keeper->lock);
+    sem_destroy(&keeper->has_work);
+}
+
+struct keeper *keeper_lock(struct keeper *keeper)
+{
+    keeper->waiters++;
+    pthread_mutex_lock(&keeper->lock);
+    keeper->waiters--;
+    return keeper;
+}
+
+void keeper_unlock(struct keeper **keeper)
+{
+    pthread_mutex_unlock(&(*keeper)->lock);
+}
+
+struct pyro_error *keeper_check_stop(const struct keeper *keeper)
+{
+    return keeper->is_stopping ? error_new(ERROR_CANCELLED, "the store is closing") : NULL;
+}
+
+static struct pyro_error *tidy(struct store *store, int64_t now_ms, bool is_eager)
+{
+    struct keeper *keeper = &store->keeper;
+    TRY(garbage_collect(&store->garbage, store->catalog, store->blobs));
+    if (!is_eager && llabs(now_ms - keeper->tidied_ms) < TIDY_EVERY_MS)
+        return NULL;
+    keeper->tidied_ms = now_ms;
+    folder_tend_reserve(store->folder);
+    malloc_trim(0);
+    return store->catalog->ops->tidy(store->catalog, now_ms - RETRY_MINUTES * MS_PER_MINUTE);
+}
+
+struct pyro_error *store_maintain(struct store *store, bool is_eager)
+{
+    KEEPER_LOCKED(store);
+    int64_t now_ms = store->options.now_ns() / NS_PER_MS;
+    if (is_eager)
+        epochs_end_all(&store->epochs);
+    else
+        epochs_close_old(&store->epochs, now_ms - policy_epoch_ms(store), now_ms - IDLE_MS);
+    AUTO(error_release) struct pyro_error *of_jobs = policy_apply(store, is_eager);
+    AUTO(error_release) struct pyro_error *of_tidying = tidy(store, now_ms, is_eager);
+    return of_jobs ? TAKE(of_jobs) : TAKE(of_tidying);
+}
+
+// Returns whether it failed.
+static bool do_round(struct store *store)
+{
+    struct keeper *keeper = &store->keeper;
+    AUTO(error_release) struct pyro_error *error = store_maintain(store, false);
+    if (keeper->is_stopping)
+        return false;
+    if (error && !keeper->is_failing)
+        log_error(store->options.log, "compacting %s: %s; it will be tried again",
+                  store->options.path, pyro_error_message(error));
+    if (!error && keeper->is_failing)
+        log_info(store->options.log, "compacting again");
+    keeper->failures += error != NULL;
+    return keeper->is_failing = error != NULL;
+}
+
+static void *keep(void *argument)
+{
+    struct store *store = argument;
+    struct keeper *keeper = &store->keeper;
+    while (!keeper->is_stopping) {
+        while (!sem_trywait(&keeper->has_work))
+            continue;
+        bool has_failed = do_round(store);
+        int64_t pause_ms = MIN(ROUND_EVERY_MS, policy_epoch_ms(store));
+        struct timespec until = timespec_of_ns(clock_monotonic_ns() + pause_ms * NS_PER_MS);
+        // After a failure, only the stop cuts the pause short.
+        while (!keeper->is_stopping && !sem_clockwait(&keeper->has_work, CLOCK_MONOTONIC, &until) &&
+               has_failed)
+            continue;
+        while (keeper->waiters)
+            usleep(1000);
+    }
+    return NULL;
+}
+
+struct pyro_error *keeper_start(struct store *store)
+{
+    folder_tend_reserve(store->folder);
+    if (store->options.is_maintained_by_hand)
+        return NULL;
+    TRY(thread_start("store-keeper", keep, store, &store->keeper.thread));
+    store->keeper.has_thread = true;
+    return NULL;
+}
+
+void keeper_stop(struct store *store)
+{
+    store->keeper.is_stopping = true;
+    sem_post(&store->keeper.has_work);
+    if (store->keeper.has_thread)
+        pthread_join(store->keeper.thread, NULL);
+}

@@ -1,0 +1,44 @@
+// Files that the catalog no longer has. Each stays until no query that may know of it is running.
+//
+// Threads: any, but one at a time for adding and collecting.
+#pragma once
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "store/blob/blob.h"
+#include "store/catalog/catalog.h"
+
+/** Holds back the files that become garbage from when it is taken. */
+struct garbage_hold {
+    uint64_t since;
+    TAILQ_ENTRY(garbage_hold) by_age;
+};
+
+struct doomed_file {
+    uint64_t file, since;
+};
+
+struct garbage {
+    pthread_mutex_t lock; // guards these two
+    uint64_t clock;
+    TAILQ_HEAD(, garbage_hold) holds;
+
+    VEC(struct doomed_file) files;
+    bool knows_all; // there is no file that neither it nor the catalog has
+};
+
+void garbage_init(struct garbage *garbage);
+void garbage_deinit(struct garbage *garbage);
+
+void garbage_take_hold(struct garbage *garbage, struct garbage_hold *hold);
+void garbage_drop_hold(struct garbage *garbage, struct garbage_hold *hold);
+
+void garbage_add(struct garbage *garbage, const id_list *files);
+
+/**
+ * Removes the files that it can. Unless it knows all, it first looks for those that a crash or a
+ * failure has left, so no block may be in the making.
+ */
+struct pyro_error *garbage_collect(struct garbage *garbage, struct catalog *catalog,
+                                   struct blobs *blobs);
