@@ -16,8 +16,10 @@ import interpreters
 import machine
 import names
 import stacks
+import storage
 import waiting
 from profilers import Ours, Perf, Profiler
+from servers import Pyroscope
 from support import profiling
 
 BENCHMARKS: dict[str, Callable[..., None]] = {
@@ -35,6 +37,9 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "switches": waiting.slowdown,
     "idle": waiting.idle_threads,
     "machine": machine.whole_machine,
+    "store": storage.beside_pyroscope,
+    "month": storage.month,
+    "scaling": storage.scaling,
 }
 NEED_BPF = {"cost", "switches", "idle"}
 
@@ -53,9 +58,16 @@ def main() -> None:
     parser.add_argument("--pprof-rs", type=Path, help="pprof-rs as a peer of bench/signal_cost.c")
     for name in ("py-spy", "rbspy"):
         parser.add_argument(f"--{name}", type=Path, default=shutil.which(name), help="its path")
+    parser.add_argument(
+        "--pyroscope", nargs=3, metavar=("URL", "PID", "DIR"), help="an empty Grafana Pyroscope 2"
+    )
     options = parser.parse_args()
     peers = {"agent": options.crate, "signal": options.pprof_rs, "idle": options.py_spy}
     peers["interpreters"] = {"python": options.py_spy, "ruby": options.rbspy}
+    peers["store"] = None
+    if options.pyroscope:
+        url, pid, folder = options.pyroscope
+        peers["store"] = Pyroscope(url, int(pid), Path(folder))
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
 

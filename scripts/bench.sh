@@ -3,7 +3,8 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-need build python workloads interpreters bench
+need build python unit workloads interpreters bench
 need_venv
-scripts/build.sh >&2
+configure build -DPYRO_TESTS=ON >&2
+compile build >&2
 PYTHONPATH=tests exec "$VENV/bin/python" bench/run.py "$@"

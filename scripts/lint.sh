@@ -27,7 +27,7 @@ tidy_each() {
 
 # The kernel's verifier checks BPF programs.
 check_c() {
-    sources 'src/*.c' 'examples/*.c' 'tests/unit/*.c' ':!*.bpf.c' |
+    sources 'src/*.c' 'examples/*.c' 'tests/unit/*.c' 'bench/fleet/*.c' ':!*.bpf.c' |
         tidy_each -p build --extra-arg=-Wno-unknown-warning-option
 }
 
@@ -39,7 +39,7 @@ check_other_c() {
     done
     sources 'tests/fuzz/*.c' | tidy_each -p build --extra-arg=-Wno-missing-prototypes || status=1
     sources 'tests/programs/*.c' '*.cpp' | tidy_each "${flags[@]}" || status=1
-    sources 'bench/*.c' |
+    sources 'bench/*.c' ':!bench/fleet' |
         tidy_each "${flags[@]}" -DOURS -idirafter "$(cc -print-file-name=include)" || status=1
     return "$status"
 }
