@@ -55,7 +55,7 @@ check_ruby() {
 }
 
 check_php() {
-    sources '*.php' | xargs -0r -n 1 bash -c 'quietly php -l "$1"' -
+    sources '*.php' | xargs -0r -n 1 bash -c 'quietly "$@"' - php -l
 }
 
 # The SDK's shop is compiled, with the same flags, by ./dev sdks.

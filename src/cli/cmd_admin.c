@@ -165,7 +165,7 @@ static struct pyro_error *run_admin(char **argv, int *status)
         .tables = (const struct flag *const[]){NULL},
     };
     AUTO(arguments_deinit) struct arguments arguments = {0};
-    AUTO(error_release) struct pyro_error *unknown_flag = options_parse(&usage, argv, &arguments);
+    pyro_error_destroy(options_parse(&usage, argv, &arguments)); // the flags are a subcommand's
     if (arguments.helped)
         return NULL;
     return error_new(PYRO_ERROR_INVALID, "admin needs check, backup, delete or compact first, as "

@@ -95,7 +95,7 @@ static struct pyro_error *await_sample(const struct session *session)
 
 static struct pyro_error *sample_subject(const struct trial *trial)
 {
-    AUTO(end_child) pid_t subject = 0;
+    AUTO(end_child) __attribute__((unused)) pid_t subject = 0;
     TRY(start_subject(&subject));
     struct session_flags flags = SESSION_DEFAULTS;
     flags.mode = trial->mode;
@@ -138,7 +138,7 @@ static struct pyro_error *preload_shell(const struct trial *trial)
                    &inheritance, preload_host_variables(session.samplers.preload)));
     int status;
     TRY(child_release(&session.child, &status));
-    AUTO(end_child) pid_t subject = session.child.pid;
+    AUTO(end_child) __attribute__((unused)) pid_t subject = session.child.pid;
     return await_sample(&session);
 }
 
@@ -149,7 +149,7 @@ struct pyro_error *try_preloading(void)
 
 static struct pyro_error *read_subject(const struct trial *trial)
 {
-    AUTO(end_child) pid_t subject = 0;
+    AUTO(end_child) __attribute__((unused)) pid_t subject = 0;
     if (trial->of_child)
         TRY(start_subject(&subject));
     AUTO(remote_close) struct remote memory;

@@ -65,9 +65,11 @@ void interpreters_check(struct interpreters *interpreters, struct process *proce
                         struct interpreted_stack *stack)
 {
     if (process->runtime) {
-        struct walk_plan used = process->runtime->plan;
+        struct walk_plan used;
+        memcpy(&used, &process->runtime->plan, sizeof used);
         if (!runtime_is_usable(process->runtime))
             interpreters_forget(interpreters, process);
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the copy has its padding too
         else if (!memcmp(&used, &process->runtime->plan, sizeof used))
             return;
         else

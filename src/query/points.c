@@ -48,11 +48,12 @@ struct pyro_error *points_at(struct points *points, uint32_t group, int64_t time
                              struct timeline_point **out)
 {
     // A series' profiles come in order, so most fall where the last one did.
-    struct grouped_point *last = points->last ? &points->all.items[points->last - 1] : NULL;
-    if (last && last->group == group && time_ms <= last->point.time_ms &&
-        (uint64_t)last->point.time_ms - (uint64_t)time_ms < (uint64_t)points->step_ms) {
+    if (points->last) {
+        struct grouped_point *last = &points->all.items[points->last - 1];
         *out = &last->point;
-        return NULL;
+        if (last->group == group && time_ms <= last->point.time_ms &&
+            (uint64_t)last->point.time_ms - (uint64_t)time_ms < (uint64_t)points->step_ms)
+            return NULL;
     }
     time_ms = points_time_of(points, time_ms);
     if (group >= points->of_groups.len && !vec_resize(&points->of_groups, (size_t)group + 1))

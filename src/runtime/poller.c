@@ -264,6 +264,7 @@ struct pyro_error *poller_create(const struct poller_options *options, struct po
 {
     AUTO(poller_release) struct poller *poller = NULL;
     TRY(poller_create_without_waiting(options, &poller));
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): no error is NULL
     TEMP_FAILURE_RETRY(sem_wait(&poller->started));
     TRY(TAKE(poller->start_error));
     *out = TAKE(poller);

@@ -144,9 +144,10 @@ static struct pyro_error *visit_all(struct inspection *inspection)
 static struct pyro_error *open_catalog(struct inspection *inspection, const char *folder)
 {
     const char *path = arena_printf(&inspection->arena, "%s/" FOLDER_CATALOG, folder);
-    catalog_release(&inspection->catalog);
-    inspection->catalog = NULL;
-    return path ? catalog_open_sqlite(path, CATALOG_READ, &inspection->catalog) : error_no_memory();
+    struct catalog *before = inspection->catalog;
+    TRY(path ? catalog_open_sqlite(path, CATALOG_READ, &inspection->catalog) : error_no_memory());
+    catalog_release(&before);
+    return NULL;
 }
 
 static struct pyro_error *open_store(struct inspection *inspection, const char *path)

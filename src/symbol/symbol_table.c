@@ -88,6 +88,8 @@ static void add_all(struct symbol_table *table, const struct elf_file *elf,
 // Returns the first focus whose address is at or after another, or NULL.
 static struct symbol_focus *focus_from(const struct symbol_table *table, uint64_t elf_vaddr)
 {
+    if (!table->foci.items)
+        return NULL;
     size_t before = elf_vaddr ? count_starting_by(&table->foci, elf_vaddr - 1) : 0;
     return before < table->foci.len ? &table->foci.items[before] : NULL;
 }
@@ -102,7 +104,7 @@ static void add_near_foci(struct symbol_table *table, const struct elf_file *elf
     for (Elf64_Sym entry; elf_table_next(&entries, &entry, sizeof entry);)
         if (is_typed_function(&entry) && (focus = focus_from(table, entry.st_value)))
             focus->last_function = MAX(focus->last_function, entry.st_value);
-    for (size_t i = 1; i < table->foci.len; i++)
+    for (size_t i = 1; table->foci.items && i < table->foci.len; i++)
         table->foci.items[i].last_function =
             MAX(table->foci.items[i].last_function, table->foci.items[i - 1].last_function);
 

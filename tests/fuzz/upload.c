@@ -18,7 +18,8 @@ static struct store *open_store(void)
     char path[256];
     snprintf(path, sizeof path, "%s/pyrometer-fuzz-XXXXXX", getenv("TMPDIR") ?: "/tmp");
     struct store_options options = {.path = mkdtemp(path),
-                                    .cache_bytes = 1 << 20,
+                                    .memory_bytes = 2 << 20,
+                                    .is_maintained_by_hand = true,
                                     .max_labels = 8,
                                     .max_stack_depth = 4,
                                     .max_series = 20000};

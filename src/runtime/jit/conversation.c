@@ -41,7 +41,8 @@ static void become_ourselves(const struct disguise *disguise)
 
 int create_as_target(const struct jit_target *target, int folder_fd, const char *name)
 {
-    AUTO(become_ourselves) struct disguise disguise = become_user_of(target);
+    AUTO(become_ourselves)
+    __attribute__((unused)) struct disguise disguise = become_user_of(target);
     AUTO_CLOSE int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return fd < 0 ? errno : 0;
 }
@@ -70,7 +71,8 @@ static struct pyro_error *connect_to_target(const struct conversation *conversat
         return error_new(PYRO_ERROR_NOT_FOUND, "it has no socket %s", conversation->socket_name);
     struct sockaddr_un address = {AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", file);
-    AUTO(become_ourselves) struct disguise disguise = become_user_of(conversation->target);
+    AUTO(become_ourselves)
+    __attribute__((unused)) struct disguise disguise = become_user_of(conversation->target);
     struct ucred peer;
     if (connect(fd, &address, sizeof address) ||
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}))

@@ -144,7 +144,9 @@ static struct jit_code *find_or_add(struct jit *jit, pid_t pid)
 void jit_notice(struct jit *jit, struct jit_code **code, pid_t pid,
                 const struct mapped_region *region)
 {
-    if (jit && !*code && jit_is_sign_of_generating(region))
+    if (!jit)
+        return;
+    if (!*code && jit_is_sign_of_generating(region))
         *code = find_or_add(jit, pid);
     if (*code && jit_code_notice(*code, region))
         eventfd_write(jit->reader.wake_fd, 1);
