@@ -168,7 +168,7 @@ SIGNAL_SAFE static bool search(uint64_t runtime_addr, struct placement *out)
     if (lines.fd >= 0) {
         int64_t cpu_ns = system_cpu_ns(CLOCK_THREAD_CPUTIME_ID);
         found = search_lines(&lines, runtime_addr, out);
-        SYSTEM(close, lines.fd);
+        system_close_proc(lines.fd);
         cpu_ns = system_cpu_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
         next_search_ns = MAX(next_search_ns, start_ns - SEARCH_CREDIT_NS) +
                          cpu_ns * (found ? FOUND_COST : MISSED_COST);

@@ -2,8 +2,11 @@
 // hooked, may be cancellation points or may be missing, and they change errno. Failure is -errno.
 #pragma once
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -42,6 +45,16 @@ ALWAYS_INLINE pid_t system_tid(void)
 ALWAYS_INLINE int system_open(const char *path)
 {
     return (int)SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+}
+
+/** For a file of /proc. If the host has closed it meanwhile, the number may be the host's by now.
+ */
+ALWAYS_INLINE void system_close_proc(int fd)
+{
+    struct statfs system = {0};
+    if (SYSTEM(fstatfs, fd, &system) != -EBADF &&
+        (!system.f_type || system.f_type == PROC_SUPER_MAGIC))
+        SYSTEM(close, fd);
 }
 
 /** Returns zeroed memory that takes room only where it is touched, or NULL. */

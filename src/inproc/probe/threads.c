@@ -170,7 +170,7 @@ static void add_listed_threads(void)
         }
     }
     if (fd >= 0)
-        SYSTEM(close, fd);
+        system_close_proc(fd);
 }
 
 void probe_find_threads(void)
@@ -222,7 +222,7 @@ void thread_read_file(pid_t tid, const char *name, char *out, size_t size)
     long len = fd < 0 ? 0 : SYSTEM(read, fd, out, size);
     out[len > 0 ? len - 1 : 0] = '\0'; // in place of the newline
     if (fd >= 0)
-        SYSTEM(close, fd);
+        system_close_proc(fd);
 }
 
 SIGNAL_SAFE void thread_describe(struct probe_thread *thread, bool is_self,
