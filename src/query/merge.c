@@ -6,6 +6,7 @@
 
 #define FINEST_SCALE (INT64_C(1) << 30)
 #define LARGEST_TOTAL 0x1p61
+#define LARGEST_GAP_READ (64 << 10)
 #define FEWEST_FOR_TWO_CORES 10000 // stacks
 
 int64_t round_next(struct rounding *rounding, int64_t scaled)
@@ -160,11 +161,23 @@ struct summing {
     const struct chosen *first, *end;
 };
 
+// The profiles are in the order of their file. Those that lie close together are asked for as one.
+static void read_ahead(const struct summing *summing)
+{
+    for (const struct chosen *chosen = summing->first; chosen < summing->end;) {
+        uint64_t start = chosen->profile.at, end = start;
+        for (; chosen < summing->end && chosen->profile.at <= end + LARGEST_GAP_READ; chosen++)
+            end = chosen->profile.at + chosen->profile.len;
+        store_reader_expect(&summing->reader->store, start, end);
+    }
+}
+
 static struct pyro_error *sum_or_read_calls(void *context, size_t index)
 {
     const struct summing *summing = context;
     if (index)
         return store_reader_calls(&summing->reader->store, &(const struct call_table *){0});
+    read_ahead(summing);
     for (const struct chosen *chosen = summing->first; chosen < summing->end; chosen++)
         TRY(sample_reader_add(summing->reader, chosen));
     return NULL;

@@ -3,6 +3,10 @@
 #include "query/merge.h"
 #include "query/tree_search.h"
 
+enum {
+    MOST_PARTS_SUMMARISED = 2
+};
+
 struct side {
     struct trimming *trimming;
     struct merge_plan plan;
@@ -12,6 +16,7 @@ struct side {
 
 struct trimming {
     struct meter meter;
+    size_t max_nodes;
     struct side sides[FLAME_SIDES];
     size_t side_count;
     atomic_size_t packed_bytes;
@@ -38,11 +43,15 @@ static struct pyro_error *pack_part(void *context, const struct merge_part *part
         *packed = *part->summary;
         *part->summary = (struct buf){0};
     } else {
-        TRY(packed_tree_write(part->calls, part->sums, 0, packed));
+        // Among many parts, a node that is large in all is too often small in one.
+        bool summarises = side->wishes[part->index] == PART_SUMMARY &&
+                          side->plan.part_ends.len <= MOST_PARTS_SUMMARISED;
+        size_t most_nodes = summarises ? 3 * side->trimming->max_nodes : 0;
+        TRY(packed_tree_write(part->calls, part->sums, most_nodes, packed));
     }
     side->wishes[part->index] = PART_SKIPPED;
-    return meter_set(&side->trimming->meter, METER_KEPT,
-                     side->trimming->packed_bytes += packed->len);
+    size_t before = atomic_fetch_add(&side->trimming->packed_bytes, packed->len);
+    return meter_set(&side->trimming->meter, METER_KEPT, before + packed->len);
 }
 
 static struct pyro_error *plan_side(struct trimming *trimming, struct store *store,
@@ -58,10 +67,9 @@ static struct pyro_error *plan_side(struct trimming *trimming, struct store *sto
 
 // A summary lacks what was small in its block. If the search needs some of that, the part is to be
 // read in full, and *is_done stays false.
-static struct pyro_error *attempt(struct trimming *trimming, size_t max_nodes,
-                                  struct call_tree *trees, bool *is_done)
+static struct pyro_error *attempt(struct trimming *trimming, struct call_tree *trees, bool *is_done)
 {
-    AUTO(tree_search_deinit) struct tree_search search = {max_nodes, &trimming->meter};
+    AUTO(tree_search_deinit) struct tree_search search = {trimming->max_nodes, &trimming->meter};
     for (size_t i = 0; i < trimming->side_count; i++) {
         struct side *side = &trimming->sides[i];
         search.scales[i] = trimming->side_count > 1 ? side->plan.rounding.scale : 1;
@@ -90,10 +98,11 @@ struct pyro_error *merge_trimmed(struct store *store, const struct query *querie
                                  int64_t max_nodes, struct call_tree *trees)
 {
     TRY(query_check_max_nodes(max_nodes));
-    AUTO(trimming_deinit) struct trimming trimming = {{&queries->limits}};
+    AUTO(trimming_deinit)
+    struct trimming trimming = {{&queries->limits}, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES};
     for (size_t i = 0; i < count; i++)
         TRY(plan_side(&trimming, store, &queries[i]));
     for (bool is_done = false; !is_done;)
-        TRY(attempt(&trimming, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES, trees, &is_done));
+        TRY(attempt(&trimming, trees, &is_done));
     return NULL;
 }

@@ -2,8 +2,8 @@
 // The trees may be of two sides, and a node's size is then that of its larger side.
 #pragma once
 
-#include "base/largest.h"
 #include "query/flame_levels.h"
+#include "query/largest.h"
 #include "query/meter.h"
 #include "store/packed_tree.h"
 

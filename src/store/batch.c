@@ -53,7 +53,7 @@ struct encoding {
     const struct pyro_profile *profile;
     const struct split *split;
     uint32_t *stack_ids, *series_ids; // in the epoch
-    struct stored_profile row;
+    struct stored_profile row, last_row;
     struct vector vector;
 };
 
@@ -107,16 +107,15 @@ static struct pyro_error *encode_series(struct batch *batch, struct encoding *up
 {
     const struct split_series *series = &upload->split->series.items[index];
     struct batch_profile encoded = {upload->row, upload->series_ids[index]};
-    const struct stored_profile *before =
-        index ? &batch->profiles.items[batch->profiles.len - 1].row : NULL;
-    uint32_t scale = before ? find_scale(upload, series, before) : 0;
+    uint32_t scale = index ? find_scale(upload, series, &upload->last_row) : 0;
     if (scale) {
-        encoded.row = *before;
+        encoded.row = upload->last_row;
         encoded.row.scale = scale;
         encoded.row.total *= scale;
     } else {
         TRY(pack_series(upload, series, &batch->vectors, &encoded.row));
     }
+    upload->last_row = encoded.row;
     batch->bytes += sizeof encoded + series->labels_len + encoded.row.len;
     return vec_push(&batch->profiles, encoded) ? NULL : error_no_memory();
 }

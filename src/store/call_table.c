@@ -35,7 +35,7 @@ static struct pyro_error *place_nodes(const struct dictionary *dictionary, const
                                       uint32_t *call_of_node)
 {
     AUTO_FREE bool *is_used = dictionary_used_nodes(dictionary, sums);
-    if (!is_used || !trie_init(calls))
+    if (!is_used)
         return error_no_memory();
     for (size_t id = 1; id < dictionary->stacks.nodes.len; id++) {
         if (!is_used[id])
@@ -80,7 +80,7 @@ struct pyro_error *call_table_build(struct call_table *table, const struct dicti
     AUTO(trie_deinit) struct trie calls = {0};
     AUTO_FREE uint32_t *call_of_node =
         calloc_prefaulted(dictionary->stacks.nodes.len, sizeof(uint32_t));
-    if (!call_of_node)
+    if (!call_of_node || !trie_init(&calls))
         return error_no_memory();
     TRY(frame_names_init(&names, dictionary->symbols));
     TRY(place_nodes(dictionary, sums, &names, &calls, call_of_node));

@@ -3,9 +3,8 @@
 
 #include <string.h>
 
-#include "base/largest.h"
-
 enum {
+    SIZE_CLASSES = 512,
     LONGEST_NODE = 5 + 10 + 10
 };
 
@@ -32,26 +31,34 @@ static void packer_deinit(struct packer *packer)
     vec_deinit(&packer->lists);
 }
 
-static struct pyro_error *cut_small_nodes(struct packer *packer, size_t most_nodes)
+// Totals in one class are within an eighth of each other, and the classes are in their order.
+static size_t size_class(int64_t total)
+{
+    size_t shift = (size_t)MAX(60 - __builtin_clzll((uint64_t)total | 1), 0);
+    return 8 * shift + (size_t)(total >> shift);
+}
+
+static void cut_small_nodes(struct packer *packer, size_t most_nodes)
 {
     const struct call_table *table = packer->table;
     int64_t *totals = packer->totals;
-    AUTO(largest_deinit) struct largest largest = {most_nodes};
+    uint32_t counts[SIZE_CLASSES] = {0};
     for (size_t call = 1; call < table->count; call++)
-        if (totals[call] && !largest_offer(&largest, totals[call]))
-            return error_no_memory();
-    int64_t least = largest_floor(&largest);
+        if (totals[call])
+            counts[size_class(totals[call])]++;
+    size_t least = SIZE_CLASSES;
+    for (size_t kept = 0; least > 1 && (kept += counts[least - 1]) <= most_nodes;)
+        least--;
     for (size_t call = 1; call < table->count; call++) {
         int64_t *above = &totals[table->parents[call]];
-        if (!totals[call] || *above > least || !table->parents[call])
+        if (!totals[call] || (*above > 0 && size_class(*above) >= least) || !table->parents[call])
             continue;
         totals[call] = 0;
         *above = -llabs(*above);
     }
-    return NULL;
 }
 
-// Dividing costs more time than it is worth, unless the tree is to be stored.
+// Dividing costs more time than it is worth, unless the tree has been cut.
 static int64_t unit_of(const struct packer *packer)
 {
     int64_t unit = 0;
@@ -128,7 +135,7 @@ struct pyro_error *packed_tree_write(const struct call_table *table, const int64
         return error_no_memory();
     call_table_add_up(table, packer.totals);
     if (most_nodes) {
-        TRY(cut_small_nodes(&packer, most_nodes));
+        cut_small_nodes(&packer, most_nodes);
         packer.unit = unit_of(&packer);
     }
     for (uint32_t call = (uint32_t)table->count; call-- > 0;)

@@ -5,8 +5,8 @@
 #include "store/call_table.h"
 
 /**
- * Appends the tree of sums[stack]. Unless `most_nodes` is 0, what lies below all but so many of the
- * largest nodes is cut.
+ * Appends the tree of sums[stack]. Unless `most_nodes` is 0, what lies below all but at most so
+ * many of the largest nodes is cut.
  */
 struct pyro_error *packed_tree_write(const struct call_table *table, const int64_t *sums,
                                      size_t most_nodes, struct buf *out);

@@ -114,6 +114,19 @@ static struct pyro_error *turn_to(struct store_reader *reader, const struct page
     return NULL;
 }
 
+void store_reader_expect(struct store_reader *reader, uint64_t start, uint64_t end)
+{
+    const struct block_index *index = reader->bundle->index;
+    size_t first = index ? count_starting_by(&index->pages, start) : 0;
+    if (!first || end <= start)
+        return;
+    struct place from = index->pages.items[first - 1].place;
+    struct place to = index->pages.items[count_starting_by(&index->pages, end - 1) - 1].place;
+    struct blobs *blobs = blobs_of(reader);
+    blobs->ops->expect(blobs, file_key(from.file).text, from.offset,
+                       to.offset + to.len - from.offset);
+}
+
 struct pyro_error *store_reader_vector(struct store_reader *reader,
                                        const struct stored_profile *profile, struct reader *out)
 {

@@ -36,6 +36,11 @@ void store_reader_deinit(struct store_reader *reader);
 /** Opens a bundle in place of the last. */
 struct pyro_error *store_reader_open(struct store_reader *reader, uint32_t bundle);
 
+/**
+ * Has the disk start on the vectors of a block from `start` to `end`, which will be read soon.
+ */
+void store_reader_expect(struct store_reader *reader, uint64_t start, uint64_t end);
+
 /** Gives a profile's packed vector, before its scale, until the next call. It has failed if it is
  * damaged. */
 struct pyro_error *store_reader_vector(struct store_reader *reader,

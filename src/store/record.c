@@ -71,8 +71,11 @@ static void append_compressed(struct file_draft *draft, const struct buf *payloa
     size_t bound = ZSTD_compressBound(payload->len), len = 0;
     uint8_t *room = buf_reserve(&draft->bytes, bound);
     draft->zstd = draft->zstd ?: ZSTD_createCCtx();
-    if (room && draft->zstd)
-        len = ZSTD_compressCCtx(draft->zstd, room, bound, payload->data, payload->len, level);
+    if (room && draft->zstd) {
+        ZSTD_CCtx_setParameter(draft->zstd, ZSTD_c_compressionLevel, level);
+        ZSTD_CCtx_setParameter(draft->zstd, ZSTD_c_minMatch, 4); // what repeats is short numbers
+        len = ZSTD_compress2(draft->zstd, room, bound, payload->data, payload->len);
+    }
     draft->bytes.failed |= !len || ZSTD_isError(len);
     draft->bytes.len += draft->bytes.failed ? 0 : len;
 }

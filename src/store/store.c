@@ -11,8 +11,8 @@
 static struct store_options with_defaults(struct store_options options)
 {
     options.memory_bytes = options.memory_bytes ?: (size_t)STORE_MEMORY_MIB << 20;
-    options.epoch_bytes = options.epoch_bytes ?: MIN(options.memory_bytes / 32, 4 << 20);
-    options.block_weight = options.block_weight ?: MIN(options.memory_bytes / 5, 256 << 20);
+    options.epoch_bytes = options.epoch_bytes ?: MIN(options.memory_bytes / 32, 8 << 20);
+    options.block_weight = options.block_weight ?: MIN(options.memory_bytes / 4, 256 << 20);
     options.queue_bytes = options.queue_bytes ?: 64 << 20;
     options.max_labels = options.max_labels ?: LIMIT_LABELS;
     options.max_stack_depth = options.max_stack_depth ?: LIMIT_STACK_DEPTH;

@@ -7,7 +7,6 @@
 enum {
     HAS_SPAN = 1,
     HAS_TRACE = 2,
-    HAS_SAME_IDS = 4, // as the entry before
     LONGEST_PAIR = 5 + 10,
     FEWEST_FOR_RADIX = 48
 };
@@ -110,6 +109,7 @@ static inline uint8_t *put_uleb(uint8_t *at, uint64_t value)
     return at + 1;
 }
 
+// Leaves the vector's pairs with the stacks of those that it wrote.
 static void pack_pairs(struct vector *vector, struct buf *out)
 {
     const struct vector_pair *pair = sort_pairs(vector);
@@ -119,14 +119,15 @@ static void pack_pairs(struct vector *vector, struct buf *out)
         return;
     uint8_t *start = room + LONGEST_PAIR, *at = start;
     uint32_t previous = 0;
-    for (const struct vector_pair *end = pair + vector->pairs.len; pair < end;) {
+    const struct vector_pair *end = pair + vector->pairs.len;
+    for (vector->pairs.len = 0; pair < end;) {
         uint32_t stack = pair->stack;
         int64_t units = 0;
         for (; pair < end && pair->stack == stack; pair++)
             units = add_saturating(units, pair->value);
         at = put_uleb(at, (uint64_t)(stack - previous) << 1 | (units != 1));
         at = units == 1 ? at : put_uleb(at, (uint64_t)units);
-        previous = stack;
+        vector->pairs.items[vector->pairs.len++].stack = previous = stack;
     }
     size_t len = (size_t)(at - start);
     at = put_uleb(room, len);
@@ -134,20 +135,34 @@ static void pack_pairs(struct vector *vector, struct buf *out)
     out->len += (size_t)(at - room) + len;
 }
 
+static size_t number_of_pair(const struct vector *vector, uint32_t stack)
+{
+    size_t low = 0;
+    for (size_t len = vector->pairs.len; len > 1; len -= len / 2)
+        low += vector->pairs.items[low + len / 2].stack <= stack ? len / 2 : 0;
+    return low;
+}
+
+static void pack_ids(const struct span_ids *ids, struct buf *out)
+{
+    uint8_t flags = (memcmp(ids->span, NO_IDS.span, sizeof ids->span) ? HAS_SPAN : 0) |
+                    (memcmp(ids->trace, NO_IDS.trace, sizeof ids->trace) ? HAS_TRACE : 0);
+    buf_u8(out, flags);
+    buf_append(out, ids->span, flags & HAS_SPAN ? sizeof ids->span : 0);
+    buf_append(out, ids->trace, flags & HAS_TRACE ? sizeof ids->trace : 0);
+}
+
 static void pack_spans(const struct vector *vector, struct buf *out)
 {
     const struct span_ids *last = &NO_IDS;
     vec_each (span, &vector->spans) {
-        const struct span_ids *ids = &span->ids;
-        uint8_t flags = (memcmp(ids->span, NO_IDS.span, sizeof ids->span) ? HAS_SPAN : 0) |
-                        (memcmp(ids->trace, NO_IDS.trace, sizeof ids->trace) ? HAS_TRACE : 0);
-        flags = memcmp(ids, last, sizeof *ids) ? flags : HAS_SAME_IDS;
-        buf_uleb(out, span->stack);
-        buf_uleb(out, (uint64_t)span->value);
-        buf_u8(out, flags);
-        buf_append(out, ids->span, flags & HAS_SPAN ? sizeof ids->span : 0);
-        buf_append(out, ids->trace, flags & HAS_TRACE ? sizeof ids->trace : 0);
-        last = ids;
+        bool has_value = span->value != 1, has_ids = memcmp(&span->ids, last, sizeof *last) != 0;
+        buf_uleb(out, number_of_pair(vector, span->stack) << 2 | (size_t)has_value << 1 | has_ids);
+        if (has_value)
+            buf_uleb(out, (uint64_t)span->value);
+        if (has_ids)
+            pack_ids(&span->ids, out);
+        last = &span->ids;
     }
 }
 
@@ -228,20 +243,31 @@ static struct pyro_error *read_pairs(struct reader packed, int64_t unit, size_t 
     return check_read(&pairs);
 }
 
-static struct pyro_error *read_spans(struct reader packed, int64_t unit, size_t stack_count,
+static struct span_ids read_ids(struct reader *packed)
+{
+    struct span_ids ids = {0};
+    uint8_t flags = read_u8(packed);
+    if (flags & HAS_SPAN)
+        read_into(packed, ids.span, sizeof ids.span);
+    if (flags & HAS_TRACE)
+        read_into(packed, ids.trace, sizeof ids.trace);
+    return ids;
+}
+
+// Appends the pairs too, as spans refer to them.
+static struct pyro_error *read_whole(struct reader packed, int64_t unit, size_t stack_count,
                                      struct vector *out)
 {
+    size_t first = out->pairs.len;
+    TRY(read_pairs(packed, unit, stack_count, out));
     read_bytes(&packed, read_uleb(&packed));
     for (struct vector_span span = {0}; reader_left(&packed);) {
-        span.stack = stack_within(read_uleb(&packed), stack_count);
-        span.value = times_saturating(unit, read_uleb(&packed));
-        uint8_t flags = read_u8(&packed);
-        if (!(flags & HAS_SAME_IDS))
-            span.ids = NO_IDS;
-        if (flags & HAS_SPAN)
-            read_into(&packed, span.ids.span, sizeof span.ids.span);
-        if (flags & HAS_TRACE)
-            read_into(&packed, span.ids.trace, sizeof span.ids.trace);
+        uint64_t head = read_uleb(&packed);
+        if (head >> 2 >= out->pairs.len - first)
+            return error_new(PYRO_ERROR_CORRUPT, "a vector has a span of no stack");
+        span.stack = out->pairs.items[first + (head >> 2)].stack;
+        span.value = times_saturating(unit, head & 2 ? read_uleb(&packed) : 1);
+        span.ids = head & 1 ? read_ids(&packed) : span.ids;
         if (!vec_push(&out->spans, span))
             return error_no_memory();
     }
@@ -259,15 +285,20 @@ struct pyro_error *vector_read_spans(struct reader packed, int64_t scale, size_t
                                      struct vector *out)
 {
     int64_t unit = times_saturating(scale, read_uleb(&packed));
-    return read_spans(packed, unit, stack_count, out);
+    struct reader spans = packed;
+    if (read_bytes(&spans, read_uleb(&spans)) && !reader_left(&spans))
+        return NULL;
+    size_t pair_count = out->pairs.len;
+    struct pyro_error *error = read_whole(packed, unit, stack_count, out);
+    out->pairs.len = pair_count;
+    return error;
 }
 
 struct pyro_error *vector_translate(struct reader packed, int64_t scale, const uint32_t *map,
                                     size_t map_len, struct vector *scratch, struct buf *out)
 {
     uint64_t unit = (uint64_t)times_saturating(scale, read_uleb(&packed));
-    TRY(read_pairs(packed, 1, map_len, scratch));
-    TRY(read_spans(packed, 1, map_len, scratch));
+    TRY(read_whole(packed, 1, map_len, scratch));
     vec_each (pair, &scratch->pairs)
         pair->stack = map[pair->stack];
     vec_each (span, &scratch->spans)

@@ -30,6 +30,9 @@ struct blobs_ops {
     struct pyro_error *(*read)(struct blobs *, const char *key, uint64_t offset, void *out,
                                size_t len);
 
+    /** Says that these bytes will be read soon. */
+    void (*expect)(struct blobs *blobs, const char *key, uint64_t offset, uint64_t len);
+
     /** Succeeds if the blob is gone, or was never there. See blobs_were_pinned(). */
     struct pyro_error *(*remove)(struct blobs *, const char *key);
 

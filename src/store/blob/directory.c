@@ -97,6 +97,13 @@ static struct pyro_error *read_blob(struct blobs *blobs, const char *key, uint64
     return err ? error_new(PYRO_ERROR_CORRUPT, "%s", pyro_error_message(err)) : NULL;
 }
 
+static void expect_read(struct blobs *blobs, const char *key, uint64_t offset, uint64_t len)
+{
+    AUTO_CLOSE int fd = openat(root_of(blobs), key, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        posix_fadvise(fd, (off_t)offset, (off_t)len, POSIX_FADV_WILLNEED);
+}
+
 // A pin is a shared lock on the one file that is always there.
 static int open_pin(struct blobs *blobs)
 {
@@ -154,8 +161,9 @@ static void close_blobs(struct blobs *blobs)
 
 struct pyro_error *blobs_open_directory(const char *path, struct blobs **out)
 {
-    static const struct blobs_ops ops = {begin_blob, append_to_blob, finish_blob, destroy_draft,
-                                         read_blob,  remove_blob,    list_blobs,  close_blobs};
+    static const struct blobs_ops ops = {begin_blob,    append_to_blob, finish_blob,
+                                         destroy_draft, read_blob,      expect_read,
+                                         remove_blob,   list_blobs,     close_blobs};
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return error_errno(errno, "opening %s", path);

@@ -3,7 +3,7 @@
 enum {
     PAGE_BYTES = 64 << 10,
     WRITE_BYTES = 256 << 10,
-    PAGE_LEVEL = 1, // of zstd. Vectors repeat little, so searching harder gains nothing
+    PAGE_LEVEL = 2, // of zstd. Vectors repeat little, so searching harder gains nothing
     RECORD_LEVEL = 3
 };
 

@@ -1,4 +1,4 @@
-#include "base/largest.h"
+#include "query/largest.h"
 
 bool largest_offer(struct largest *largest, int64_t number)
 {
