@@ -134,26 +134,27 @@ def beside_pyroscope(peer: Subject | None) -> None:
 
 
 def month(_: object) -> None:
-    """Its uploads are a twentieth as frequent and twenty times as full, to be done in minutes."""
+    """Its uploads are rarer and fuller than a day's fleet's, so that it is done in minutes."""
     with our_server("--retention", "0") as server:
-        fleet = {"services": 1, "interval": 300, "samples": 14000, "heap_samples": 0}
+        fleet = {"services": 1, "interval": 900, "samples": 8400, "heap_samples": 0}
         with fleet_history(start=START - 29 * DAY, seconds=30 * DAY, **fleet) as history:
             run = ingest(server, history)
+        blocks = len(list(server.folder.glob("blocks/*")))
         calls = {f"{days}": flame_graph(0, (24 - 24 * days, 24)) for days in (1, 7, 30)}
         for _round in range(ROUNDS):
             ask(server, run, calls)
     assert run.totals["30"][0] == run.sent["cpu_ns"]
     rows = ([days, f"{run.milliseconds(days):.0f} ms"] for days in calls)
-    table("A service's month", ["Days", "Flame graph, cold"], rows)
+    table(f"A service's month, in {blocks} blocks", ["Days", "Flame graph, cold"], rows)
 
 
 def fleet_sizes() -> Iterator[Row]:
     for services, pods in ((2, 5), (20, 5), (2, 50)):
-        fleet = {"services": services, "pods": pods, "seconds": 2 * HOUR}
+        fleet = {"services": services, "pods": pods, "seconds": HOUR}
         with fleet_history(start=START, **fleet) as history, our_server() as server:
             run = ingest(server, history)
             for _round in range(ROUNDS):
-                ask(server, run, {"one": flame_graph(0, (0.5, 1.5))})
+                ask(server, run, {"one": flame_graph(0, (0.25, 0.75))})
         yield [f"{services} of {pods}", *(form.format(n) for n, form in figures(run).values())]
 
 
@@ -161,7 +162,7 @@ def endless_names() -> Iterator[Row]:
     """Every pod is new in each upload, which makes 10 series, and so is a tenth of the leaves."""
     fleet = {"services": 10, "pods": 25, "pod_seconds": 15, "samples": 100, "heap_samples": 0}
     with our_server("--max-series", "2000000") as server:
-        for step in range(8):
+        for step in range(6):
             fleet |= {"first_second": step * 600, "seconds": 600}
             with fleet_history(start=START, new_names=1, **fleet) as history:
                 server.load(history)
@@ -171,5 +172,5 @@ def endless_names() -> Iterator[Row]:
 
 def scaling(_: object) -> None:
     header = ["Services and pods", "CPU per profile", "Peak memory", "Disk per profile"]
-    table("Ten times the fleet", [*header, "A service's hour"], fleet_sizes())
+    table("Ten times the fleet", [*header, "A service's half hour"], fleet_sizes())
     table("Ever-new names and series", ["Series so far", "Resident", "Peak"], endless_names())

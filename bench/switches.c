@@ -52,7 +52,7 @@ static double time_slice(void)
 // A profiler loads its tables when its first samples arrive, and never again.
 static void let_settle(clockid_t profiler)
 {
-    usleep(600 * 1000);
+    sleep(2);
     for (int tries = 0; tries < 10; tries++) {
         int64_t used_ns = now_ns(profiler);
         time_slice();

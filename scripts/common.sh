@@ -51,7 +51,11 @@ unit_tests() {
 
 # e2e_tests [PYTEST_ARG...] runs one file more than there are cores, as tests also wait.
 e2e_tests() {
-    "$VENV/bin/python" -m pytest -n $((JOBS < 6 ? JOBS + 1 : 6)) "$@"
+    local pytest=("$VENV/bin/python" -m pytest -n $((JOBS < 6 ? JOBS + 1 : 6)) "$@")
+    "${pytest[@]}" --cache-clear && return
+    (($? == 1)) && "$VENV/bin/python" scripts/by_chance.py .pytest_cache/v/cache/lastfailed || return 1
+    say "these tests judge random samples, so they get new ones, once"
+    "${pytest[@]}" --last-failed
 }
 
 # sources PATHSPEC... prints the files that git does not ignore, each followed by a zero byte.

@@ -86,8 +86,8 @@ static struct pyro_error *remove_loose_blobs(struct store *store)
 void shelves_sweep(struct store *store)
 {
     struct pyro_error *error = remove_loose_blobs(store);
-    log_failure(store->options.log, blobs_were_pinned(error) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
-                error_wrap(error, "removing unused attachments"));
+    enum log_level level = blobs_were_pinned(error) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN;
+    log_failure(store->options.log, level, error_wrap(error, "removing unused attachments"));
 }
 
 // Ids are never used again, so what was read from a blob can be cached under its id.

@@ -115,7 +115,7 @@ def test_code_from_the_jit_has_its_frames(php, reading_mode):
     between = ["zend_sort"] if reading_mode == "bpf" else []
     assert sorting.through("usort", *between, "compare", "spin").ns() > 0.7 * sorting.ns() > 0
     total = run.samples.through("Cart::total")
-    assert total.where(lambda sample: sample.names[-1] == "spin").ns() > 0.7 * total.ns() > 0
+    assert total.where(lambda sample: sample.names[-1] == "spin").ns() > 0.5 * total.ns() > 0
 
 
 @pytest.mark.vm

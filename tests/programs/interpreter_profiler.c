@@ -61,6 +61,7 @@ static void other_process(void)
     save(profiler, PYRO_CPU, PYRO_REPORT_RESET, "cpu.pb.gz");
     save(profiler, PYRO_CPU, 0, "after_reset.pb.gz");
     pyro_profiler_destroy(profiler);
+    wait_for_samples(shallow);
     check_ok(pyro_profiler_finish(shallow, "shallow.pb.gz"));
 }
 

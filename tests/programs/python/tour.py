@@ -26,11 +26,12 @@ def fifth():
 
 
 def two_lines():
-    first = [None] * 3_000_000
+    first = [None] * 300_000
     start = clock()
     while clock() < start + 0.1:
         first.count(1)  # line: first
-    while clock() < start + 0.2:
+    start = clock()
+    while clock() < start + 0.1:
         first.count(2)  # line: second
 
 
