@@ -40,6 +40,7 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "store": storage.beside_pyroscope,
     "month": storage.month,
     "scaling": storage.scaling,
+    "churn": storage.churn,
 }
 NEED_BPF = {"cost", "switches", "idle"}
 

@@ -1,5 +1,6 @@
 """What a fleet's history costs the server, beside Grafana Pyroscope, and how that scales."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -159,18 +160,25 @@ def fleet_sizes() -> Iterator[Row]:
 
 
 def endless_names() -> Iterator[Row]:
-    """Every pod is new in each upload, which makes 10 series, and so is a tenth of the leaves."""
-    fleet = {"services": 10, "pods": 25, "pod_seconds": 15, "samples": 100, "heap_samples": 0}
-    with our_server("--max-series", "2000000") as server:
-        for step in range(6):
-            fleet |= {"first_second": step * 600, "seconds": 600}
-            with fleet_history(start=START, new_names=1, **fleet) as history:
+    """Each round has the same 14,000 pods, and 10 new names in each one's upload."""
+    fleet = {"services": 10, "pods": 35, "pod_seconds": 15, "seconds": 600}
+    fleet |= {"samples": 100, "heap_samples": 0}
+    with our_server() as server:
+        for step in range(1, 13):
+            with fleet_history(start=START + step * 600, new_names=step, **fleet) as history:
                 server.load(history)
             resident, peak = (server.memory_bytes(kind) / MB for kind in ("VmRSS", "VmHWM"))
-            yield [f"{(step + 1) * 100_000:,}", f"{resident:.0f} MB", f"{peak:.0f} MB"]
+            metrics = server.client.request("GET", "/metrics").body.decode()
+            series = float(re.findall(r"\npyrometer_active_series (\S+)", metrics)[0])
+            if step % 3 == 0:
+                names = f"{step * 140_000:,}"
+                yield [names, f"{series:,.0f}", f"{resident:.0f} MB", f"{peak:.0f} MB"]
 
 
 def scaling(_: object) -> None:
     header = ["Services and pods", "CPU per profile", "Peak memory", "Disk per profile"]
     table("Ten times the fleet", [*header, "A service's half hour"], fleet_sizes())
-    table("Ever-new names and series", ["Series so far", "Resident", "Peak"], endless_names())
+
+
+def churn(_: object) -> None:
+    table("Ever-new names", ["Names so far", "Series", "Resident", "Peak"], endless_names())

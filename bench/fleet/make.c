@@ -22,12 +22,12 @@ enum {
 
 static struct {
     int64_t start; // of its history, in Unix seconds
-    int64_t first_second, seconds, interval;
+    int64_t seconds, interval;
     int64_t services, pods;
     int64_t pod_seconds; // how long a pod lives, unless a deploy ends it
     int64_t samples, heap_samples;
-    int64_t new_names;
-} settings = {0, 0, 3600, 15, 2, 5, .pod_seconds = 8 * 3600, 700, 200};
+    int64_t new_names; // each number but 0 gives others
+} settings = {0, 3600, 15, 2, 5, .pod_seconds = 8 * 3600, 700, 200};
 
 static struct program *programs[MOST_SERVICES];
 static struct {
@@ -44,8 +44,7 @@ static struct upload upload_numbered(int64_t number)
     int64_t kinds = settings.heap_samples ? 2 : 1, pods = settings.services * settings.pods;
     int64_t pod = number / kinds % pods, round = number / kinds / pods;
     return (struct upload){number % kinds == 1, pod / settings.pods, pod % settings.pods,
-                           settings.first_second + round * settings.interval +
-                               pod * settings.interval / pods};
+                           round * settings.interval + pod * settings.interval / pods};
 }
 
 // Each pod of a service is replaced at its own times, and all of them by a deploy.
@@ -116,7 +115,7 @@ static struct pyro_error *build_numbered(void *context, size_t index)
 {
     struct run *run = context;
     int64_t number = run->first + (int64_t)index;
-    build_request(upload_numbered(number), (uint64_t)(number + (settings.first_second << 32)),
+    build_request(upload_numbered(number), (uint64_t)(number + (settings.new_names << 32)),
                   &run->requests[index]);
     return NULL;
 }
@@ -144,9 +143,9 @@ static void read_setting(const char *word)
     const struct {
         const char *prefix;
         int64_t *value;
-    } known[] = {SETTING(start),        SETTING(seconds),  SETTING(interval),    SETTING(services),
-                 SETTING(first_second), SETTING(pods),     SETTING(pod_seconds), SETTING(samples),
-                 SETTING(heap_samples), SETTING(new_names)};
+    } known[] = {SETTING(start),    SETTING(seconds),      SETTING(interval),
+                 SETTING(services), SETTING(pods),         SETTING(pod_seconds),
+                 SETTING(samples),  SETTING(heap_samples), SETTING(new_names)};
     for (size_t i = 0; i < ARRAY_LEN(known); i++) {
         if (!strncmp(word, known[i].prefix, strlen(known[i].prefix))) {
             *known[i].value = strtoll(word + strlen(known[i].prefix), NULL, 10);
