@@ -36,6 +36,15 @@ void garbage_add(struct garbage *garbage, const id_list *files)
         garbage->knows_all &= vec_push(&garbage->files, (struct doomed_file){*file, now});
 }
 
+void garbage_spare(struct garbage *garbage, uint64_t file)
+{
+    size_t kept = 0;
+    vec_each (doomed, &garbage->files)
+        if (doomed->file != file)
+            garbage->files.items[kept++] = *doomed;
+    garbage->files.len = kept;
+}
+
 struct search {
     struct catalog_files known;
     id_list strays;

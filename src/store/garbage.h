@@ -36,6 +36,9 @@ void garbage_drop_hold(struct garbage *garbage, struct garbage_hold *hold);
 
 void garbage_add(struct garbage *garbage, const id_list *files);
 
+/** Call it before writing a file: a crash may have left one of that name, which awaits removal. */
+void garbage_spare(struct garbage *garbage, uint64_t file);
+
 /**
  * Removes the files that it can. Unless it knows all, it first looks for those that a crash or a
  * failure has left, so no block may be in the making.

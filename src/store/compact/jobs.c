@@ -76,6 +76,7 @@ static struct pyro_error *add_block(struct job *job, const struct catalog_bundle
         return NULL;
     row.id = ++store->epochs.last_id;
     job->has_files = true;
+    garbage_spare(&store->garbage, FILE_OF_BLOCK(row.id));
     TRY(block_write(&gathering, &row));
     return vec_push(&job->change.added, row) ? NULL : error_no_memory();
 }

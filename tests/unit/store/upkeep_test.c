@@ -185,6 +185,25 @@ TEST(files_stay_while_a_query_may_read_them)
     assert_int_equal(count_files(&t, "segments/*"), 0);
 }
 
+TEST(a_block_that_takes_the_name_of_an_unfinished_one_is_not_removed_with_it)
+{
+    TEST_STORE(t);
+    assert_ok(put(&t, "", 1, "a 1\n"));
+    compact(&t);
+    for (uint64_t id = 3; id < 10; id++)
+        close(creat(path_in(&t, file_key(FILE_OF_BLOCK(id)).text), 0600));
+    test_store_reopen(&t);
+    struct store_view view = {t.store};
+    store_view_open(&view);
+    compact(&t);
+    assert_ok(put(&t, "", 2, "b 2\n"));
+    compact(&t);
+    store_view_deinit(&view);
+    compact(&t);
+    assert_int_equal(count_files(&t, "blocks/*"), 1);
+    assert_string_equal(merged(&t, "{}"), "a 1\nb 2\n");
+}
+
 // Leaves a block and an epoch of one day, so that compacting takes two jobs.
 static void fill(struct test_store *t)
 {
