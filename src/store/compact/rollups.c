@@ -160,8 +160,7 @@ static struct pyro_error *sum_up(struct rollups *rollups, const struct rollup_gr
             (group->has_series && !group->has_series[row->series - rollups->type->first_series]))
             continue;
         int64_t weight = group->is_weighted ? one.sum.weight_ms : 1;
-        if (__builtin_mul_overflow(one.sum.total, weight, &one.sum.total))
-            one.sum.total = INT64_MAX;
+        one.sum.total = times_saturating(weight, (uint64_t)one.sum.total);
         extend(out, &one);
         *bytes += one.sum.len;
         if (adds)
@@ -248,9 +247,9 @@ static struct pyro_error *add_whole(struct rollups *rollups, const struct rollup
     if (is_first && rollups->calls->count > 2 * (size_t)SUMMARY_NODES)
         TRY(add_summary(rollups));
     uint64_t saving = is_first && rollups->type->summary.len ? 0 : saving_for(group);
-    return close_rollup(rollups, group, group->whole,
-                        has_whole(rollups, group) ? 0 : group->profile_bytes,
-                        has_whole(rollups, group) ? 1 : saving);
+    bool is_kept_already = has_whole(rollups, group);
+    return close_rollup(rollups, group, group->whole, is_kept_already ? 0 : group->profile_bytes,
+                        is_kept_already ? 1 : saving);
 }
 
 static int compare_rollups(const void *left, const void *right)
