@@ -52,6 +52,8 @@ def find(name):
     else:
         folders = [FOLDER / name / "bin", FOLDER / name / "lib" / language]
         path = shutil.which(command, path=os.pathsep.join(map(str, folders)))
+    if not path and name == "dotnet-system":
+        pytest.skip("the system has no .NET, as Debian packages none; see ./dev runtimes")
     if not path:
         missing(name)
     return Runtime(name, Path(path).resolve())
