@@ -49,13 +49,23 @@ unit_tests() {
     ctest --test-dir "$1" -j "$JOBS" --output-on-failure --no-tests=error --timeout 300
 }
 
+# run_sampled COMMAND... runs pytest. Its status is 0, 1, or 2 if the tests deserve another run.
+run_sampled() {
+    local log status=0
+    log=$(mktemp)
+    if ! "$@" | tee "$log"; then
+        status=1
+        "$VENV/bin/python" scripts/by_chance.py "$log" && status=2
+    fi
+    rm "$log"
+    ((status != 2)) || say "these tests judge random samples, so they get new ones, once"
+    return "$status"
+}
+
 # e2e_tests [PYTEST_ARG...] runs one file more than there are cores, as tests also wait.
 e2e_tests() {
     local pytest=("$VENV/bin/python" -m pytest -n $((JOBS < 6 ? JOBS + 1 : 6)) "$@")
-    "${pytest[@]}" --cache-clear && return
-    (($? == 1)) && "$VENV/bin/python" scripts/by_chance.py .pytest_cache/v/cache/lastfailed || return 1
-    say "these tests judge random samples, so they get new ones, once"
-    "${pytest[@]}" --last-failed
+    run_sampled "${pytest[@]}" --cache-clear || { (($? == 2)) && "${pytest[@]}" --last-failed; }
 }
 
 # sources PATHSPEC... prints the files that git does not ignore, each followed by a zero byte.

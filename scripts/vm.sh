@@ -38,7 +38,9 @@ in_guest() {
         configure_across "$build" "$machine" "$guest/root"
     fi
     compile "$build" --quiet pyrometer libpyrometer
-    PYTHONPATH=tests "$VENV/bin/python" -m vm.boot "$machine" "$guest" "$build" "${@:2}"
+    local boot=(env PYTHONPATH=tests "$VENV/bin/python" -m vm.boot "$machine" "$guest" "$build")
+    boot+=("${@:2}")
+    run_sampled "${boot[@]}" || { (($? == 2)) && "${boot[@]}"; }
 }
 
 if ((${#machines[@]} == 1)); then

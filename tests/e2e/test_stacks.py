@@ -57,8 +57,11 @@ def test_unusual_frames_are_crossed(mode, build, name, workload, frames):
 
 
 def test_a_sample_in_a_plt_stub_has_its_caller(mode, build):
-    stacks = record(mode, build(), "plt", 400).stacks
-    in_stubs = [stack for stack in stacks if stack[-1] in ("labs@plt", "strlen@plt")]
+    # A stub is one jump, and some processors seldom take an interrupt there.
+    for milliseconds in 400, 2000, 8000:
+        stacks = record(mode, build(), "plt", milliseconds).stacks
+        if in_stubs := [stack for stack in stacks if stack[-1] in ("labs@plt", "strlen@plt")]:
+            break
     assert in_stubs
     assert {stack[-3:-1] for stack in in_stubs} == {("main", "plt")}
 

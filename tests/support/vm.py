@@ -14,9 +14,12 @@ def guest():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """A guest allows everything, so a skip there would hide a fault, such as a rejected program."""
+    """A guest allows everything, so a skip there would hide a fault, such as a rejected program.
+
+    The speed of its disk is the host's, though.
+    """
     report = yield
-    if IN_GUEST and report.skipped:
+    if IN_GUEST and report.skipped and "disk is too fast" not in str(report.longrepr):
         report.outcome = "failed"
         report.longrepr = f"no test may skip in a guest: {report.longrepr}"
     return report
