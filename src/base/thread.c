@@ -7,6 +7,7 @@
 THREAD_LOCAL unsigned profiler_depth;
 
 static _Atomic pid_t own_threads[128];
+static atomic_int starting_threads;
 
 // Returns whether a slot held `from`.
 static bool replace_own_thread(pid_t from, pid_t to)
@@ -25,6 +26,11 @@ bool thread_is_ours(pid_t tid)
     return replace_own_thread(tid, tid);
 }
 
+bool thread_may_be_starting(void)
+{
+    return starting_threads > 0;
+}
+
 struct start {
     const char *name;
     void *(*run)(void *);
@@ -38,6 +44,7 @@ static void *begin(void *argument)
     free(argument);
     prctl(PR_SET_NAME, start.name);
     replace_own_thread(0, gettid());
+    starting_threads--;
     void *result = start.run(start.argument);
     replace_own_thread(gettid(), 0);
     return result;
@@ -54,10 +61,12 @@ struct pyro_error *thread_start(const char *name, void *(*run)(void *), void *ar
     sigset_t all, former;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &former);
+    starting_threads++;
     int errnum = pthread_create(out, NULL, begin, start);
     pthread_sigmask(SIG_SETMASK, &former, NULL);
     if (!errnum)
         return NULL;
+    starting_threads--;
     free(start);
     return error_errno(errnum, "starting the thread %s", name);
 }

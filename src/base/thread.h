@@ -29,3 +29,6 @@ struct pyro_error *thread_start(const char *name, void *(*run)(void *), void *ar
 
 /** Whether a thread came from thread_start(). */
 bool thread_is_ours(pid_t tid);
+
+/** Whether one may exist for which that is not true yet. Ask this first. */
+bool thread_may_be_starting(void);

@@ -18,7 +18,8 @@
 enum {
     MAX_COUNTERS_SIZE = 2 << 20,
     MAX_REPLY = 512,
-    LISTENER_POLL_MS = 2
+    LISTENER_POLL_MS = 2,
+    TRIGGER_LIFE_SECONDS = 30
 };
 
 // The counters that jstat reads. They tell of a JVM whose memory we may not read.
@@ -69,22 +70,35 @@ bool jvm_keeps_callers(const struct jit_target *target, const struct hotspot *vm
            strstr(counter(&counters, "java.rt.vmArgs"), flag);
 }
 
-static bool is_signal_thread(void *target, const char *tid)
+struct sought_thread {
+    const struct jit_target *target;
+    const char *name; // as the kernel gives it
+};
+
+static bool is_sought_thread(void *context, const char *tid)
 {
+    const struct sought_thread *sought = context;
     char path[NAME_MAX + 16];
     snprintf(path, sizeof path, "task/%s/comm", tid);
     AUTO(buf_deinit) struct buf name = {0};
-    return jit_target_read_proc(target, path, &name) &&
-           !strcmp(buf_str(&name), "Signal Dispatch\n");
+    return jit_target_read_proc(sought->target, path, &name) &&
+           !strcmp(buf_str(&name), sought->name);
 }
 
+static bool has_thread(const struct jit_target *target, const char *name)
+{
+    return folder_any(target->proc_fd, "task", &(struct sought_thread){target, name},
+                      is_sought_thread);
+}
+
+// The service thread starts once the JVM has cleared away what it takes for an old listener.
 static bool handles_quit(const struct jit_target *target)
 {
     AUTO(buf_deinit) struct buf status = {0};
     jit_target_read_proc(target, "status", &status);
     const char *line = strstr(buf_str(&status), "\nSigCgt:");
     return line && (strtoull(line + strlen("\nSigCgt:"), NULL, 16) >> (SIGQUIT - 1) & 1) &&
-           folder_any(target->proc_fd, "task", (void *)target, is_signal_thread);
+           has_thread(target, "Signal Dispatch\n") && has_thread(target, "Service Thread\n");
 }
 
 static struct pyro_error *check_flags(const struct jit_target *target, const struct hotspot *vm)
@@ -148,7 +162,10 @@ static struct pyro_error *start_listener(const struct listener *listener)
         S_ISREG(status.st_mode) && status.st_uid == target->uid;
     if (!is_usable)
         return error_errno(errnum ?: EPERM, "creating /tmp/%s", listener->trigger_name);
-    errnum = syscall(SYS_pidfd_send_signal, target->proc_fd, SIGQUIT, NULL, 0) ? errno : 0;
+    // With a fresh trigger that we did not make, a signal is on its way. A second would print.
+    bool is_asked = (errnum && time(NULL) - status.st_mtime < TRIGGER_LIFE_SECONDS) ||
+                    conversation_is_possible(&listener->conversation);
+    errnum = !is_asked && syscall(SYS_pidfd_send_signal, target->proc_fd, SIGQUIT, NULL, 0) ? errno : 0;
     while (!errnum && !conversation_is_possible(&listener->conversation) &&
            jit_target_state(target)) {
         // The trigger stays, as the signal may yet be handled.

@@ -158,6 +158,16 @@ static bool end(struct polled_thread *thread, struct round *round)
     return false;
 }
 
+// The profiler's own threads are not shown. One may be found before it has said what it is, and
+// lasts a moment after it has taken that back.
+static bool may_be_ours(struct polled_thread *thread, const struct round *round)
+{
+    bool is_unsure = thread->is_fresh && thread_may_be_starting() &&
+                     round->now_ns - thread->ran_at_ns < LEAST_PATIENCE_NS;
+    thread->is_ours = thread->is_ours || thread_is_ours(thread->task.tid);
+    return thread->is_ours || is_unsure;
+}
+
 bool polled_thread_look(struct polled_thread *thread, struct round *round)
 {
     struct task *task = &thread->task;
@@ -167,8 +177,7 @@ bool polled_thread_look(struct polled_thread *thread, struct round *round)
         task->cpu_ns = former.cpu_ns;
         return end(thread, round);
     }
-    // The profiler's own threads are not shown. One may be found before it has said what it is.
-    if (round->options.is_guest && !thread->address && thread_is_ours(task->tid)) {
+    if (round->options.is_guest && !thread->address && may_be_ours(thread, round)) {
         thread->wall = NO_ACCOUNT;
         return false;
     }

@@ -25,7 +25,7 @@ struct polled_thread {
     // The rest belongs to thread.c.
     struct runtime_stack stack;
     char name[THREAD_NAME_SIZE]; // that the program gave it, at its last sample
-    bool is_torn, is_covered;
+    bool is_torn, is_covered, is_ours;
     bool is_fresh;                  // nothing has been read of it but its clock
     int64_t ran_at_ns, patience_ns; // it is looked at in each round until it has been idle so long
     int64_t next_listing_ns, listing_gap_ns;
