@@ -4,17 +4,21 @@ import re
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from cost import build, run_plain
+from interpreters import cpu_ns
 from profilers import Perf, Profiler
 from report import Row, table
-from support import profiling
+from support import cgroup, machine, profiling
+from support.server import Server
 
 ROUNDS, SLICES = 4, 16
 SWITCH_NS = 10_000
+SETTLING_SECONDS = 2  # as in switches.c
 IDLE_THREADS, IDLE_ROUNDS = 200, 3
 
 
@@ -32,6 +36,18 @@ def run_beside_ours(*command: str | float | Path) -> bytes:
         return run_plain(*command)
     finally:
         other.communicate()
+
+
+def run_in_cgroup(kinds: str, *command: str | float | Path) -> bytes:
+    """The program takes its parent for the profiler, so the real one's time is put in here."""
+    with Server(profiling.open_folder()) as server, cgroup.own_cgroup() as group:
+        with machine.Ebpf(server.url, group, "--profile", kinds, hz=100) as ebpf:
+            run = group.start(*command, stdout=subprocess.PIPE)
+            time.sleep(SETTLING_SECONDS)
+            used_ns, started_ns = cpu_ns([ebpf.process.pid]), time.monotonic_ns()
+            own_ns = float(run.communicate()[0].split()[0])
+            share = (cpu_ns([ebpf.process.pid]) - used_ns) / (time.monotonic_ns() - started_ns)
+    return f"{own_ns} {share * own_ns}".encode()
 
 
 def run_perf(path: str, *command: str | float | Path) -> bytes:
@@ -60,6 +76,9 @@ def slowdown(profilers: Sequence[Profiler]) -> None:
         "`--profile offcpu` of another process": run_beside_ours,
         "`--profile wall`": partial(run_ours, "wall"),
     }
+    if not cgroup.refusal():
+        for kinds in ("offcpu", "wall"):
+            runners[f"`ebpf --cgroup`, {kinds}"] = partial(run_in_cgroup, kinds)
     for peer in [profiler for profiler in profilers if isinstance(profiler, Perf)][:1]:
         runners["`perf record -e context-switches -c 1 -g`"] = partial(run_perf, peer.path)
 
