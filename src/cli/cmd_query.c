@@ -7,9 +7,6 @@
 #include "cli/query_request.h"
 #include "cli/remote_flags.h"
 
-// Without it the server hides labels such as k8s.pod.name, as older clients cannot quote them.
-#define ACCEPT_ANY_LABEL "Accept: */*; allow-utf8-labelnames=true"
-
 static const struct subcommand {
     const char *name, *synopsis;
     size_t least_words, most_words; // after the name

@@ -1,11 +1,11 @@
 #include <malloc.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/server_settings.h"
+#include "cli/stop_signals.h"
 #include "server/server.h"
 #include "store/store.h"
 
@@ -94,13 +94,7 @@ static void tune_allocator(void)
 
 static struct pyro_error *serve(struct server_settings *settings, const struct log *log)
 {
-    // Blocked before any thread starts, so that only sigwait() sees them.
-    sigset_t stop_signals;
-    sigemptyset(&stop_signals);
-    sigaddset(&stop_signals, SIGINT);
-    sigaddset(&stop_signals, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
+    sigset_t stop_signals = block_stop_signals();
     tune_allocator();
 
     AUTO(port_close) struct port port = {0};
@@ -121,6 +115,7 @@ static struct pyro_error *serve(struct server_settings *settings, const struct l
                       &scraper));
     AUTO(server_deinit)
     struct server server = {.store = store,
+                            .source = source_flags_settings(&settings->source),
                             .log = log,
                             .max_decoded_bytes = max_decoded_bytes,
                             .hosts = {settings->hosts.items, settings->hosts.len},

@@ -223,3 +223,23 @@ struct pyro_error *fetch_profile(struct query_client *client, const struct query
     *out = NULL;
     return reply.len ? unreadable(client, pprof_read(reply.data, reply.len, out)) : NULL;
 }
+
+struct pyro_error *fetch_explanation(struct query_client *client, const struct query_scope *before,
+                                     const struct query_scope *after, const double requests[2],
+                                     Pyrometer__V1__Explanation *out)
+{
+    Pyrometer__V1__Profiles sides[] = {PYROMETER__V1__PROFILES__INIT,
+                                       PYROMETER__V1__PROFILES__INIT};
+    SET_MERGE_SCOPE(sides[0], before);
+    SET_MERGE_SCOPE(sides[1], after);
+    Pyrometer__V1__Comparison request = PYROMETER__V1__COMPARISON__INIT;
+    request.before = &sides[0];
+    request.after = &sides[1];
+    request.requests_before = requests[0];
+    request.requests_after = requests[1];
+    ProtobufCMessage *message;
+    TRY(call(client, "/pyrometer.v1.ChangeService/Explain", &request.base,
+             &pyrometer__v1__explanation__descriptor, &message));
+    *out = *(Pyrometer__V1__Explanation *)message;
+    return NULL;
+}

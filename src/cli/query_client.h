@@ -6,7 +6,10 @@
 #include "agent/remote.h"
 #include "base/log.h"
 #include "profile/profile.h"
-#include "pyrometer/v1/profile_service.pb-c.h"
+#include "pyrometer/v1/change_service.pb-c.h"
+
+// Without it the server hides labels such as k8s.pod.name, as older clients cannot quote them.
+#define ACCEPT_ANY_LABEL "Accept: */*; allow-utf8-labelnames=true"
 
 /** A zeroed one may be deinitialised. */
 struct query_client {
@@ -61,3 +64,8 @@ struct pyro_error *fetch_top(struct query_client *client, const struct query_sco
 /** Free the profile with profile_destroy(). It is NULL if there are no samples. */
 struct pyro_error *fetch_profile(struct query_client *client, const struct query_scope *scope,
                                  struct pyro_profile **out);
+
+/** `requests` has a count for each side, or zeros. */
+struct pyro_error *fetch_explanation(struct query_client *client, const struct query_scope *before,
+                                     const struct query_scope *after, const double requests[2],
+                                     Pyrometer__V1__Explanation *out);

@@ -87,6 +87,8 @@ static struct pyro_error *complete(struct server_settings *settings, struct aren
         return error_new(PYRO_ERROR_INVALID,
                          "--min-free-space-percentage: \"%s\" is no number from 0 to 100",
                          settings->min_free_text);
+    struct source_settings source = source_flags_settings(&settings->source);
+    TRY(source_settings_check(&source));
     struct tls_files *tls = &settings->tls;
     if (!*tls->certificate != !*tls->key)
         return error_new(PYRO_ERROR_INVALID,
@@ -158,7 +160,8 @@ static struct pyro_error *read_flags(char **argv, struct file *file, const struc
         .command = "server",
         .synopsis = "[flags]",
         .description = "Stores uploaded profiles, and serves their flame graphs and query API.",
-        .tables = (const struct flag *const[]){flags, keeping, limits, old_flags, NULL},
+        .tables = (const struct flag *const[]){flags, SOURCE_FLAGS(out->source), keeping, limits,
+                                               old_flags, NULL},
         .read_file = read_file,
         .file = file};
     return options_parse(&usage, argv, arguments);
@@ -203,6 +206,7 @@ struct pyro_error *server_settings_read(char **argv, struct arguments *arguments
 void server_settings_deinit(struct server_settings *settings)
 {
     vec_deinit(&settings->hosts);
+    source_flags_deinit(&settings->source);
     auth_deinit(&settings->auth);
     scrape_config_destroy(settings->scrape);
 }

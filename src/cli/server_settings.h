@@ -1,7 +1,7 @@
 // What `pyrometer server` is told by its flags, its variables and its file.
 #pragma once
 
-#include "cli/options.h"
+#include "cli/source_flags.h"
 #include "net/listener.h"
 #include "scrape/scraper.h"
 #include "server/auth.h"
@@ -13,6 +13,7 @@ struct server_settings {
     const char *base_url; // as given
     struct base_url base;
     string_list hosts;
+    struct source_flags source;
     struct tls_files tls;
     struct auth auth;
     struct scrape_config *scrape; // or NULL

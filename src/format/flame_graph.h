@@ -12,6 +12,3 @@ struct flame_graph {
 
 /** Appends a picture that zooms and searches where its script may run. */
 struct pyro_error *svg_write(const struct flame_graph *graph, struct buf *out);
-
-/** Appends a page that holds the whole tree and the viewer, and fetches nothing. */
-struct pyro_error *html_write(const struct flame_graph *graph, struct buf *out);

@@ -5,6 +5,7 @@
 
 #include "format/folded.h"
 #include "format/gzip.h"
+#include "format/page_data.h"
 #include "format/pprof.h"
 #include "format/speedscope.h"
 #include "format/tree.h"
@@ -100,10 +101,13 @@ struct pyro_error *format_write(const struct pyro_profile *profile, enum profile
             "a tree or a trie holds no fractions; scale all counts up to whole numbers");
     if (format == PROFILE_FORMAT_TRIE)
         return trie_write(profile, column, out);
+    const char *title = options && options->title ? options->title : "Flame graph";
+    if (format == PROFILE_FORMAT_HTML)
+        return html_write(profile, column, title, out);
 
     AUTO(flame_graph_deinit)
     struct flame_graph graph = {
-        .title = options && options->title ? options->title : "Flame graph",
+        .title = title,
         .sample_type = profile_string(profile, profile->types.items[column].type),
         .unit = unit,
         .duration_ns = profile->duration_ns,
@@ -111,7 +115,5 @@ struct pyro_error *format_write(const struct pyro_profile *profile, enum profile
     TRY(call_tree_of_profile(&graph.tree, profile, column));
     if (format == PROFILE_FORMAT_TREE)
         return tree_write(&graph.tree, out);
-    if (format == PROFILE_FORMAT_SPEEDSCOPE)
-        return speedscope_write(&graph, out);
-    return format == PROFILE_FORMAT_SVG ? svg_write(&graph, out) : html_write(&graph, out);
+    return format == PROFILE_FORMAT_SVG ? svg_write(&graph, out) : speedscope_write(&graph, out);
 }

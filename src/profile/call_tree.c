@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "profile/frames.h"
-
 struct pyro_error *call_tree_init(struct call_tree *tree)
 {
     call_tree_add_name(tree, "total", strlen("total"));
@@ -58,8 +56,14 @@ void call_tree_add_path(struct call_tree *tree, const uint32_t *names, size_t de
 struct pyro_error *call_tree_of_profile(struct call_tree *tree, const struct pyro_profile *profile,
                                         size_t column)
 {
+    return call_tree_of_renamed(tree, profile, column, (struct frame_renamer){0});
+}
+
+struct pyro_error *call_tree_of_renamed(struct call_tree *tree, const struct pyro_profile *profile,
+                                        size_t column, struct frame_renamer renamer)
+{
     TRY(call_tree_init(tree));
-    AUTO(frame_names_deinit) struct frame_names frames = {0};
+    AUTO(frame_names_deinit) struct frame_names frames = {renamer};
     TRY(frame_names_init(&frames, profile));
     // The tree's id for each frame name, given on first use so that it holds no unused names.
     AUTO_FREE uint32_t *ids = calloc(intern_count(&frames.names), sizeof *ids);
@@ -79,6 +83,29 @@ struct pyro_error *call_tree_of_profile(struct call_tree *tree, const struct pyr
         call_tree_add_path(tree, frames.stack.items, frames.stack.len, value);
     }
     return call_tree_finish(tree);
+}
+
+struct pyro_error *call_tree_to_samples(const struct call_tree *tree, struct pyro_profile *profile)
+{
+    AUTO(vec_deinit) VEC(uint32_t) stack = {0};
+    AUTO_FREE uint32_t *locations = calloc(intern_count(&tree->names), sizeof *locations);
+    if (!locations)
+        return error_no_memory();
+    const struct call_node *nodes = tree->nodes.items;
+    vec_each (node, &tree->nodes) {
+        if (node->depth && !locations[node->name])
+            locations[node->name] = profile_add_named_location(
+                profile, call_tree_name(tree, node->name), intern_len(&tree->names, node->name));
+        if (!node->self)
+            continue;
+        stack.len = 0;
+        for (const struct call_node *at = node; at->depth; at = &nodes[at->parent])
+            if (!vec_push(&stack, locations[at->name]))
+                return error_no_memory();
+        profile_add_sample(profile, profile_add_stack(profile, stack.items, stack.len), 0,
+                           &node->self);
+    }
+    return profile_error(profile);
 }
 
 static void sum_totals(struct call_node *nodes, size_t count)

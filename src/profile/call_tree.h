@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "profile/profile.h"
+#include "profile/frames.h"
 
 /** The root's index in `nodes`, and the id of its name, "total". */
 #define CALL_TREE_ROOT 0
@@ -36,6 +36,12 @@ void call_tree_deinit(struct call_tree *tree);
 /** Makes a zeroed tree the finished tree of one column. */
 struct pyro_error *call_tree_of_profile(struct call_tree *tree, const struct pyro_profile *profile,
                                         size_t column);
+
+struct pyro_error *call_tree_of_renamed(struct call_tree *tree, const struct pyro_profile *profile,
+                                        size_t column, struct frame_renamer renamer);
+
+/** Adds a sample for each node that has a self value, to a profile of one type. */
+struct pyro_error *call_tree_to_samples(const struct call_tree *tree, struct pyro_profile *profile);
 
 /** Returns the id of a name, copying it if it is new. */
 uint32_t call_tree_add_name(struct call_tree *tree, const char *name, size_t len);

@@ -25,34 +25,47 @@ bool frame_is_unnamed(const char *name)
     return !strcmp(name, FRAME_UNKNOWN);
 }
 
-static bool push_name(struct frame_names *names, const char *name)
+struct frame location_frame(const struct pyro_profile *profile, const struct location *location,
+                            size_t index, struct buf *storage)
 {
-    uint32_t id = intern_add(&names->names, name, strlen(name));
-    return id != INTERN_NONE && vec_push(&names->of_locations, id);
+    const struct mapping *mapping = profile_mapping(profile, location->mapping);
+    struct line line =
+        location->line_count ? location->lines[location->line_count - 1 - index] : (struct line){0};
+    const struct function *function = profile_function(profile, line.function);
+    struct frame frame = {profile_string(profile, function->name ?: function->system_name),
+                          profile_string(profile, function->file),
+                          profile_string(profile, mapping->file), line.line,
+                          intern_count(&profile->mappings) > 1};
+    if (function->name || function->system_name)
+        return frame;
+    storage->len = 0;
+    if (location->mapping || location->address)
+        frame_name_unnamed(storage, frame.binary, location_file_offset(location, mapping));
+    frame.name = storage->len ? buf_str(storage) : FRAME_UNKNOWN;
+    return frame;
 }
 
-static bool push_address(struct frame_names *names, const struct location *location)
+static bool push_name(struct frame_names *names, const void *name, size_t len)
 {
-    if (!location->mapping && !location->address)
-        return push_name(names, FRAME_UNKNOWN);
-    const struct mapping *mapping = profile_mapping(names->profile, location->mapping);
-    AUTO(buf_deinit) struct buf text = {0};
-    frame_name_unnamed(&text, profile_string(names->profile, mapping->file),
-                       location_file_offset(location, mapping));
-    return push_name(names, buf_str(&text)) && !text.failed;
+    uint32_t id = intern_add(&names->names, name, len);
+    return id != INTERN_NONE && vec_push(&names->of_locations, id);
 }
 
 static bool push_location(struct frame_names *names, const struct location *location)
 {
-    bool ok = location->line_count || push_address(names, location);
-    for (size_t i = location->line_count; ok && i-- > 0;) {
-        const struct function *function =
-            profile_function(names->profile, location->lines[i].function);
-        uint32_t name = function->name ? function->name : function->system_name;
-        ok = name ? push_name(names, profile_string(names->profile, name))
-                  : push_address(names, location);
+    AUTO(buf_deinit) struct buf storage = {0};
+    AUTO(buf_deinit) struct buf renamed = {0};
+    const struct frame_renamer *renamer = &names->renamer;
+    bool ok = true;
+    for (size_t i = 0; ok && i < location_frame_count(location); i++) {
+        struct frame frame = location_frame(names->profile, location, i, &storage);
+        renamed.len = 0;
+        if (!renamer->rename)
+            ok = push_name(names, frame.name, strlen(frame.name));
+        else if (renamer->rename(renamer->context, &frame, &renamed))
+            ok = push_name(names, buf_str(&renamed), renamed.len);
     }
-    return ok;
+    return ok && !storage.failed && !renamed.failed;
 }
 
 struct pyro_error *frame_names_init(struct frame_names *names, const struct pyro_profile *profile)

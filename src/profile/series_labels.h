@@ -7,6 +7,9 @@
 #define LABEL_PROFILE_TYPE "__profile_type__"
 #define LABEL_SERVICE "service_name"
 
+/** The store gives it to CPU profiles that show one executable. Lists have it only on request. */
+#define LABEL_BUILD_ID "__build_id__"
+
 struct series_label {
     const char *name, *value;
 };

@@ -127,6 +127,7 @@ struct pyro_error *query_flame_diff(struct store *store, const struct query *lef
                                     struct arena *arena, struct flame_graph *out)
 {
     AUTO(trees_deinit) struct call_tree trees[FLAME_SIDES] = {0};
-    TRY(merge_trimmed(store, (struct query[]){*left, *right}, FLAME_SIDES, max_nodes, trees));
+    TRY(merge_trimmed(store, (struct query[]){*left, *right}, FLAME_SIDES, max_nodes, false,
+                      trees));
     return unite(&trees[0], &trees[1], SIZE_MAX, arena, out);
 }

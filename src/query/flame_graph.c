@@ -1,4 +1,5 @@
 #include "query/flame_levels.h"
+#include "query/merge_inverted.h"
 #include "query/merge_trimmed.h"
 
 struct pyro_error *query_check_max_nodes(int64_t max_nodes)
@@ -20,7 +21,14 @@ struct pyro_error *flame_graph_of_tree(struct call_tree *tree, int64_t max_nodes
 struct pyro_error *query_trimmed_tree(struct store *store, const struct query *query,
                                       int64_t max_nodes, struct call_tree *tree)
 {
-    return merge_trimmed(store, query, 1, max_nodes, tree);
+    return merge_trimmed(store, query, 1, max_nodes, false, tree);
+}
+
+struct pyro_error *query_graphs(struct store *store, const struct query *queries, size_t count,
+                                int64_t max_nodes, bool is_inverted, struct call_tree *trees)
+{
+    return is_inverted ? merge_inverted(store, queries, count, max_nodes, trees)
+                       : merge_trimmed(store, queries, count, max_nodes, true, trees);
 }
 
 struct pyro_error *query_flame_graph(struct store *store, const struct query *query,

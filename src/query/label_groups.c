@@ -13,7 +13,7 @@ bool label_groups_keeps(const struct label_groups *groups, const char *name)
     for (size_t i = 0; i < groups->name_count; i++)
         if (!strcmp(groups->names[i], name))
             return true;
-    return groups->keeps_all;
+    return groups->keeps_all && strcmp(name, LABEL_BUILD_ID) != 0;
 }
 
 struct pyro_error *label_groups_add(struct label_groups *groups, struct series_labels labels,

@@ -8,7 +8,7 @@
 struct label_groups {
     const char *const *names;
     size_t name_count;
-    bool keeps_all;       // whatever the names
+    bool keeps_all;       // whatever the names, but for LABEL_BUILD_ID
     struct intern packed; // the groups' labels, by their ids
     struct buf scratch;
 };

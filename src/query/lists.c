@@ -23,7 +23,8 @@ static struct pyro_error *collect_strings(void *context, struct series_labels la
     struct string_collector *collector = context;
     for (size_t i = 0; i < labels.len; i++) {
         const struct series_label *label = &labels.items[i];
-        if (collector->label && strcmp(label->name, collector->label) != 0)
+        if (collector->label ? strcmp(label->name, collector->label) != 0
+                             : !strcmp(label->name, LABEL_BUILD_ID))
             continue;
         const char *text = collector->label ? label->value : label->name;
         if (intern_add(&collector->found, text, strlen(text)) == INTERN_NONE)

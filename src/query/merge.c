@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "query/coverage.h"
+#include "query/lens.h"
 #include "query/sample_reader.h"
 
 #define FINEST_SCALE (INT64_C(1) << 30)
@@ -147,7 +148,8 @@ static struct pyro_error *read_summary(struct reading *reading, const struct cho
 {
     bool has_late_names;
     if (chosen->profile.kind != STORED_WHOLE || chosen->weight != 1 ||
-        filters_samples(reading->reader.query))
+        filters_samples(reading->reader.query) ||
+        !lens_is_clear(&reading->reader.query->filter.lens))
         return NULL;
     TRY(sample_reader_has_late_names(&reading->reader, &has_late_names));
     if (!has_late_names)
@@ -199,9 +201,11 @@ static struct pyro_error *read_part(struct merge_plan *plan, const struct merge 
     if (part->summary)
         return NULL;
     bool has_idle_core = plan->part_ends.len == 1 && !merge->wants_lines &&
+                         !lens_renames(&plan->query->filter.lens) &&
                          reader->store.stack_count > FEWEST_FOR_TWO_CORES;
     TRY(parallel_run(1 + has_idle_core, sum_or_read_calls, &(struct summing){reader, first, end}));
     part->sums = reader->sums;
+    part->reader = reader;
     return merge->wants_lines ? sample_reader_lines(reader, &part->dictionary)
                               : sample_reader_calls(reader, &part->calls);
 }

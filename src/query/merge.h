@@ -38,8 +38,9 @@ struct merge_part {
     // As was asked.
     const struct dictionary *dictionary;
     const struct call_table *calls;
-    const int64_t *sums; // by stack
-    struct buf *summary; // a packed tree to take, in place of all those; or NULL
+    const int64_t *sums;          // by stack
+    struct buf *summary;          // a packed tree to take, in place of all those; or NULL
+    struct sample_reader *reader; // of the sums
 };
 
 enum part_wish {
@@ -58,6 +59,10 @@ struct merge {
 };
 
 struct pyro_error *merge_run(struct merge_plan *plan, const struct merge *merge);
+
+/** Adds a merge to a tree that is not finished. Its values are to be divided as *rounding says. */
+struct pyro_error *merge_into_tree(struct store *store, const struct query *query,
+                                   struct call_tree *tree, struct rounding *rounding);
 
 /** Rounds the values of a finished tree, if they need that. */
 struct pyro_error *round_tree(struct call_tree *tree, struct rounding rounding);

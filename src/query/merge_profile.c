@@ -123,6 +123,21 @@ struct pyro_error *query_shaped_profile(struct store *store, const struct query 
     return NULL;
 }
 
+struct pyro_error *query_profile_of_tree(const struct query *query, const struct call_tree *tree,
+                                         struct pyro_profile **out)
+{
+    size_t frames = 0;
+    vec_each (node, &tree->nodes)
+        frames += node->self ? node->depth : 0;
+    TRY(query_check_answer_size(query, 2 * frames * sizeof(uint32_t)));
+    AUTO(profile_release) struct pyro_profile *profile = NULL;
+    TRY(profile_create(&profile));
+    TRY(describe(profile, query));
+    TRY(call_tree_to_samples(tree, profile));
+    *out = TAKE(profile);
+    return NULL;
+}
+
 struct pyro_error *query_profile(struct store *store, const struct query *query,
                                  struct pyro_profile **out)
 {

@@ -44,14 +44,22 @@ static struct pyro_error *add_to_tree(void *context, const struct merge_part *pa
     return meter_set(builder->meter, METER_ANSWER, call_tree_peak_bytes(tree));
 }
 
-struct pyro_error *query_call_tree(struct store *store, const struct query *query,
-                                   struct call_tree *tree)
+struct pyro_error *merge_into_tree(struct store *store, const struct query *query,
+                                   struct call_tree *tree, struct rounding *rounding)
 {
     struct meter meter = {&query->limits};
     AUTO(merge_plan_deinit) struct merge_plan plan = {0};
-    TRY(call_tree_init(tree));
     TRY(merge_plan_make(&plan, store, query, &meter, (struct string_list){0}));
-    TRY(merge_run(&plan, &(struct merge){add_to_tree, &(struct tree_builder){tree, &meter}}));
+    *rounding = plan.rounding;
+    return merge_run(&plan, &(struct merge){add_to_tree, &(struct tree_builder){tree, &meter}});
+}
+
+struct pyro_error *query_call_tree(struct store *store, const struct query *query,
+                                   struct call_tree *tree)
+{
+    struct rounding rounding = {1};
+    TRY(call_tree_init(tree));
+    TRY(merge_into_tree(store, query, tree, &rounding));
     TRY(call_tree_finish(tree));
-    return round_tree(tree, plan.rounding);
+    return round_tree(tree, rounding);
 }

@@ -17,6 +17,7 @@ struct side {
 struct trimming {
     struct meter meter;
     size_t max_nodes;
+    bool is_by_share;
     struct side sides[FLAME_SIDES];
     size_t side_count;
     atomic_size_t packed_bytes;
@@ -69,7 +70,9 @@ static struct pyro_error *plan_side(struct trimming *trimming, struct store *sto
 // read in full, and *is_done stays false.
 static struct pyro_error *attempt(struct trimming *trimming, struct call_tree *trees, bool *is_done)
 {
-    AUTO(tree_search_deinit) struct tree_search search = {trimming->max_nodes, &trimming->meter};
+    AUTO(tree_search_deinit)
+    struct tree_search search = {trimming->max_nodes, &trimming->meter,
+                                 .is_by_share = trimming->is_by_share};
     for (size_t i = 0; i < trimming->side_count; i++) {
         struct side *side = &trimming->sides[i];
         search.scales[i] = trimming->side_count > 1 ? side->plan.rounding.scale : 1;
@@ -95,11 +98,12 @@ static struct pyro_error *attempt(struct trimming *trimming, struct call_tree *t
 }
 
 struct pyro_error *merge_trimmed(struct store *store, const struct query *queries, size_t count,
-                                 int64_t max_nodes, struct call_tree *trees)
+                                 int64_t max_nodes, bool is_by_share, struct call_tree *trees)
 {
     TRY(query_check_max_nodes(max_nodes));
     AUTO(trimming_deinit)
-    struct trimming trimming = {{&queries->limits}, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES};
+    struct trimming trimming = {
+        {&queries->limits}, (size_t)max_nodes ?: FLAME_GRAPH_DEFAULT_NODES, is_by_share};
     for (size_t i = 0; i < count; i++)
         TRY(plan_side(&trimming, store, &queries[i]));
     for (bool is_done = false; !is_done;)

@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "profile/call_tree.h"
+#include "profile/origin.h"
 #include "profile/series_labels.h"
 
 struct store;
@@ -30,9 +31,32 @@ enum query_arithmetic {
     QUERY_DIVIDE_BY_PROFILES,
 };
 
+enum frame_grouping {
+    FRAMES_BY_FUNCTION,
+    FRAMES_BY_FILE,
+    FRAMES_BY_MODULE
+};
+
+/** Reshapes stacks, in the order of these fields. A zeroed one changes nothing. */
+struct lens {
+    const char *hide; // a regex; frames whose name, file or module it matches are left out
+    enum frame_grouping grouping;
+
+    /** In place of those two: names this function's frames "LINE FILE", and all others "". */
+    const char *lines_of;
+
+    /** Keeps the stacks that have this frame, from where it is first called. */
+    const char *focus;
+    bool keeps_callers; // those stacks up to there, and not from there
+
+    bool collapses_recursion; // a call of a function that is on the stack goes back to that frame
+};
+
 /** Narrows a merge or a timeline to some samples. An empty list allows all. */
 struct sample_filter {
+    struct lens lens;                       // only for answers that have names, and no lines
     struct string_list call_site;           // the functions that a stack starts with, from the root
+    struct string_list other_than;          // if any: it goes on from there, but not to these
     struct string_list span_ids, trace_ids; // 16 and 32 hex digits; not both
     struct string_list profile_ids;         // of exemplars
 };
@@ -182,6 +206,14 @@ struct pyro_error *query_call_tree(struct store *store, const struct query *quer
 struct pyro_error *query_trimmed_tree(struct store *store, const struct query *query,
                                       int64_t max_nodes, struct call_tree *tree);
 
+/**
+ * Makes `count` zeroed trees, one or two, the trimmed merges of as many queries. A node that is a
+ * large share of either is kept in both. Inverted, a stack starts at its leaf, and so does the
+ * filter's call site.
+ */
+struct pyro_error *query_graphs(struct store *store, const struct query *queries, size_t count,
+                                int64_t max_nodes, bool is_inverted, struct call_tree *trees);
+
 enum {
     FLAME_GRAPH_DEFAULT_NODES = 8192,
     FLAME_GRAPH_MAX_NODES = 1048576
@@ -228,7 +260,9 @@ struct pyro_error *flame_diff_of_trees(const struct call_tree *left, const struc
 
 struct top_function {
     const char *name;
-    int64_t self, total; // a function counts once in a stack, however often it recurses
+    int64_t self, total;       // a function counts once in a stack, however often it recurses
+    const char *file, *module; // "" if unknown, or not asked for
+    enum code_kind kind;
 };
 
 struct top_functions {
@@ -236,11 +270,23 @@ struct top_functions {
     size_t len;
     size_t function_count; // before the limit
     int64_t total;
+    int64_t matched; // the total of the stacks in which the search finds a name
 };
 
-/** Ranks the functions of the whole merge, which no node limit has trimmed. Limit 0 keeps all. */
-struct pyro_error *query_top_functions(struct store *store, const struct query *query, size_t limit,
-                                       struct arena *arena, struct top_functions *out);
+struct top_options {
+    size_t limit;       // 0 keeps all
+    const char *search; // a regex, or NULL
+    bool with_origins;
+};
+
+/** Ranks the functions of the whole merge, which no node limit has trimmed. */
+struct pyro_error *query_top_functions(struct store *store, const struct query *query,
+                                       struct top_options options, struct arena *arena,
+                                       struct top_functions *out);
+
+/** Makes a profile of the query's type from a tree. Free it with profile_destroy(). */
+struct pyro_error *query_profile_of_tree(const struct query *query, const struct call_tree *tree,
+                                         struct pyro_profile **out);
 
 /**
  * Merges into a profile of the one sample type, with files, lines, mappings and build ids. Its time

@@ -1,12 +1,9 @@
 #include "query/sample_reader.h"
 
-#include <string.h>
-
 #include "base/prefault.h"
 #include "query/ids.h"
 #include "query/late_names.h"
-
-#define OFF_SITE UINT32_MAX
+#include "query/lens.h"
 
 static bool filters_by_span(const struct query *query)
 {
@@ -18,9 +15,14 @@ bool filters_by_id(const struct query *query)
     return filters_by_span(query) || query->filter.profile_ids.len;
 }
 
+static bool filters_by_name(const struct sample_filter *filter)
+{
+    return filter->call_site.len || filter->other_than.len || filter->lens.focus;
+}
+
 bool filters_samples(const struct query *query)
 {
-    return filters_by_span(query) || query->filter.call_site.len;
+    return filters_by_span(query) || filters_by_name(&query->filter);
 }
 
 static struct pyro_error *parse_ids(const struct sample_filter *filter, struct intern *ids)
@@ -35,6 +37,7 @@ static struct pyro_error *parse_ids(const struct sample_filter *filter, struct i
 struct pyro_error *sample_filter_check(const struct sample_filter *filter)
 {
     AUTO(intern_deinit) struct intern ids = {0};
+    TRY(lens_check(&filter->lens));
     return parse_ids(filter, &ids);
 }
 
@@ -53,6 +56,7 @@ struct pyro_error *sample_reader_init(struct sample_reader *reader, struct store
 
 void sample_reader_deinit(struct sample_reader *reader)
 {
+    call_table_deinit(&reader->moved);
     call_table_deinit(&reader->built);
     dictionary_deinit(&reader->named);
     store_reader_deinit(&reader->store);
@@ -104,26 +108,8 @@ struct pyro_error *sample_reader_add(struct sample_reader *reader, const struct 
     return NULL;
 }
 
-static struct pyro_error *keep_call_site(const struct call_table *calls, struct string_list site,
-                                         int64_t *sums)
-{
-    // For each call, how many of the site's functions lead to it.
-    AUTO_FREE uint32_t *matched = calloc(calls->count, sizeof *matched);
-    if (!matched)
-        return error_no_memory();
-    for (size_t call = 1; call < calls->count; call++) {
-        uint32_t above = matched[call] = matched[calls->parents[call]];
-        if (above < site.len)
-            matched[call] =
-                strcmp(calls->texts[calls->names[call]], site.items[above]) ? OFF_SITE : above + 1;
-    }
-    for (size_t stack = 0; stack < calls->stack_count; stack++)
-        if (sums[stack] && matched[calls->call_of_stack[stack]] != site.len)
-            sums[stack] = 0;
-    return NULL;
-}
-
-static struct pyro_error *name_lines(struct sample_reader *reader, const struct dictionary **out)
+struct pyro_error *sample_reader_dictionary(struct sample_reader *reader,
+                                            const struct dictionary **out)
 {
     if (!reader->named.symbols) {
         TRY(store_reader_lines(&reader->store, out));
@@ -146,26 +132,30 @@ struct pyro_error *sample_reader_has_late_names(struct sample_reader *reader, bo
 
 struct pyro_error *sample_reader_calls(struct sample_reader *reader, const struct call_table **out)
 {
+    const struct sample_filter *filter = &reader->query->filter;
     bool has_late_names;
     *out = NULL;
     TRY(sample_reader_has_late_names(reader, &has_late_names));
-    if (!has_late_names)
+    if (!has_late_names && !lens_renames(&filter->lens))
         TRY(store_reader_calls(&reader->store, out));
     if (!*out) {
         const struct dictionary *dictionary;
-        TRY(name_lines(reader, &dictionary));
-        TRY(call_table_build(&reader->built, dictionary, reader->sums));
+        TRY(sample_reader_dictionary(reader, &dictionary));
+        TRY(lens_name_calls(&filter->lens, dictionary, reader->sums, &reader->built));
         *out = &reader->built;
     }
-    struct string_list site = reader->query->filter.call_site;
-    return site.len ? keep_call_site(*out, site, reader->sums) : NULL;
+    if (lens_moves_calls(&filter->lens)) {
+        TRY(lens_move_calls(&filter->lens, *out, reader->sums, &reader->moved));
+        *out = &reader->moved;
+    }
+    return keep_call_site(filter, *out, reader->sums);
 }
 
 struct pyro_error *sample_reader_lines(struct sample_reader *reader, const struct dictionary **out)
 {
-    if (reader->query->filter.call_site.len)
+    if (filters_by_name(&reader->query->filter))
         TRY(sample_reader_calls(reader, &(const struct call_table *){0}));
-    return name_lines(reader, out);
+    return sample_reader_dictionary(reader, out);
 }
 
 // The profiles are all of one bundle.
@@ -178,7 +168,7 @@ static struct pyro_error *filter_totals_in(struct selection *selection, const st
     int64_t *is_kept = reader.sums;
     for (size_t stack = 0; stack < reader.store.stack_count; stack++)
         is_kept[stack] = true;
-    if (query->filter.call_site.len)
+    if (filters_by_name(&query->filter))
         TRY(sample_reader_calls(&reader, &(const struct call_table *){0}));
     for (struct chosen *chosen = profiles; chosen < profiles + count; chosen++) {
         TRY(limits_check_time(meter->limits));

@@ -14,6 +14,7 @@ struct sample_reader {
 
     struct dictionary named; // its dictionary with late names, if it has gained any
     struct call_table built; // unless a block's own will do
+    struct call_table moved; // by the lens
 };
 
 /** Opens one bundle, with zeroed sums. `reader` must be zeroed. */
@@ -22,16 +23,20 @@ struct pyro_error *sample_reader_init(struct sample_reader *reader, struct store
                                       struct meter *meter);
 void sample_reader_deinit(struct sample_reader *reader);
 
-/** Refuses ids of spans or traces that are malformed. */
+/** Refuses ids of spans or traces that are malformed, and a lens that is. */
 struct pyro_error *sample_filter_check(const struct sample_filter *filter);
 
 /** Adds the values of a profile's wanted spans or traces, times its weight, to the sums. */
 struct pyro_error *sample_reader_add(struct sample_reader *reader, const struct chosen *chosen);
 
 // These give what names the stacks that have a sum, and zero the sums of those that are not under
-// the query's call site.
+// the query's call site or focus.
 struct pyro_error *sample_reader_lines(struct sample_reader *reader, const struct dictionary **out);
 struct pyro_error *sample_reader_calls(struct sample_reader *reader, const struct call_table **out);
+
+/** As sample_reader_lines(), but leaves the sums alone. */
+struct pyro_error *sample_reader_dictionary(struct sample_reader *reader,
+                                            const struct dictionary **out);
 
 /** Sets *out if uploaded symbols may name frames of the bundle, so that its stored names are stale.
  */

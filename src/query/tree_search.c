@@ -211,6 +211,8 @@ struct pyro_error *tree_search_run(struct tree_search *search)
             !add_share(&root, &search->places, tree, i, &share))
             return error_no_memory();
     }
+    if (search->is_by_share)
+        scales_by_share(root.totals, search->scales);
     if (!vec_push(&search->nodes, root))
         return error_no_memory();
     TRY(expand(search, 0));

@@ -9,11 +9,12 @@
 
 typedef VEC(struct node_place) node_place_list;
 
-/** Set the first three fields of a zeroed one. */
+/** Set the first four fields of a zeroed one. */
 struct tree_search {
     size_t max_nodes;
     struct meter *meter;
     int64_t scales[FLAME_SIDES]; // by which a side's totals are divided to compare them
+    bool is_by_share;            // in place of those, scales that make the sides equal
 
     VEC(struct searched_tree) trees;
     struct intern names;
@@ -27,6 +28,13 @@ struct tree_search {
     node_place_list child_places;
     VEC(uint32_t) child_of_name; // an index, plus 1
 };
+
+static inline void scales_by_share(const int64_t totals[FLAME_SIDES], int64_t scales[FLAME_SIDES])
+{
+    int64_t least = MIN(totals[0], totals[1]);
+    for (size_t side = 0; side < FLAME_SIDES; side++)
+        scales[side] = least ? totals[side] / least : 1;
+}
 
 void tree_search_deinit(struct tree_search *search);
 

@@ -5,6 +5,7 @@
 
 struct base_url {
     const char *path; // "" or starts, but does not end, with a slash
+    bool is_required; // as a secret; else a proxy may have taken it off
 
     // NULL unless a whole URL was given.
     const char *host;

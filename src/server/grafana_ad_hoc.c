@@ -10,10 +10,9 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "format/format.h"
-#include "format/gzip.h"
+#include "server/files.h"
 #include "server/flamebearer.h"
 #include "server/grafana.h"
-#include "server/upload.h"
 #include "store/shelf.h"
 
 enum {
@@ -42,15 +41,6 @@ static struct shelf files_of(const struct server *server, const struct rpc_call 
     return (struct shelf){server->store, {call->http->tenant, "ad hoc profile"}};
 }
 
-// format_read() would inflate to its own, much higher limit.
-static struct pyro_error *inflate_file(const struct server *server, const struct buf *file,
-                                       struct buf *out)
-{
-    TRY(upload_inflate(file->data, file->len, server->max_decoded_bytes, out));
-    return gzip_detect(out->data, out->len) ? error_new(PYRO_ERROR_INVALID, "it is gzipped twice")
-                                            : NULL;
-}
-
 // A file of a kind that we cannot read, or a type that it lacks, is the request's fault.
 static struct pyro_error *blame_file(const struct view *view, struct pyro_error *cause)
 {
@@ -63,9 +53,8 @@ static struct pyro_error *blame_file(const struct view *view, struct pyro_error 
 
 static struct pyro_error *parse(const struct server *server, struct view *view)
 {
-    AUTO(buf_deinit) struct buf content = {0};
-    TRY(blame_file(view, inflate_file(server, &view->file, &content)));
-    TRY(blame_file(view, format_read(content.data, content.len, &view->profile)));
+    TRY(blame_file(view,
+                   server_read_file(server, view->file.data, view->file.len, &view->profile)));
     if (view->profile->types.len <= MAX_TYPES)
         return NULL;
     return blame_file(view, error_new(PYRO_ERROR_LIMIT, "it has over %d sample types", MAX_TYPES));

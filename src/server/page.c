@@ -59,9 +59,9 @@ static void serve_css(struct server *server, struct http_request *request,
 }
 
 const struct route page_routes[] = {
-    {"GET", "/", HTTP_LANE_QUICK, serve_html},
-    {"GET", "/index.html", HTTP_LANE_QUICK, serve_html},
-    {"GET", "/app.js", HTTP_LANE_QUICK, serve_js},
-    {"GET", "/app.css", HTTP_LANE_QUICK, serve_css},
+    {"GET", "/", HTTP_LANE_QUICK, serve_html, .needs_no_store = true},
+    {"GET", "/index.html", HTTP_LANE_QUICK, serve_html, .needs_no_store = true},
+    {"GET", "/app.js", HTTP_LANE_QUICK, serve_js, .needs_no_store = true},
+    {"GET", "/app.css", HTTP_LANE_QUICK, serve_css, .needs_no_store = true},
     {0},
 };

@@ -8,6 +8,8 @@
 #define QUERIER_PREFIX "/querier.v1.QuerierService/"
 #define QUERIER_ROUTE(method, request_type, run)                                                   \
     RPC_ROUTE(QUERIER_PREFIX method, HTTP_LANE_READ, request_type, run)
+#define OUR_ROUTE(method, request_type, run)                                                       \
+    RPC_ROUTE("/pyrometer.v1.ProfileService/" method, HTTP_LANE_READ, request_type, run)
 
 /** Returns a query with the request's tenant and the server's limits, whose time starts now. */
 struct query query_for(const struct server *server, const struct http_request *request);

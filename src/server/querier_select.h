@@ -40,6 +40,8 @@ struct pyro_error *select_diff(const struct select_call *call,
                                const Querier__V1__DiffRequest *request);
 
 // querier_series.c
+struct pyro_error *reply_timelines(const struct select_call *call, const struct query *query,
+                                   struct timeline_options options, double step_seconds);
 struct pyro_error *select_series(const struct select_call *call,
                                  const Querier__V1__SelectSeriesRequest *request);
 struct pyro_error *select_heatmap(const struct select_call *call,

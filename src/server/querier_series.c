@@ -85,24 +85,13 @@ static struct pyro_error *describe_timeline(const struct timeline *timeline, boo
     return label_pairs_of(timeline->labels, arena, &out->n_labels, &out->labels);
 }
 
-struct pyro_error *select_series(const struct select_call *call,
-                                 const Querier__V1__SelectSeriesRequest *request)
+struct pyro_error *reply_timelines(const struct select_call *call, const struct query *query,
+                                   struct timeline_options options, double step_seconds)
 {
     struct arena *arena = &call->rpc->arena;
-    struct query query;
-    TRY(select_query(call, SELECT_FIELDS(request), request->stack_trace_selector, &query));
-    TRY(check_series_request(request));
-    struct timeline_options options = {
-        .group_by = (const char *const *)request->group_by,
-        .group_by_count = request->n_group_by,
-        .limit = MAX(request->limit, 0),
-        .with_exemplars =
-            request->exemplar_type == TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_INDIVIDUAL,
-        .divides_by_profiles = request->aggregation != 0,
-    };
-    TRY(read_step(request->step, &options.step_ms));
+    TRY(read_step(step_seconds, &options.step_ms));
     struct timeline_list found;
-    TRY(query_timelines(call->server->store, &query, &options, arena, &found));
+    TRY(query_timelines(call->server->store, query, &options, arena, &found));
 
     Querier__V1__SelectSeriesResponse reply = QUERIER__V1__SELECT_SERIES_RESPONSE__INIT;
     reply.n_series = found.len;
@@ -115,6 +104,23 @@ struct pyro_error *select_series(const struct select_call *call,
         order_as_asked(series->labels, series->n_labels, &options);
     }
     return rpc_reply(call->rpc, &reply.base);
+}
+
+struct pyro_error *select_series(const struct select_call *call,
+                                 const Querier__V1__SelectSeriesRequest *request)
+{
+    struct query query;
+    TRY(select_query(call, SELECT_FIELDS(request), request->stack_trace_selector, &query));
+    TRY(check_series_request(request));
+    struct timeline_options options = {
+        .group_by = (const char *const *)request->group_by,
+        .group_by_count = request->n_group_by,
+        .limit = MAX(request->limit, 0),
+        .with_exemplars =
+            request->exemplar_type == TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_INDIVIDUAL,
+        .divides_by_profiles = request->aggregation != 0,
+    };
+    return reply_timelines(call, &query, options, request->step);
 }
 
 static struct pyro_error *check_heatmap_request(const Querier__V1__SelectHeatmapRequest *request,

@@ -103,7 +103,7 @@ void render_mark_as_page(struct http_response *response)
 }
 
 // Each line spells out its stack, so folded text can be far larger than the merge.
-static struct pyro_error *check_folded_size(const struct query *query,
+struct pyro_error *render_check_folded_size(const struct query *query,
                                             const struct pyro_profile *profile)
 {
     AUTO(call_tree_deinit) struct call_tree tree = {0};
@@ -134,7 +134,7 @@ struct pyro_error *render_reply_profile(struct store *store, const struct query 
         return pprof_write(profile, &response->body);
     }
     if (format == PROFILE_FORMAT_FOLDED)
-        TRY(check_folded_size(query, profile));
+        TRY(render_check_folded_size(query, profile));
     if (format == PROFILE_FORMAT_HTML)
         render_mark_as_page(response);
     else

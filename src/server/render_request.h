@@ -36,6 +36,10 @@ struct pyro_error *render_reply_list(struct string_list list, struct http_respon
 /** Marks the reply as a page that holds other people's text, and so may fetch and send nothing. */
 void render_mark_as_page(struct http_response *response);
 
+/** Refuses a profile whose folded text would be too large an answer. */
+struct pyro_error *render_check_folded_size(const struct query *query,
+                                            const struct pyro_profile *profile);
+
 /** Replies with the untrimmed merge as folded text, a page, or pprof that is not gzipped. */
 struct pyro_error *render_reply_profile(struct store *store, const struct query *query,
                                         enum profile_format format, const char *title,

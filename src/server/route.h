@@ -17,6 +17,8 @@ struct route {
     // What a caller needs, if that is not what the lane says: nothing in the quick lane, and
     // writing or reading in the others.
     enum right right;
+    bool needs_no_store; // so "pyrometer view" has it too
+    bool lists_frames;   // so it may be longer than other queries
 };
 
 #define RPC_ROUTE(path, lane, request_type, run)                                                   \
@@ -29,8 +31,9 @@ struct route {
 
 // Each ends with a zeroed route.
 extern const struct route ingest_routes[], push_routes[], otlp_routes[], symbol_routes[],
-    list_routes[], select_routes[], render_routes[], legacy_routes[], grafana_routes[],
-    target_routes[], admin_routes[], page_routes[], status_routes[], metrics_routes[];
+    list_routes[], select_routes[], explore_routes[], source_routes[], change_routes[],
+    file_routes[], render_routes[], legacy_routes[], grafana_routes[], target_routes[],
+    admin_routes[], page_routes[], status_routes[], metrics_routes[];
 
 /** Starts zeroed. */
 struct route_walk {

@@ -4,9 +4,9 @@
 #include "server/route.h"
 
 static const struct route *const tables[] = {
-    ingest_routes, push_routes,   otlp_routes,   symbol_routes,  list_routes,
-    select_routes, render_routes, legacy_routes, grafana_routes, target_routes,
-    admin_routes,  page_routes,   status_routes, metrics_routes};
+    ingest_routes,  push_routes,   otlp_routes,   symbol_routes, list_routes,   select_routes,
+    explore_routes, source_routes, change_routes, file_routes,   render_routes, legacy_routes,
+    grafana_routes, target_routes, admin_routes,  page_routes,   status_routes, metrics_routes};
 
 const struct route *route_next(struct route_walk *walk)
 {

@@ -9,6 +9,7 @@
 
 #define MOST_WARNINGS 8
 #define MAX_QUERY_BYTES (1 << 20)
+#define MAX_FRAME_LIST_BYTES (16 << 20)
 
 static void account_for(struct server *server, const struct route *route,
                         const struct http_request *request, const struct http_response *response,
@@ -76,9 +77,18 @@ static void refuse_unknown(struct http_request *request, struct http_response *r
 static bool admit(void *context, struct http_request *request, struct http_response *response)
 {
     struct server *server = context;
+    size_t base_len = strlen(server->base.path);
+    if (server->base.is_required && strncmp(request->path, server->base.path, base_len) != 0) {
+        http_fail(response, 404, "open the address that \"pyrometer view\" printed");
+        return false;
+    }
     if (!base_path_strip(server->base.path, request, response))
         return false;
     const struct route *route = route_find(request->method, request->path);
+    if (route && !server->store && !route->needs_no_store) {
+        http_fail(response, 404, "this is a viewer of files, and stores no profiles");
+        return false;
+    }
     if (!route)
         refuse_unknown(request, response);
     return route && check_caller(server, route, request, response);
@@ -109,7 +119,9 @@ static void handle(void *context, struct http_request *request, struct http_resp
         route->handle(server, request, response);
     else
         rpc_serve(&route->rpc, server,
-                  route->lane == HTTP_LANE_WRITE ? server->max_decoded_bytes : MAX_QUERY_BYTES,
+                  route->lane == HTTP_LANE_WRITE ? server->max_decoded_bytes
+                  : route->lists_frames          ? MAX_FRAME_LIST_BYTES
+                                                 : MAX_QUERY_BYTES,
                   request, response);
     add_warnings(response, TAKE(request->warnings));
     account_for(server, route, request, response, true, clock_monotonic_ns() - start_ns);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "net/service.h"
+#include "query/query.h"
 #include "server/auth.h"
 #include "server/base_path.h"
 #include "server/upload_turns.h"
@@ -17,8 +18,20 @@ struct host_names {
     size_t len;
 };
 
+/** Where the source of profiled programs is. */
+struct source_settings {
+    struct string_list folders;
+    const char *url_template; // or NULL
+};
+
+/** The error names the flag. */
+struct pyro_error *source_settings_check(const struct source_settings *source);
+
 struct server {
-    struct store *store;
+    struct store *store;     // NULL in a viewer
+    const struct buf *files; // that a viewer shows
+    size_t file_count;
+    struct source_settings source;
     const struct log *log;
     size_t max_decoded_bytes; // of one upload, once decompressed
     struct host_names hosts;  // for browsers, besides localhost and addresses; none allows any

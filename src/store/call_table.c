@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/prefault.h"
-#include "profile/frames.h"
 
 enum {
     NUMBERS_SLACK = 3 // after fixed-width numbers, so that each can be read as four bytes
@@ -73,32 +72,57 @@ static bool order_calls(const struct trie *calls, uint32_t *places)
     return true;
 }
 
-struct pyro_error *call_table_build(struct call_table *table, const struct dictionary *dictionary,
-                                    const int64_t *sums)
+// Fills in the parents and the names of a table whose other counts are set. Returns each node's
+// call, for the caller to free, or NULL when out of memory.
+static uint32_t *lay_out(struct call_table *table, const struct trie *calls)
 {
-    AUTO(frame_names_deinit) struct frame_names names = {0};
+    table->count = calls->nodes.len;
+    AUTO_FREE uint32_t *places = calloc_prefaulted(table->count, sizeof *places);
+    if (!places || !order_calls(calls, places) || !allocate(table))
+        return NULL;
+    for (size_t id = 0; id < table->count; id++) {
+        table->parents[places[id]] = places[calls->nodes.items[id].parent];
+        table->names[places[id]] = calls->nodes.items[id].key;
+    }
+    return TAKE(places);
+}
+
+struct pyro_error *call_table_build(struct call_table *table, const struct dictionary *dictionary,
+                                    const int64_t *sums, struct frame_renamer renamer)
+{
+    AUTO(frame_names_deinit) struct frame_names names = {renamer};
     AUTO(trie_deinit) struct trie calls = {0};
     AUTO_FREE uint32_t *call_of_node =
         calloc_prefaulted(dictionary->stacks.nodes.len, sizeof(uint32_t));
-    if (!call_of_node || !trie_init(&calls))
+    // The root's name is 0, which must be some name even if all frames are hidden.
+    if (!call_of_node || !trie_init(&calls) ||
+        (renamer.rename && intern_add(&names.names, "", 0) == INTERN_NONE))
         return error_no_memory();
     TRY(frame_names_init(&names, dictionary->symbols));
     TRY(place_nodes(dictionary, sums, &names, &calls, call_of_node));
 
-    *table = (struct call_table){calls.nodes.len, dictionary_stack_count(dictionary),
-                                 intern_count(&names.names)};
-    AUTO_FREE uint32_t *places = calloc_prefaulted(table->count, sizeof *places);
-    if (!places || !order_calls(&calls, places) || !allocate(table))
+    *table = (struct call_table){0, dictionary_stack_count(dictionary), intern_count(&names.names)};
+    AUTO_FREE uint32_t *places = lay_out(table, &calls);
+    if (!places)
         return error_no_memory();
-    for (size_t id = 0; id < table->count; id++) {
-        table->parents[places[id]] = places[calls.nodes.items[id].parent];
-        table->names[places[id]] = calls.nodes.items[id].key;
-    }
     for (size_t stack = 0; stack < table->stack_count; stack++)
         table->call_of_stack[stack] = places[call_of_node[dictionary_node(dictionary, stack)]];
     for (uint32_t id = 0; id < table->name_count; id++)
         if (!(table->texts[id] = arena_strdup(&table->arena, frame_name(&names, id))))
             return error_no_memory();
+    return NULL;
+}
+
+struct pyro_error *call_table_reshape(struct call_table *table, const struct call_table *from,
+                                      const struct trie *calls, const uint32_t *node_of_call)
+{
+    *table = (struct call_table){0, from->stack_count, from->name_count};
+    AUTO_FREE uint32_t *places = lay_out(table, calls);
+    if (!places)
+        return error_no_memory();
+    for (size_t stack = 0; stack < table->stack_count; stack++)
+        table->call_of_stack[stack] = places[node_of_call[from->call_of_stack[stack]]];
+    table->texts = from->texts;
     return NULL;
 }
 

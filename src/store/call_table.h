@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/reader.h"
+#include "profile/frames.h"
 #include "store/dictionary.h"
 
 /** Calls are numbered in pre-order, from the root. */
@@ -16,7 +17,14 @@ struct call_table {
 
 /** Fills a zeroed table for the stacks whose sum is not 0, or with NULL for all. */
 struct pyro_error *call_table_build(struct call_table *table, const struct dictionary *dictionary,
-                                    const int64_t *sums);
+                                    const int64_t *sums, struct frame_renamer renamer);
+
+/**
+ * Fills a zeroed table with another tree over the stacks and names of `from`, which must outlive
+ * it. Each call's stacks go to node_of_call[call].
+ */
+struct pyro_error *call_table_reshape(struct call_table *table, const struct call_table *from,
+                                      const struct trie *calls, const uint32_t *node_of_call);
 
 /** Leaves it zeroed. */
 void call_table_deinit(struct call_table *table);

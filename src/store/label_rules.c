@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/utf8.h"
 #include "store/limits.h"
 
@@ -95,6 +96,35 @@ struct pyro_error *labels_of_upload(const struct label_rules *rules, struct seri
     return NULL;
 }
 
+static bool is_executable(const char *path)
+{
+    const char *name = path_basename(path);
+    return *name && *name != '[' && !strstr(name, ".so") && !strstr(name, ".node") &&
+           !strstr(name, ".dll") && !strstr(name, ".ko") && strncmp(name, "vmlinu", 6) != 0;
+}
+
+struct pyro_error *labels_add_build_id(const struct pyro_profile *profile, label_list *labels)
+{
+    if (strcmp(series_labels_get(label_list_view(labels), LABEL_NAME), "process_cpu") != 0)
+        return NULL;
+    const char *found = "";
+    for (uint32_t id = 1; id < intern_count(&profile->mappings); id++) {
+        const struct mapping *mapping = profile_mapping(profile, id);
+        const char *build_id = profile_string(profile, mapping->build_id);
+        if (!*build_id || !is_executable(profile_string(profile, mapping->file)))
+            continue;
+        if (*found && strcmp(found, build_id) != 0)
+            return NULL;
+        found = build_id;
+    }
+    size_t len = strlen(found);
+    if (!len || len > LIMIT_LABEL_VALUE_BYTES || !utf8_valid(found, len))
+        return NULL;
+    TRY(add_unless_present(labels, (struct series_label){LABEL_BUILD_ID, found}));
+    series_labels_sort(labels->items, labels->len);
+    return NULL;
+}
+
 struct pyro_error *labels_of_sample(const struct label_rules *rules, struct series_labels of_upload,
                                     label_list *labels)
 {
@@ -103,11 +133,12 @@ struct pyro_error *labels_of_sample(const struct label_rules *rules, struct seri
     // Sorted, so that which ones are crowded out does not depend on the encoder.
     series_labels_sort(labels->items, labels->len);
     struct series_labels kept = {labels->items, 0};
+    size_t room = rules->max_labels + (find(of_upload, LABEL_BUILD_ID) != NULL);
     for (size_t i = 0; i < labels->len; i++) {
         struct series_label label = labels->items[i];
         if (!is_kept(rules, label) || find(of_upload, label.name) || find(kept, label.name))
             continue;
-        if (of_upload.len + kept.len >= rules->max_labels) {
+        if (of_upload.len + kept.len >= room) {
             remark(rules->remarks, STORE_LABEL_FIXED,
                    "a sample has more than %zu labels, so %.64s and those after it were dropped; "
                    "send fewer, or raise --max-labels",

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "profile/profile.h"
 #include "profile/profile_type.h"
 #include "store/labels.h"
 #include "store/reports.h"
@@ -18,6 +19,9 @@ struct label_rules {
 /** Fills the empty `out` with the upload's labels that are kept and the defaults, sorted. */
 struct pyro_error *labels_of_upload(const struct label_rules *rules, struct series_labels given,
                                     label_list *out);
+
+/** Adds LABEL_BUILD_ID to the sorted labels of a CPU profile, if it has one executable. */
+struct pyro_error *labels_add_build_id(const struct pyro_profile *profile, label_list *labels);
 
 /** Leaves in `labels` those of a sample that the upload's neither hide nor crowd out, sorted. */
 struct pyro_error *labels_of_sample(const struct label_rules *rules, struct series_labels of_upload,

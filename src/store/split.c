@@ -199,6 +199,7 @@ struct pyro_error *split_upload(struct split *split, const struct store_upload *
     TRY(profile_error(profile));
     struct label_rules rules = {split->options->max_labels, &split->scratch, &split->remarks};
     TRY(labels_of_upload(&rules, upload->labels, &split->labels));
+    TRY(labels_add_build_id(profile, &split->labels));
     split->sender.service = series_labels_get(label_list_view(&split->labels), LABEL_SERVICE);
     TRY(check_usage(split->usage, profile));
 

@@ -109,6 +109,10 @@ def test_the_page_holds_the_whole_tree_and_fetches_nothing(tab, draw):
         "sampleType": "samples",
         "unit": "count",
         "durationNanos": 0,
+        "sampleTypes": ["samples"],
+        "origins": [{"file": "", "module": "", "kind": "native"}],
+        "originOfName": [0, 0, 0],
+        "lines": [],
         "names": ["total", "main", MARKUP],
         "nodes": [0, 0, 0, 1, 1, 1, 2, 2, 3],
     }

@@ -55,7 +55,8 @@ static struct pyro_error *decode(uint8_t choice, struct reader payload)
         return decode_index(payload);
     case 1:
         TRY(dictionary_decode(&dictionary, payload));
-        return call_table_build(&table, &dictionary, NULL) ?: pack_and_walk(&table);
+        return call_table_build(&table, &dictionary, NULL, (struct frame_renamer){0})
+                   ?: pack_and_walk(&table);
     case 2:
         return call_table_decode(&table, payload) ?: pack_and_walk(&table);
     case 3:

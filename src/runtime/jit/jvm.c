@@ -165,7 +165,8 @@ static struct pyro_error *start_listener(const struct listener *listener)
     // With a fresh trigger that we did not make, a signal is on its way. A second would print.
     bool is_asked = (errnum && time(NULL) - status.st_mtime < TRIGGER_LIFE_SECONDS) ||
                     conversation_is_possible(&listener->conversation);
-    errnum = !is_asked && syscall(SYS_pidfd_send_signal, target->proc_fd, SIGQUIT, NULL, 0) ? errno : 0;
+    errnum =
+        !is_asked && syscall(SYS_pidfd_send_signal, target->proc_fd, SIGQUIT, NULL, 0) ? errno : 0;
     while (!errnum && !conversation_is_possible(&listener->conversation) &&
            jit_target_state(target)) {
         // The trigger stays, as the signal may yet be handled.

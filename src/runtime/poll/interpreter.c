@@ -209,8 +209,8 @@ static void sort_out(struct polled_interpreter *interpreter, struct round *round
 bool polled_interpreter_sample(struct polled_interpreter *interpreter, struct round *round,
                                int64_t cpu_ns)
 {
-    // A new thread that works shows in the process's clock, so while all is calm only a wall profile
-    // has to look for one.
+    // A new thread that works shows in the process's clock, so while all is calm only a wall
+    // profile has to look for one.
     bool may_miss_thread = !interpreter->is_calm || (round->options.kinds & PYRO_WALL);
     interpreter->is_calm = true;
     if ((may_miss_thread && has_other_thread_count(interpreter)) || !interpreter->has_begun)

@@ -55,7 +55,7 @@ static struct pyro_error *write_stacks(struct block_writer *writer)
     dictionary_encode(dictionary, &writer->record);
     TRY(block_file_add(&writer->file, RECORD_LINES, &writer->record, &index->lines));
     buf_deinit(&writer->record);
-    TRY(call_table_build(&writer->calls, dictionary, NULL));
+    TRY(call_table_build(&writer->calls, dictionary, NULL, (struct frame_renamer){0}));
     dictionary_deinit(dictionary);
     call_table_encode(&writer->calls, &writer->record);
     TRY(block_file_add(&writer->file, RECORD_CALLS, &writer->record, &index->calls));

@@ -203,7 +203,7 @@ TEST(stacks_that_average_under_a_half_still_make_up_the_total)
                arena_printf(&t.arena, "main 5\nmain;job%d 1\nmain;task%d 1", i, i));
     struct query query = in_use(&t, "{}", 0, 80);
     struct top_functions top;
-    assert_ok(query_top_functions(t.store, &query, 1, &t.arena, &top));
+    assert_ok(query_top_functions(t.store, &query, (struct top_options){1}, &t.arena, &top));
     assert_int_equal(top.total, 7);
     assert_int_equal(top.items[0].self, 5);
 }

@@ -26,7 +26,8 @@ static void assert_all_refuse(struct test_store *t, struct query_limits limits, 
     struct string_list names;
     assert_error(query_flame_graph(t->store, &query, 0, &t->arena, &graph), cause);
     assert_error(query_flame_diff(t->store, &query, &query, 0, &t->arena, &graph), cause);
-    assert_error(query_top_functions(t->store, &query, 0, &t->arena, &top), cause);
+    assert_error(query_top_functions(t->store, &query, (struct top_options){0}, &t->arena, &top),
+                 cause);
     assert_error(query_profile(t->store, &query, &profile), cause);
     assert_error(
         query_timelines(t->store, &query, &(struct timeline_options){1}, &t->arena, &timelines),

@@ -52,7 +52,7 @@ TEST(small_nodes_collapse_into_other_but_the_function_table_still_has_them)
                                        "total 13, max self 10, 4 names");
     struct query query = query_of(&t, "{}");
     struct top_functions top;
-    assert_ok(query_top_functions(t.store, &query, 2, &t.arena, &top));
+    assert_ok(query_top_functions(t.store, &query, (struct top_options){2}, &t.arena, &top));
     assert_int_equal(top.len, 2);
     assert_int_equal(top.function_count, 5);
     assert_string_equal(top.items[1].name, "d");
@@ -68,7 +68,7 @@ TEST(recursion_counts_once_in_a_top_functions_total)
     assert_ok(put(&t, "", 1, "main;walk;walk 3\nmain;walk 2\nmain;walk;leaf 1\n"));
     struct query query = query_of(&t, "{}");
     struct top_functions top;
-    assert_ok(query_top_functions(t.store, &query, 0, &t.arena, &top));
+    assert_ok(query_top_functions(t.store, &query, (struct top_options){0}, &t.arena, &top));
     assert_string_equal(top.items[0].name, "walk");
     assert_int_equal(top.items[0].self, 5);
     assert_int_equal(top.items[0].total, 6);

@@ -61,7 +61,7 @@ TEST(memory_stays_within_its_budget_under_ever_new_names_and_start_up_loads_noth
 
     struct query query = query_of(&t, "{}");
     struct top_functions top;
-    assert_ok(query_top_functions(t.store, &query, 1, &t.arena, &top));
+    assert_ok(query_top_functions(t.store, &query, (struct top_options){1}, &t.arena, &top));
     assert_int_equal(top.function_count, 1 + 60 + 6000);
     assert_in_range(t.store->epochs.bytes, 0, 200000);
 }
