@@ -68,8 +68,8 @@ def test_a_paused_page_waits_for_refresh(page, server):
 def test_a_slow_query_shows_that_it_is_loading(page, server):
     server.ingest("shop", SHOP)
     held = []
-    page.route("**/SelectMergeStacktraces", lambda route: held.append(route))
-    with page.expect_request("**/SelectMergeStacktraces"):
+    page.route("**/SelectGraph", lambda route: held.append(route))
+    with page.expect_request("**/SelectGraph"):
         page.goto(server.url)
     expect(page.get_by_role("status")).to_have_text("Merging profiles…")
     page.unroute_all()

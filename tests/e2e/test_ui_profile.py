@@ -157,6 +157,18 @@ def test_the_table_counts_what_the_graph_trims_and_holds_only_rows_in_view(page,
     expect(function_names(page).last).to_have_text("app")
     search_box(page).fill("/^f7$/")
     expect(function_rows(page)).to_contain_text(["70 ms"])
+    expect(highlighted(page)).to_have_text(re.compile("^70 ms"))
+
+
+def test_a_zoom_to_other_fetches_what_it_stands_for(page, server, graph):
+    page.goto(f"{server.url}/?service=wide&live=off")
+    graph.expect_frame(0.99, 2, "other")
+    graph.click(0.99, 2)
+    expect(graph.zoomed).to_have_text("other")
+    page.reload()
+    graph.expect_paint(0.5, 3, "warm")
+    graph.scroller.press("End")
+    expect(graph.pointed).to_have_text(re.compile(r"^f\d{1,4}$"))
 
 
 def test_markup_in_a_function_name_stays_text(page, server, graph):

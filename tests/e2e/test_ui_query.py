@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from support.browser import open_page
 from support.server import Server
-from support.ui import MARKUP, button, function_names, point_in, timeline_figures
+from support.ui import MARKUP, button, filter_box, function_names, point_in, timeline_figures
 
 NOON = 1_735_732_800_000  # 2025-01-01 12:00:00 UTC, in milliseconds
 
@@ -32,10 +32,8 @@ def server(tmp_path_factory):
         yield running
 
 
-def add_filter(page, name, operator):
-    button(page, "Add filter").click()
-    page.get_by_label("Label", exact=True).select_option(name)
-    page.get_by_label("Operator").select_option(operator)
+def suggestions(page):
+    return page.get_by_role("listbox", name="Suggestions").get_by_role("option")
 
 
 def test_the_pickers_offer_what_exists_and_switch_units(page, server):
@@ -68,13 +66,16 @@ def test_memory_in_use_is_averaged_over_time_and_summed_over_instances(page, ser
     expect(graph.tooltip).to_contain_text("Total (avg)6 KiB")
 
 
-def test_a_filter_is_picked_from_the_labels_and_removed_by_its_chip(page, server):
+def test_a_filter_is_completed_from_the_labels_and_removed_by_its_chip(page, server):
     page.goto(f"{server.url}/?service=api")
-    add_filter(page, "region", "=")
-    expect(page.get_by_label("Label", exact=True).locator("option")).to_contain_text(["tier"])
-    page.get_by_label("Value", exact=True).fill("us")
-    expect(page.get_by_label("Known values").get_by_role("button")).to_have_text(["us-1", "us-2"])
-    button(page, "us-1").click()
+    filter_box(page).click()
+    expect(suggestions(page)).to_contain_text(["region", "tier"])
+    page.keyboard.type("reg\n")
+    expect(filter_box(page)).to_have_value("region=")
+    page.keyboard.type("us")
+    expect(suggestions(page)).to_have_text(["us-1", "us-2"])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
     expect(function_names(page)).to_have_text(["in_us"])
 
     page.reload()
@@ -93,9 +94,8 @@ def test_a_filter_is_picked_from_the_labels_and_removed_by_its_chip(page, server
 )
 def test_a_typed_filter_applies_its_operator(page, server, operator, value, functions):
     page.goto(f"{server.url}/?service=api")
-    add_filter(page, "region", operator)
-    page.get_by_label("Value", exact=True).fill(value)
-    page.get_by_label("Value", exact=True).press("Enter")
+    filter_box(page).fill(f"region{operator}{value}")
+    filter_box(page).press("Enter")
     expect(function_names(page)).to_have_text(functions)
 
 
@@ -116,8 +116,8 @@ def test_filters_that_match_nothing_say_so(page, server):
 
 def test_markup_in_labels_stays_text(page, server):
     page.goto(f"{server.url}/?service=markup")
-    add_filter(page, "note", "=")
-    button(page, "<img src=x>").click()
+    filter_box(page).fill("note=")
+    page.get_by_role("option", name="<img src=x>").click()
     expect(page.locator(".chip")).to_have_text("note = <img src=x>")
     expect(function_names(page)).to_have_text(["main"])
     page.goto(f"{server.url}/?service={MARKUP}")

@@ -1,5 +1,5 @@
 import "./styles/app.css";
+import { App } from "./views/App";
 import { mount } from "./views/common/mount";
-import { ExplorerPage } from "./views/explorer/ExplorerPage";
 
-mount(<ExplorerPage />);
+mount(<App />);

@@ -1,5 +1,5 @@
 import "./styles/viewer.css";
 import { mount } from "./views/common/mount";
-import { FilePage } from "./views/FilePage";
+import { SavedPage } from "./views/files/SavedPage";
 
-mount(<FilePage json={document.getElementById("profile")?.textContent ?? ""} />);
+mount(<SavedPage json={document.getElementById("profile")?.textContent ?? ""} />);

@@ -1,7 +1,11 @@
 import { object } from "./json";
 
-/** Calls a method such as "querier.v1.QuerierService/Series". */
-export type Call = (method: string, request: object) => Promise<Record<string, unknown>>;
+export interface Call {
+  /** Calls a method such as "querier.v1.QuerierService/Series", by Connect's JSON protocol. */
+  (method: string, request: object): Promise<Record<string, unknown>>;
+  /** Any other request, which is a POST if it has a body. */
+  send: (path: string, body?: BodyInit, headers?: Record<string, string>) => Promise<Response>;
+}
 
 /** Where the server is, with any proxy's sub-path and without a final slash. */
 export function serverAddress(): string {
@@ -23,33 +27,49 @@ export class Refusal extends Error {
   }
 }
 
-/** Connect's unary JSON protocol. Errors are sentences that the page can show. */
+/** Errors are sentences that the page can show. */
 export function connect(signal: AbortSignal, onWarning: (text: string) => void): Call {
   const tenant = chosenTenant();
-  return async (method, request) => {
-    const response = await fetch(`${serverAddress()}/${method}`, {
-      method: "POST",
+  const send: Call["send"] = async (path, body, headers) => {
+    const response = await fetch(`${serverAddress()}/${path}`, {
+      method: body === undefined ? "GET" : "POST",
       headers: {
-        "Content-Type": "application/json",
-        Accept: "application/json; allow-utf8-labelnames=true",
+        ...headers,
         // The encoding leaves every valid name as it is, and lets the server explain the others.
         ...(tenant && { "X-Scope-OrgID": encodeURIComponent(tenant) }),
       },
-      body: JSON.stringify(request),
+      body,
       signal,
     }).catch(() => {
       throw new Error(`The server at ${serverAddress()} does not answer. Is it running?`);
     });
     const warning = response.headers.get("Pyrometer-Warning");
     if (warning) onWarning(warning);
-    const reply: unknown = await response.json().catch(() => undefined);
-    if (response.ok && reply !== undefined) return object(reply);
+    if (response.ok) return response;
     const { status } = response;
+    const reason = reasonIn(await response.json().catch(() => undefined));
     if (status === 401 || status === 403) {
-      throw new Refusal(status, `The server answered: ${reasonIn(reply) ?? `HTTP ${status}`}.`);
+      throw new Refusal(status, `The server answered: ${reason ?? `HTTP ${status}`}.`);
     }
-    throw new Error(reasonIn(reply) ?? `The server's reply is unusable (HTTP ${status}).`);
+    throw new Error(reason ?? unusable(status));
   };
+  const headers = {
+    "Content-Type": "application/json",
+    Accept: "application/json; allow-utf8-labelnames=true",
+  };
+  const call = async (method: string, request: object) =>
+    jsonOf(await send(method, JSON.stringify(request), headers));
+  return Object.assign(call, { send });
+}
+
+const unusable = (status: number) => `The server's reply is unusable (HTTP ${status}).`;
+
+export async function jsonOf(response: Response): Promise<Record<string, unknown>> {
+  return object(
+    await response.json().catch(() => {
+      throw new Error(unusable(response.status));
+    }),
+  );
 }
 
 function reasonIn(reply: unknown): string | undefined {

@@ -25,3 +25,10 @@ export function number(value: unknown): number {
   const parsed = typeof value === "string" ? Number(value) : (value ?? 0);
   return typeof parsed === "number" && Number.isFinite(parsed) ? parsed : unexpected("a number");
 }
+
+/** Plain numbers, of which there may be millions, and so are not copied. */
+export function numbers(value: unknown): readonly number[] {
+  value ??= [];
+  const isSound = Array.isArray(value) && value.every((item) => typeof item === "number");
+  return isSound ? (value as number[]) : unexpected("a list of numbers");
+}

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { treeFromLevels, treeFromPreorder } from "./decode";
+import { treeFromPreorder } from "./decode";
 import { folded, stackOf } from "./testing";
 import { subtreeRows, type Tree } from "./tree";
 
@@ -9,21 +9,12 @@ const describe = (tree: Tree) =>
 
 const EXPECTED = [" 0+10", "a 0+6", "d 6+4", "a;b 0+3", "a;c 3+1", "d;b 6+1"];
 
-test("levels find their callers, and callees start at their caller's left edge", () => {
-  const levels = [
-    [0, 10, 0, 0],
-    [0, 6, 2, 1, 0, 4, 3, 2],
-    [2, 3, 3, 3, 0, 1, 1, 4, 3, 1, 1, 3],
-  ];
-  assert.deepEqual(describe(treeFromLevels(["total", "a", "d", "b", "c"], levels)), EXPECTED);
-});
-
-test("pre-order gives the same tree as levels", () => {
+test("callees start at their caller's left edge", () => {
   assert.deepEqual(describe(folded("a 2", "a;b 3", "a;c 1", "d 3", "d;b 1")), EXPECTED);
 });
 
 test("an empty profile is a root without value", () => {
-  assert.deepEqual(describe(treeFromLevels(["total"], [[0, 0, 0, 0]])), [" 0+0"]);
+  assert.deepEqual(describe(treeFromPreorder(["total"], [0, 0, 0])), [" 0+0"]);
 });
 
 test("a stack of 200,000 frames needs no recursion", () => {
@@ -33,10 +24,6 @@ test("a stack of 200,000 frames needs no recursion", () => {
 
 test("malformed trees are refused with the reason", () => {
   const names = ["total"];
-  const root = [0, 1, 0, 0];
-  assert.throws(() => treeFromLevels(names, []), /no single root/);
-  assert.throws(() => treeFromLevels(names, [root, [0, 1]]), /cut short/);
-  assert.throws(() => treeFromLevels(names, [root, [5, 1, 1, 0]]), /no caller/);
   assert.throws(() => treeFromPreorder(names, []), /cut short/);
   assert.throws(() => treeFromPreorder(names, [0, 0, 0, 0, 0, 1]), /no single root/);
   assert.throws(() => treeFromPreorder(names, [0, 0, 0, 2, 0, 1]), /no caller/);

@@ -1,5 +1,5 @@
-// The two encodings in which a call tree reaches the page.
-import { completeTree, emptySkeleton, ROOT, type Tree } from "./tree";
+// The encoding in which a call tree reaches the page.
+import { completeTree, emptySkeleton, type Tree } from "./tree";
 
 function check(condition: boolean, problem: string): void {
   if (!condition) throw new Error(`The call tree is malformed: ${problem}.`);
@@ -10,39 +10,7 @@ function checkNode(names: readonly string[], name: number, self: number): void {
   check(Number.isFinite(self) && self >= 0, "a frame's value is negative or not a number");
 }
 
-/** From the server's rows, which hold a gap, total, self and name for each node. */
-export function treeFromLevels(names: readonly string[], levels: readonly number[][]): Tree {
-  check(levels[0]?.length === 4, "it has no single root");
-  check(
-    levels.every((level) => level.length % 4 === 0),
-    "a row is cut short",
-  );
-  const nodes = emptySkeleton(levels.reduce((sum, level) => sum + level.length / 4, 0));
-  const right = new Float64Array(nodes.name.length);
-  let node = ROOT;
-  let parent = -1;
-  for (const level of levels) {
-    const rowStart = node;
-    let edge = 0;
-    for (let i = 0; i < level.length; i += 4, node++) {
-      const [total, self, name] = [level[i + 1]!, level[i + 2]!, level[i + 3]!];
-      checkNode(names, name, self);
-      right[node] = edge += level[i]! + total;
-      if (node !== ROOT) {
-        // By the middle, as edges beyond 2^53 are rounded.
-        while (parent < rowStart && right[parent]! <= edge - total / 2) parent++;
-        check(parent < rowStart, "a frame has no caller");
-      }
-      nodes.name[node] = name;
-      nodes.parent[node] = parent;
-      nodes.self[node] = self;
-    }
-    parent = rowStart;
-  }
-  return completeTree(names, nodes);
-}
-
-/** From a file's nodes in pre-order, each a depth, name and self. */
+/** From nodes in pre-order, each a depth, name and self. */
 export function treeFromPreorder(names: readonly string[], flat: readonly number[]): Tree {
   check(flat.length > 0 && flat.length % 3 === 0, "its nodes are cut short");
   const nextInRow = firstOfEachRow(flat);

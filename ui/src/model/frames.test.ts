@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { familyOf, gapsIn, kindOf, withoutPath } from "./frames";
+import { functionCosts } from "./functions";
 import { folded } from "./testing";
 
 test("related functions are of one family", () => {
@@ -20,7 +21,7 @@ test("only a leading path is dropped", () => {
 });
 
 test("gaps are summed over every process", () => {
-  const tree = folded("a;[lost] 1", "a;[truncated];f 2", "b;[truncated];g 3", "b;main 9");
-  const gaps = gapsIn(tree).map(({ name, total }) => `${name} ${total}`);
-  assert.deepEqual(gaps, ["[lost] 1", "[truncated] 5"]);
+  const tree = folded("a;[lost] 1", "a;[truncated];f 2", "b;[truncated];g 3", "b;z+0x1f 9");
+  const gaps = gapsIn(functionCosts(tree)).map(({ name, total }) => `${name} ${total}`);
+  assert.deepEqual(gaps, ["[lost] 1", "[truncated] 5", "unnamed frames 9"]);
 });

@@ -1,18 +1,30 @@
 // What a frame's name tells about it.
-import { findMatches } from "./search";
-import type { Tree } from "./tree";
+import type { FunctionCost } from "./functions";
+import { OTHER } from "./tree";
+
+export const CODE_KINDS = ["native", "interpreted", "kernel"] as const;
+
+/** Where a function comes from. What is unknown is empty. */
+export interface Origin {
+  file: string;
+  module: string;
+  kind: (typeof CODE_KINDS)[number];
+}
+
+export const NO_ORIGIN: Origin = { file: "", module: "", kind: "native" };
 
 /** The frames by which a profile accounts for what it could not see. */
 const GAPS = new Map([
   ["[lost]", "samples that were taken but dropped"],
   ["[truncated]", "stacks whose outermost callers were not found"],
   ["[unsampled]", "CPU time that no sample covers"],
+  ["[damaged]", "what lay in a part of the store that cannot be read"],
 ]);
 
 const STAND_INS = new Map([
   ...GAPS,
   ["[unknown]", "an address that lies in no file"],
-  ["other", "frames too small to send one by one"],
+  [OTHER, "frames too small to send one by one; zoom in to fetch them"],
 ]);
 
 const UNNAMED = /^(.+)\+0x[0-9a-f]+$/;
@@ -41,17 +53,23 @@ export function familyOf(name: string): string {
 }
 
 export interface Gap {
+  /** What finds its frames. */
+  search: string;
   name: string;
   meaning: string;
   total: number;
 }
 
-export function gapsIn(tree: Tree): Gap[] {
-  return [...GAPS]
-    .filter(([name]) => tree.names.includes(name))
-    .map(([name, meaning]) => {
-      const { total } = findMatches(tree, (candidate) => candidate === name);
-      return { name, meaning, total };
-    })
-    .filter((gap) => gap.total > 0);
+export function gapsIn(functions: readonly FunctionCost[]): Gap[] {
+  const gaps = functions.flatMap(({ name, total }) => {
+    const meaning = GAPS.get(name);
+    return meaning ? [{ search: name, name, meaning, total }] : [];
+  });
+  const unnamed = functions
+    .filter(({ name }) => name === "[unknown]" || UNNAMED.test(name))
+    .reduce((sum, { self }) => sum + self, 0);
+  const search = "/\\+0x[0-9a-f]+$|^\\[unknown\\]$/";
+  gaps.sort((a, b) => a.name.localeCompare(b.name));
+  gaps.push({ search, name: "unnamed frames", meaning: "code without symbols", total: unnamed });
+  return gaps.filter((gap) => gap.total > 0);
 }

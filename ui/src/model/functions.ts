@@ -1,9 +1,15 @@
+import { changeOf, type Comparison } from "./comparison";
 import { ROOT, type Tree } from "./tree";
 
-export interface FunctionCost {
-  name: string;
+export interface Cost {
   self: number;
   total: number;
+}
+
+export interface FunctionCost extends Cost {
+  name: string;
+  /** In a comparison. */
+  before?: Cost;
 }
 
 export const COLUMNS = ["name", "self", "total"] as const;
@@ -46,7 +52,29 @@ const ORDERS: Record<Column, (a: FunctionCost, b: FunctionCost) => number> = {
   total: (a, b) => b.total - a.total || b.self - a.self,
 };
 
-export function sortFunctions(costs: readonly FunctionCost[], sort: Sort): FunctionCost[] {
-  const sorted = [...costs].sort(ORDERS[sort.column]);
-  return sort.reversed ? sorted.reverse() : sorted;
+/** Lists the functions of either side. */
+export function withBaseline(after: FunctionCost[], before: FunctionCost[]): FunctionCost[] {
+  const none = { self: 0, total: 0 };
+  const rows = new Map(after.map((cost) => [cost.name, { ...cost, before: none }]));
+  for (const cost of before) {
+    rows.set(cost.name, { ...(rows.get(cost.name) ?? none), name: cost.name, before: cost });
+  }
+  return [...rows.values()];
+}
+
+export function costChange(cost: FunctionCost, column: keyof Cost, comparison: Comparison): number {
+  return changeOf(comparison, { before: cost.before?.[column] ?? 0, after: cost[column] });
+}
+
+/** In a comparison, costs are in the order of their increase. */
+export function sortFunctions(
+  costs: readonly FunctionCost[],
+  { column, reversed }: Sort,
+  comparison?: Comparison,
+): FunctionCost[] {
+  const sorted = [...costs].sort(ORDERS[column]);
+  if (comparison && column !== "name") {
+    sorted.sort((a, b) => costChange(b, column, comparison) - costChange(a, column, comparison));
+  }
+  return reversed ? sorted.reverse() : sorted;
 }

@@ -55,6 +55,10 @@ export function visibleBoxes(tree: Tree, viewport: Viewport): Box[] {
     const end = tree.rowStart[row + 1]!;
     let node = firstBeyond(tree, tree.rowStart[row]!, end, span.left);
     while (node < end && tree.left[node]! < span.left + span.total) {
+      if (tree.total[node] === 0) {
+        node++; // it is only on the other side of a comparison
+        continue;
+      }
       const box = boxOf(tree, node, viewport);
       if (tree.total[node]! < pixel) {
         box.end = firstBeyond(tree, node + 1, end, tree.left[node]! + pixel);

@@ -9,7 +9,12 @@ export interface ProfileType {
   unit: string;
   /** Whether time per time is a number of processors kept busy. */
   cpu: boolean;
+  /** Whether profiles are snapshots, which the server averages over time. */
+  averaged: boolean;
 }
+
+/** As profile_type_is_in_use() has them. */
+const IN_USE = /^(inuse_.*|live|goroutines?|goroutineleak|threadcreate|space|objects)$/;
 
 const TITLES = new Map([
   ["process_cpu:cpu", "CPU time"],
@@ -39,6 +44,7 @@ export function profileType(id: string): ProfileType {
     title: TITLES.get(`${name}:${sampleType}`) ?? `${name}: ${sampleType}`,
     unit,
     cpu: sampleType === "cpu" && nanosIn(unit) !== undefined,
+    averaged: IN_USE.test(sampleType),
   };
 }
 

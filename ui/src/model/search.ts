@@ -26,17 +26,36 @@ function asPattern(search: string): RegExp | undefined {
   }
 }
 
+export function escapePattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}
+
+/** The search that finds one name and no other. */
+export function exactly(name: string): string {
+  return `/^${escapePattern(name)}$/`;
+}
+
+/** A regular expression for the server, which matches whole names, that any of some searches find. */
+export function wholePattern(searches: readonly string[]): string {
+  const parts = searches.map((text) => (asPattern(text) ? text.slice(1, -1) : escapePattern(text)));
+  return parts.length > 0 ? `(?i).*?(?:${parts.join("|")}).*` : "";
+}
+
 /** The root is not a function, and never matches. */
 export function findMatches(tree: Tree, test: NameTest): Matches {
-  const nameMatches = tree.names.map(test);
-  const matchesBefore = new Int32Array(tree.size + 1);
-  const covered = new Uint8Array(tree.size);
+  const { name, parent, self, size } = tree;
+  const isMatch = new Uint8Array(tree.names.length);
+  tree.names.forEach((text, id) => (isMatch[id] = Number(test(text))));
+  const covered = new Uint8Array(size);
   let total = 0;
-  for (let node = 1; node < tree.size; node++) {
-    const match = nameMatches[tree.name[node]!] ? 1 : 0;
-    matchesBefore[node + 1] = matchesBefore[node]! + match;
-    covered[node] = match | covered[tree.parent[node]!]!;
-    if (covered[node]) total += tree.self[node]!;
+  for (let node = 1; node < size; node++) {
+    const isCovered = isMatch[name[node]!]! | covered[parent[node]!]!;
+    covered[node] = isCovered;
+    total += isCovered * self[node]!;
   }
-  return { total, anyIn: (first, end) => matchesBefore[end]! > matchesBefore[first]! };
+  const anyIn = (first: number, end: number) => {
+    for (let node = Math.max(first, 1); node < end; node++) if (isMatch[name[node]!]) return true;
+    return false;
+  };
+  return { total, anyIn };
 }

@@ -8,6 +8,7 @@ export interface Matcher {
 }
 
 export const SERVICE_LABEL = "service_name";
+export const BUILD_LABEL = "__build_id__";
 export const TYPE_LABEL = "__profile_type__";
 
 export function equals(name: string, value: string): Matcher {
@@ -24,17 +25,27 @@ export function formatSelector(matchers: readonly Matcher[]): string {
   return `{${matchers.map(formatMatcher).join(",")}}`;
 }
 
-const MATCHER = /^(\w+|"(?:[^"\\]|\\.)+")(=|!=|=~|!~)("(?:[^"\\]|\\.)*")$/;
+const MATCHER = /\s*([\w.]+|"(?:[^"\\]|\\.)+")\s*(=|!=|=~|!~)\s*("(?:[^"\\]|\\.)*")\s*(?:,|$)/gy;
 
-/** The reverse of formatMatcher(). */
-export function parseMatcher(text: string): Matcher | undefined {
-  const [, name, operator, value] = MATCHER.exec(text) ?? [];
-  if (!name || !value) return undefined;
+/** The reverse of formatSelector(). The braces are optional. */
+export function parseSelector(text: string): Matcher[] | undefined {
+  const inner = /^\s*\{(.*)\}\s*$/s.exec(text)?.[1] ?? text;
+  if (inner.replace(MATCHER, "").trim() !== "") return undefined;
   try {
-    return { name: unquote(name), operator: operator as Operator, value: unquote(value) };
+    return [...inner.matchAll(MATCHER)].map(([, name, operator, value]) => ({
+      name: unquote(name!),
+      operator: operator as Operator,
+      value: unquote(value!),
+    }));
   } catch {
     return undefined;
   }
+}
+
+/** Adds matchers to others, each once. */
+export function withMatchers(matchers: readonly Matcher[], ...added: Matcher[]): Matcher[] {
+  const texts = added.map(formatMatcher);
+  return [...matchers.filter((other) => !texts.includes(formatMatcher(other))), ...added];
 }
 
 function unquote(text: string): string {

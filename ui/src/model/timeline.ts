@@ -1,6 +1,6 @@
 import type { ProfileType } from "./profileType";
 import { barAt, barsInterval, type Grid, type Interval, lengthOf, MIN_STEP } from "./time";
-import { formatNumber, formatValue, nanosIn } from "./units";
+import { formatRate, formatValue, nanosIn } from "./units";
 
 export interface Timeline {
   type: ProfileType;
@@ -36,8 +36,16 @@ export function levelsOf(timeline: Timeline): number[] {
 
 export function formatLevel({ type, averaged }: Timeline, level: number): string {
   if (averaged) return formatValue(level, type.unit);
-  if (!nanosIn(type.unit)) return `${formatValue(level, type.unit)}/s`;
-  const number = formatNumber(level);
-  if (type.cpu) return `${number} ${number === "1" ? "core" : "cores"}`;
-  return `${number} s/s`;
+  const nanos = nanosIn(type.unit);
+  return formatRate(nanos ? (level * 1e9) / nanos : level, type.unit, type.cpu);
+}
+
+/** A deploy or an annotation. */
+export interface Marker {
+  time: number;
+  /** What its flag says, and all that is known. */
+  text: string;
+  description: string;
+  /** An annotation's. */
+  id?: string;
 }

@@ -23,6 +23,9 @@ export interface Tree {
 
 export const ROOT = 0;
 
+/** The name of a frame that stands for those too small to send. It is the last of its siblings. */
+export const OTHER = "other";
+
 type Skeleton = Pick<Tree, "name" | "parent" | "self">;
 
 export function emptySkeleton(size: number): Skeleton {

@@ -38,6 +38,7 @@ function scaled(value: number, scale: Scale): string {
 
 export function formatValue(value: number, unit: string): string {
   if (value === 0) return "0";
+  if (unit === "millionths") return scaled(value / 1e6, COUNT);
   const nanos = nanosIn(unit);
   if (nanos) return scaled(value * nanos, TIME);
   return scaled(value, unit === "bytes" ? BYTES : COUNT);
@@ -54,4 +55,20 @@ export function formatShare(part: number, whole: number): string {
 /** Such as "1 function" and "1,200 functions". */
 export function countOf(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** `perSecond` is in `unit`. */
+export function formatRate(perSecond: number, unit: string, cpu: boolean): string {
+  const nanos = nanosIn(unit);
+  if (!nanos) return `${formatValue(perSecond, unit)}/s`;
+  const rate = (perSecond * nanos) / 1e9;
+  const number = rate > 0 && rate < 5e-4 ? "<0.001" : formatNumber(Number(rate.toFixed(3)));
+  return cpu ? `${number} ${number === "1" ? "core" : "cores"}` : `${number} s/s`;
+}
+
+/** Such as "+4.2%", for 0.042. */
+export function formatChange(part: number): string {
+  const percent = Math.abs(100 * part);
+  if (percent < 0.05) return "0%";
+  return `${part > 0 ? "+" : "−"}${percent.toFixed(percent < 100 ? 1 : 0)}%`;
 }

@@ -2,9 +2,8 @@ import { withoutPath } from "../model/frames";
 import type { Box } from "../model/layout";
 import type { Matches } from "../model/search";
 import { nameOf, ROOT, type Tree } from "../model/tree";
-import { formatValue } from "../model/units";
 import { FONT_FAMILY } from "./font";
-import { type Paint, paintOf, type Palette } from "./palette";
+import type { Paint, Palette } from "./palette";
 
 export const ROW_HEIGHT = 22;
 const PADDING = 6;
@@ -13,9 +12,15 @@ const MIN_LABEL_WIDTH = 30;
 /** No glyph is narrower, which bounds the part of a long name that needs measuring. */
 const MIN_GLYPH_WIDTH = 2;
 
-export interface FlameScene {
+/** A tree, and how its frames are painted. */
+export interface Look {
   tree: Tree;
-  unit: string;
+  paint: (node: number) => Paint;
+  /** What a frame says after its name, if there is room. */
+  caption: (node: number) => string;
+}
+
+export interface FlameScene extends Look {
   boxes: readonly Box[];
   /** The canvas is this large in CSS pixels, and shows the rows from `scrollTop` on. */
   width: number;
@@ -52,9 +57,9 @@ function rectOf({ scrollTop, pixelRatio }: FlameScene, box: Box) {
   return { x, y: snap(box.row * ROW_HEIGHT - scrollTop), width, height: ROW_HEIGHT - 1 };
 }
 
-function paintOfBox({ tree, matches, palette }: FlameScene, box: Box): Paint {
+function paintOfBox({ paint, matches, palette }: FlameScene, box: Box): Paint {
   if (matches && !matches.anyIn(box.node, box.end)) return palette.faded;
-  return box.node === ROOT ? palette.neutral : paintOf(nameOf(tree, box.node), palette);
+  return box.node === ROOT ? palette.neutral : paint(box.node);
 }
 
 function drawBox(context: Context, scene: FlameScene, box: Box): void {
@@ -69,6 +74,7 @@ function drawBox(context: Context, scene: FlameScene, box: Box): void {
   context.beginPath();
   context.roundRect(x, y, width, height, RADIUS);
   context.fill();
+  if (paint.hatched) hatch(context, { x, y, width, height });
   if (width < MIN_LABEL_WIDTH) return;
 
   const [room, middle] = [width - 2 * PADDING, y + height / 2 + 0.5];
@@ -76,12 +82,27 @@ function drawBox(context: Context, scene: FlameScene, box: Box): void {
   context.fillStyle = paint.text;
   context.fillText(label, x + PADDING, middle);
 
-  const value = formatValue(scene.tree.total[box.node]!, scene.unit);
+  const value = scene.caption(box.node);
   const valueWidth = context.measureText(value).width;
   if (context.measureText(label).width + valueWidth + 4 * PADDING > room) return;
   context.globalAlpha = 0.7;
   context.fillText(value, x + PADDING + room - valueWidth, middle);
   context.globalAlpha = 1;
+}
+
+/** Stripes the path that was just filled. */
+function hatch(context: Context, { x, y, width, height }: ReturnType<typeof rectOf>): void {
+  context.save();
+  context.clip();
+  context.beginPath();
+  for (let left = x - height; left < x + width; left += 8) {
+    context.moveTo(left, y + height);
+    context.lineTo(left + height, y);
+  }
+  context.strokeStyle = "#ffffff55";
+  context.lineWidth = 2.5;
+  context.stroke();
+  context.restore();
 }
 
 /** As much of a name as fits. */

@@ -1,4 +1,4 @@
-// The timeline's bars and axes. What the pointer does with them is in views/Timeline.tsx.
+// The timeline's bars and axes. What the pointer does with them is in views/explorer/Timeline.tsx.
 import uPlot from "uplot";
 import { barsInterval, DAY, lengthOf, MINUTE } from "../model/time";
 import { formatLevel, levelsOf, type Timeline } from "../model/timeline";
@@ -7,7 +7,7 @@ import { FONT_FAMILY } from "./font";
 import type { Palette } from "./palette";
 
 /** The room around the bars, in CSS pixels. */
-export const MARGINS = { top: 8, right: 20, bottom: 26, left: 78 };
+export const MARGINS = { top: 24, right: 26, bottom: 26, left: 78 };
 
 const POWERS_OF_TWO = Array.from({ length: 60 }, (_, power) => 2 ** power);
 
@@ -16,6 +16,7 @@ export function drawTimeline(
   timeline: Timeline,
   size: { width: number; height: number },
   palette: Palette,
+  leastTop = 0,
 ): uPlot {
   const { type, grid } = timeline;
   const levels = levelsOf(timeline);
@@ -34,7 +35,7 @@ export function drawTimeline(
     cursor: { show: false },
     scales: {
       x: { range: [grid.from, grid.until] },
-      y: { range: (_plot, _min, max) => [0, max > 0 ? max * 1.05 : 1] },
+      y: { range: (_plot, _min, max) => [0, Math.max(max, leastTop) * 1.05 || 1] },
     },
     axes: [
       { ...axis, size: MARGINS.bottom, space: 90, values: timeLabels },

@@ -43,3 +43,16 @@ export function useLoad<T>(loader: Loader<T> | undefined): [load: Load<T>, busy:
   }, [loader]);
   return [last.load, loader !== undefined && last.loader !== loader];
 }
+
+/** For what the user sets off: runs a loader, and tells whether it is under way or why it failed. */
+export function useAction() {
+  const [status, setStatus] = useState<{ busy: boolean; failure?: string }>({ busy: false });
+  const run = (action: Loader<unknown>) => {
+    setStatus({ busy: true });
+    action(connect(new AbortController().signal, () => undefined)).then(
+      () => setStatus({ busy: false }),
+      (error: unknown) => setStatus({ busy: false, failure: messageOf(error) }),
+    );
+  };
+  return { ...status, run };
+}

@@ -17,6 +17,12 @@ test("a query survives the URL, whatever its labels hold", () => {
         { name: "otel.scope", operator: "!~", value: "" },
       ],
       range,
+      page: "compare",
+      id: "0123456789abcdef",
+      baseline: { filters: [{ name: "pod", operator: "=", value: "a,b" }], range: DEFAULT_RANGE },
+      by: "pod",
+      values: "a",
+      order: "change",
       live: false,
     };
     assert.deepEqual(readQuery(throughText(writeQuery(query))), query);
@@ -25,7 +31,22 @@ test("a query survives the URL, whatever its labels hold", () => {
 
 test("a view survives the URL", () => {
   const sort = { column: "total", reversed: true } as const;
-  const view: View = { zoom: "3-abc", search: "a+b #", picked: "f()", sort, panes: "table" };
+  const view: View = {
+    zoom: "3-abc",
+    search: "a+b #",
+    picked: "f()",
+    details: "g",
+    sort,
+    panes: "table",
+    shape: "inverted",
+    hide: ["libc", "/^a|b$/"],
+    group: "file",
+    focus: "main",
+    collapse: true,
+    measure: "rate",
+    sideBySide: true,
+    requests: { before: 10, after: 25 },
+  };
   assert.deepEqual(readView(throughText(writeView(view))), view);
 });
 

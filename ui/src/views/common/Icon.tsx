@@ -1,4 +1,13 @@
 const PATHS = {
+  back: "M13 8H3M7 4L3 8l4 4",
+  compare: "M2.5 5.5h10M10 3l2.5 2.5L10 8M13.5 10.5h-10M6 8l-2.5 2.5L6 13",
+  download: "M8 2.5v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
+  file: "M4 2h5l3.5 3.5V14H4zM9 2v3.5h3.5",
+  flag: "M4 14V2.5M4 3h8l-2 3 2 3H4",
+  minus: "M4 8h8",
+  note: "M2.5 3h11v8H7.5L5 13.5V11H2.5z",
+  sliders: "M2.5 5h6M11.5 5h2M2.5 11h2M7.5 11h6M10 3.5v3M6 9.5v3",
+  spike: "M2 12.5h3L8 3l3 9.5h3",
   check: "M3 8.5l3.2 3L13 4.5",
   chevronDown: "M4 6l4 4 4-4",
   chevronRight: "M6 4l4 4-4 4",

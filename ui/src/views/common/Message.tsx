@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import type { Load } from "../../state/load";
 import { Icon, type IconName } from "./Icon";
 
 interface Props {
@@ -38,6 +39,26 @@ export function Loading({ title }: Props) {
       <span class="spinner" />
       <p>{title}</p>
     </section>
+  );
+}
+
+/** Stands in, within a card, for what has not come. */
+export function Pending({ load, title }: Props & { load: Load<unknown> }) {
+  return load.state === "failed" ? (
+    <p class="pending problem" role="alert">
+      {load.message}
+    </p>
+  ) : (
+    <p class="pending hint">{title}</p>
+  );
+}
+
+export function Banner({ children }: { children: ComponentChildren }) {
+  return (
+    <p class="banner" role="alert">
+      <Icon name="warning" />
+      {children}
+    </p>
   );
 }
 

@@ -5,18 +5,18 @@ import { type Interval, lengthOf, MINUTE } from "../../model/time";
 import { formatTime } from "../../model/timeText";
 import type { Result } from "../../state/explorer";
 import { useLoad } from "../../state/load";
-import type { Query } from "../../state/query";
 import { Message } from "../common/Message";
+import { LensChips } from "../profile/LensMenu";
+import type { PageProps } from "./page";
 
-interface Props {
+interface Props extends PageProps {
   result: Result;
   stored: Interval;
-  filtered: boolean;
-  onChange: (change: Partial<Query>) => void;
 }
 
 /** Says that a range holds nothing, and looks for a time that does. */
-export function EmptyRange({ result, stored: latest, filtered, onChange }: Props) {
+export function EmptyRange({ result, stored: latest, state, onChange }: Props) {
+  const filtered = state.filters.length > 0;
   const { choice, range, timeline } = result;
   const [stored] = useState(latest); // the search reads all of time, so not at every refresh
   const [newest, busy] = useLoad(
@@ -32,12 +32,14 @@ export function EmptyRange({ result, stored: latest, filtered, onChange }: Props
   return (
     <Message icon="clock" title="No samples in this time range">
       <p>
-        <b>{choice.service}</b> has no “{timeline.type.title}” samples here
+        <b>{choice.service || "This server"}</b> has no “{timeline.type.title}” samples here
+        {choice.id && " with that id"}
         {filtered && " that match the filters"}.{" "}
         {found && `The latest are from about ${formatTime(found.from)}.`}
         {!busy && newest.state === "ready" && !found && "There are none at any other time either."}
         {!busy && newest.state === "failed" && `Looking at other times failed: ${newest.message}`}
       </p>
+      <LensChips view={state} onChange={onChange} />
       <div class="actions">
         {found && (
           <button type="button" class="button primary" onClick={() => jump(found)}>

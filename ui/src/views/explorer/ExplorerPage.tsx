@@ -1,136 +1,130 @@
 import { useEffect, useMemo } from "preact/hooks";
 import { profileType } from "../../model/profileType";
-import { ROOT } from "../../model/tree";
 import { type Explorer, useExplorer } from "../../state/explorer";
-import { homeOf, type Query, readQuery, writeQuery } from "../../state/query";
-import { useUrlParams } from "../../state/url";
-import { editsSearch, readView, type View, writeView } from "../../state/view";
+import { homeOf, readQuery, writeQuery } from "../../state/query";
+import type { Navigate } from "../../state/url";
+import { editsSearch, lensOf, readView, writeView } from "../../state/view";
+import { FilePicker } from "../common/FilePicker";
 import { Header } from "../common/Header";
-import { Icon } from "../common/Icon";
-import { Failure, Loading, Note } from "../common/Message";
-import { ProfilePanel } from "../profile/ProfilePanel";
-import { EmptyRange } from "./EmptyRange";
+import { Banner, Failure, Loading } from "../common/Message";
+import { LensChips } from "../profile/LensMenu";
+import { Comparing } from "./Comparing";
+import { Exploring } from "./Exploring";
+import { Overview } from "./Overview";
+import type { PageProps, PageState } from "./page";
 import { QueryBar } from "./QueryBar";
 import { Refused } from "./Refused";
+import { Tabs } from "./Tabs";
 import { TenantPicker } from "./TenantPicker";
-import { TimelineCard } from "./TimelineCard";
+import { TimeControls } from "./TimeControls";
 import { Welcome } from "./Welcome";
 
-type PageState = Query & View;
+interface Props {
+  params: URLSearchParams;
+  navigate: Navigate;
+  onFiles: (files: File[]) => void;
+}
 
-/** The server's page. */
-export function ExplorerPage() {
-  const [params, navigate] = useUrlParams("search");
+/** The profiles in the server's store. */
+export function ExplorerPage({ params, navigate, onFiles }: Props) {
   const state = useMemo(() => ({ ...readQuery(params), ...readView(params) }), [params]);
-  const explorer = useExplorer(state);
+  const explorer = useExplorer(state, lensOf(state));
   const { catalog, choice, result, outdated, refresh } = explorer;
   const warning = [result, catalog]
     .map((load) => load.state === "ready" && load.warning)
     .find(Boolean);
   const refused = catalog.state === "failed" && catalog.refused;
+  const known = refused ? undefined : catalog.value;
 
   // Once the user acts, the page's own choices become theirs: it stops following the newest
   // service, and the URL says all that is on screen.
-  const change = (patch: Partial<PageState>) => {
+  const onChange = (patch: Partial<PageState>) => {
     const next = { ...state, service: choice?.service, typeId: choice?.typeId, ...patch };
     const written = new URLSearchParams([...writeQuery(next), ...writeView(next)]);
-    navigate(written, { replace: editsSearch(state, patch) });
+    navigate(written, {
+      replace: editsSearch(state, patch) || Boolean(state.values && patch.values),
+    });
   };
 
+  const subject = state.page === "services" ? "Services" : choice?.service;
+  const title = [state.details, subject, choice && profileType(choice.typeId).title, "Pyrometer"]
+    .filter(Boolean)
+    .join(" · ");
   useEffect(() => {
-    const subject = choice ? [choice.service, profileType(choice.typeId).title] : [];
-    document.title = [...subject, "Pyrometer"].join(" · ");
-  }, [choice]);
+    document.title = title;
+  }, [title]);
 
+  const page = { state, onChange };
   return (
     <>
       <Header home={homeOf(state.tenant)}>
+        <h1 class="visually-hidden">{title}</h1>
         {state.tenant !== undefined && <TenantPicker tenant={state.tenant} />}
-        {catalog.value && choice && !refused && (
-          <QueryBar
-            query={state}
-            choice={choice}
-            catalog={catalog.value}
-            onChange={change}
-            onRefresh={refresh}
-          />
-        )}
+        {known && <Tabs {...page} timeline={result.value?.timeline} />}
+        <div class="header-tools">
+          {known && <TimeControls {...page} grid={known.grid} onRefresh={refresh} />}
+          {!refused && <FilePicker onFiles={onFiles}>Open a file</FilePicker>}
+        </div>
       </Header>
       <main aria-busy={outdated}>
-        {catalog.state === "failed" && catalog.value && !refused && (
-          <p class="banner" role="alert">
-            <Icon name="warning" />
-            {catalog.message} Showing what was last loaded, and trying again.
-          </p>
+        {known && choice && <QueryBar {...page} choice={choice} catalog={known} />}
+        {catalog.state === "failed" && known && (
+          <Banner>{catalog.message} Showing what was last loaded, and trying again.</Banner>
         )}
-        {warning && (
-          <p class="banner" role="alert">
-            <Icon name="warning" />
-            The server warns: {warning}.
-          </p>
-        )}
-        <Content explorer={explorer} state={state} onChange={change} />
+        {warning && <Banner>The server warns: {warning}.</Banner>}
+        <Content {...page} explorer={explorer} />
       </main>
     </>
   );
 }
 
-interface ContentProps {
-  explorer: Explorer;
-  state: PageState;
-  onChange: (change: Partial<PageState>) => void;
-}
-
-function Content({ explorer: { catalog, result, refresh }, state, onChange }: ContentProps) {
+function Content({ explorer, ...page }: PageProps & { explorer: Explorer }) {
+  const { catalog, choice, result, refresh } = explorer;
   if (catalog.state === "failed" && catalog.refused) {
     return <Refused status={catalog.refused} reason={catalog.message} onRetry={refresh} />;
   }
-  if (!catalog.value) {
+  if (!catalog.value || !choice) {
     if (catalog.state === "loading") return <Loading title="Looking for profiles…" />;
-    if (catalog.state === "ready") return <Welcome tenant={state.tenant} />;
+    if (catalog.state === "ready") return <Welcome tenant={page.state.tenant} />;
     return (
       <Failure title="The profiles cannot be listed" reason={catalog.message}>
         <p class="hint">This page keeps trying.</p>
       </Failure>
     );
   }
-  if (result.state === "loading") return <Loading title="Merging profiles…" />;
-  if (result.state === "failed") {
+  if (page.state.page === "services")
+    return <Overview {...page} catalog={catalog.value} choice={choice} />;
+  if (page.state.page === "compare") {
     return (
-      <Failure title="The query failed" reason={result.message}>
-        <button type="button" class="button" onClick={refresh}>
-          Try again
-        </button>
-      </Failure>
+      <Comparing
+        {...page}
+        choice={choice}
+        grid={catalog.value.grid}
+        result={result.state === "ready" ? result.value : undefined}
+      >
+        <Unready {...page} explorer={explorer} />
+      </Comparing>
     );
   }
-
-  const { profile, timeline } = result.value;
-  if (profile.tree.total[ROOT] === 0) {
-    return (
-      <EmptyRange
-        result={result.value}
-        stored={catalog.value.stored}
-        filtered={state.filters.length > 0}
-        onChange={onChange}
-      />
-    );
-  }
+  if (result.state !== "ready" || result.value.baseline)
+    return <Unready {...page} explorer={explorer} />;
   return (
-    <>
-      <TimelineCard
-        timeline={timeline}
-        total={profile.tree.total[ROOT]!}
-        onSelect={(range) => onChange({ range })}
-      />
-      <ProfilePanel profile={profile} view={state} onChange={onChange}>
-        {profile.averaged && (
-          <Note>
-            Each of these profiles is a snapshot, so amounts are averaged over time and summed over
-            instances.
-          </Note>
-        )}
-      </ProfilePanel>
-    </>
+    <Exploring {...page} result={result.value} stored={catalog.value.stored} onRefresh={refresh} />
+  );
+}
+
+function Unready({
+  explorer: { result, refresh },
+  state,
+  onChange,
+}: PageProps & { explorer: Explorer }) {
+  if (result.state !== "failed") return <Loading title="Merging profiles…" />;
+  return (
+    <Failure title="The query failed" reason={result.message}>
+      <LensChips view={state} onChange={onChange} />
+      <button type="button" class="button" onClick={refresh}>
+        Try again
+      </button>
+    </Failure>
   );
 }

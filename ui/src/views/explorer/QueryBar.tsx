@@ -1,77 +1,73 @@
 import { distinctTitle } from "../../model/profileType";
-import { widen } from "../../model/time";
 import type { Catalog } from "../../state/catalog";
-import type { Choice } from "../../state/explorer";
-import type { Query } from "../../state/query";
-import type { View } from "../../state/view";
-import { IconButton } from "../common/Icon";
+import { type Choice, typesOf } from "../../state/explorer";
+import { NO_PLACE } from "../../state/view";
+import { Chip } from "../common/Chip";
 import { Select } from "../common/Select";
-import { LabelFilter } from "./LabelFilter";
-import { RangePicker } from "./RangePicker";
+import { Filters } from "./Filters";
+import type { PageProps } from "./page";
 
-interface Props {
-  query: Query;
-  choice: Choice;
-  catalog: Catalog;
-  onChange: (change: Partial<Query & View>) => void;
-  onRefresh: () => void;
-}
-
-export function QueryBar({ query, choice, catalog, onChange, onRefresh }: Props) {
+export function QueryBar({
+  state,
+  onChange,
+  choice,
+  catalog,
+}: PageProps & { choice: Choice; catalog: Catalog }) {
   const { services, grid } = catalog;
-  const { range, filters, live } = query;
-  const types = services.get(choice.service) ?? [];
+  const { page, filters, id, baseline } = state;
+  const types = typesOf(services, page === "services" ? "" : choice.service);
 
   // Filters and places in the graph mean nothing to another service.
   const changeService = (service: string) => {
     const typeId = services.get(service)?.includes(choice.typeId) ? choice.typeId : undefined;
-    onChange({ service, typeId, filters: [], zoom: "", picked: "" });
+    onChange({
+      ...NO_PLACE,
+      service,
+      typeId,
+      filters: [],
+      baseline: { ...baseline, filters: [] },
+      values: "",
+    });
   };
   return (
-    <>
-      <div class="query">
+    <div class="query" role="search" aria-label="Query">
+      {page !== "services" && (
         <Select
           label="Service"
           caption="Service"
           value={choice.service}
           options={[...services.keys()]}
+          titleOf={(service) => service || "All"}
           onChange={changeService}
         />
-        <Select
-          label="Profile type"
-          caption="Type"
-          value={choice.typeId}
-          options={types}
-          titleOf={(id) => distinctTitle(id, types)}
-          onChange={(typeId) => onChange({ typeId })}
-        />
-        <LabelFilter
-          scope={{ selection: choice, interval: grid }}
+      )}
+      <Select
+        label="Profile type"
+        caption="Type"
+        value={choice.typeId}
+        options={types}
+        titleOf={(type) => distinctTitle(type, types)}
+        onChange={(typeId) => onChange({ typeId })}
+      />
+      {id && (
+        <Chip
+          label={`id ${id}`}
+          onRemove={() => onChange({ id: "", service: choice.service || undefined })}
+        >
+          {id.length > 16 ? "Trace" : "Span"} <b>{id}</b>
+        </Chip>
+      )}
+      {page !== "compare" && (
+        <Filters
+          label="Filter"
+          side={{ ...choice, ...(page === "services" && { matchers: filters }), interval: grid }}
           filters={filters}
           onChange={(changed) => onChange({ filters: changed })}
+          onId={(to) =>
+            onChange({ ...NO_PLACE, page: "explore", id: to, service: "", filters: [] })
+          }
         />
-      </div>
-      <div class="time-controls">
-        <RangePicker range={range} interval={grid} onChange={(to) => onChange({ range: to })} />
-        <IconButton
-          icon="zoomOut"
-          label="Double the time range"
-          onClick={() => onChange({ range: widen(range, Date.now()) })}
-        />
-        <IconButton icon="refresh" label="Refresh" onClick={onRefresh} />
-        {"last" in range && (
-          <button
-            type="button"
-            class="button live"
-            title="Refresh every few seconds"
-            aria-pressed={live}
-            onClick={() => onChange({ live: !live })}
-          >
-            <span class="dot" />
-            Live
-          </button>
-        )}
-      </div>
-    </>
+      )}
+    </div>
   );
 }

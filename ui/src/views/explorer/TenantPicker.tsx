@@ -19,7 +19,7 @@ export function TenantPicker({ tenant }: { tenant: string }) {
   return (
     <Popover label="Choose a tenant" button={button}>
       {() => (
-        <form class="filter-form" onSubmit={submit}>
+        <form class="menu-form" onSubmit={submit}>
           <label class="field">
             Tenant
             <input

@@ -8,23 +8,26 @@ import { drawTimeline, MARGINS } from "../../render/timeline";
 import { useTheme } from "../../state/theme";
 import { type Point, Tooltip } from "../common/Tooltip";
 import { useSize } from "../common/useSize";
+import { Flags, type FlagsProps } from "./Flags";
 
-interface Props {
-  timeline: Data;
+export interface TimelineProps extends FlagsProps {
+  /** A level that the axis must reach, so that two timelines can share a scale. */
+  top?: number;
   onSelect: (interval: Interval) => void;
 }
 
 /** A click picks a bar, and a drag the bars under it, whole. */
-export function Timeline({ timeline, onSelect }: Props) {
+export function Timeline({ onSelect, top, ...flags }: TimelineProps) {
+  const { timeline } = flags;
   const { grid } = timeline;
   const plot = useRef<HTMLDivElement>(null);
   const size = useSize(plot);
   const palette = PALETTES[useTheme()];
   useLayoutEffect(() => {
     if (!plot.current || size.width === 0) return undefined;
-    const chart = drawTimeline(plot.current, timeline, size, palette);
+    const chart = drawTimeline(plot.current, timeline, size, palette, top);
     return () => chart.destroy();
-  }, [timeline, size, palette]);
+  }, [timeline, size, palette, top]);
 
   const bars = useRef<HTMLDivElement>(null);
   const [pointer, setPointer] = useState<Point>();
@@ -72,6 +75,7 @@ export function Timeline({ timeline, onSelect }: Props) {
           />
         )}
       </div>
+      <Flags {...flags} />
       {marked && (
         <Tooltip at={pointer}>
           <p class="tooltip-title">{describeCost(timeline, marked)}</p>

@@ -1,21 +1,22 @@
-import type { Interval } from "../../model/time";
-import { formatLevel, levelsOf, type Timeline as Data } from "../../model/timeline";
+import type { ComponentChildren } from "preact";
+import { formatLevel, levelsOf } from "../../model/timeline";
 import { describeDuration } from "../../model/timeText";
 import { formatValue } from "../../model/units";
-import { Timeline } from "./Timeline";
+import { Timeline, type TimelineProps } from "./Timeline";
 
-interface Props {
-  timeline: Data;
+interface Props extends TimelineProps {
   /** Of the whole range, which for an average the bars do not add up to. */
   total: number;
-  onSelect: (interval: Interval) => void;
+  tools: ComponentChildren;
+  children?: ComponentChildren;
 }
 
-export function TimelineCard({ timeline, total, onSelect }: Props) {
+export function TimelineCard({ total, tools, children, ...props }: Props) {
+  const { timeline } = props;
   const { type, grid } = timeline;
   return (
     <section class="card timeline-card" aria-label="Timeline">
-      <div class="timeline-head">
+      <div class="card-head">
         <dl class="figures">
           <div>
             <dt>{timeline.averaged ? `${type.title}, on average` : type.title}</dt>
@@ -27,8 +28,10 @@ export function TimelineCard({ timeline, total, onSelect }: Props) {
           </div>
         </dl>
         <p class="hint">{describeDuration(grid.step)} a bar · drag to choose a range</p>
+        {tools}
       </div>
-      <Timeline timeline={timeline} onSelect={onSelect} />
+      <Timeline {...props} />
+      {children}
     </section>
   );
 }

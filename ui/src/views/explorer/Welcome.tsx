@@ -1,19 +1,13 @@
 import { useState } from "preact/hooks";
 import { serverAddress } from "../../api/connect";
+import { snippetsFor } from "../../model/snippets";
 import { IconButton } from "../common/Icon";
-
-const SLOW_QUERY =
-  "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n LIMIT 30000000) SELECT sum(i) FROM n";
-
-/** The tenant comes from a link that anyone may have written, and goes into a shell. */
-function shellWord(text: string): string {
-  return /^[\w.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
+import { Segments } from "../common/Segments";
 
 /** What a server shows to a tenant without profiles. */
 export function Welcome({ tenant }: { tenant: string | undefined }) {
-  const tenantFlag = tenant === undefined ? "" : ` --tenant-id ${shellWord(tenant)}`;
-  const address = `--server-address ${serverAddress()}${tenantFlag}`;
+  const snippets = snippetsFor(serverAddress(), tenant);
+  const [language, setLanguage] = useState("Native");
   return (
     <section class="card welcome">
       <div>
@@ -24,17 +18,17 @@ export function Welcome({ tenant }: { tenant: string | undefined }) {
         <h2>See where a program spends its time</h2>
         <p>
           Run any program under Pyrometer. Its flame graph appears here by itself, as soon as the
-          first samples arrive.
+          first samples arrive. Or drop a profile here, in any format.
         </p>
-        <Command
-          title="Try it on a slow query"
-          text={`sudo pyrometer exec ${address} sqlite3 :memory: '${SLOW_QUERY}'`}
+        <Segments
+          label="Language"
+          value={language}
+          titles={Object.fromEntries(Object.keys(snippets).map((name) => [name, name]))}
+          onChange={setLanguage}
         />
-        <Command title="Run your own program" text={`sudo pyrometer exec ${address} ./program`} />
-        <Command
-          title="Attach to a running process"
-          text={`sudo pyrometer connect ${address} --pid PID`}
-        />
+        {snippets[language]?.map(([title, text]) => (
+          <Command key={text} title={title} text={text} />
+        ))}
         {tenant === undefined && (
           <p class="hint">
             If your uploads name a tenant, add ?tenant=NAME to this page’s address.

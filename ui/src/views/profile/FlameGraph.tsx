@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { findFrame, frameId } from "../../model/frameId";
 import { boxOf, frameAt, spanOf, visibleBoxes } from "../../model/layout";
@@ -6,23 +7,23 @@ import { type Move, move } from "../../model/moves";
 import type { Matches } from "../../model/search";
 import { nameOf, ROOT, subtreeRows, type Tree } from "../../model/tree";
 import { formatShare } from "../../model/units";
-import { drawFlame, ROW_HEIGHT } from "../../render/flame";
+import { drawFlame, type Look, ROW_HEIGHT } from "../../render/flame";
 import { PALETTES } from "../../render/palette";
 import { useTheme } from "../../state/theme";
 import { type Point, Tooltip } from "../common/Tooltip";
 import { type Size, useSize } from "../common/useSize";
-import { FrameDetails } from "./FrameDetails";
 import { useGlide } from "./useGlide";
 
 interface Props {
-  tree: Tree;
-  unit: string;
-  averaged: boolean;
+  look: Look;
+  label: string;
   zoom: number;
-  matches: Matches | undefined;
+  matches?: Matches;
+  /** The content of a frame's tooltip. */
+  details: (node: number) => ComponentChildren;
   onZoom: (node: number) => void;
   /** Told the name of the frame under the pointer or the keyboard's cursor. */
-  onPoint: (name: string | undefined) => void;
+  onPoint?: (name: string | undefined) => void;
 }
 
 /** The keyboard's frame is kept by id, so that it survives a refresh. */
@@ -41,7 +42,8 @@ const MOVES: Partial<Record<string, Move>> = {
 const CONTEXT_ROWS = 3;
 
 /** A canvas as large as the window onto the graph, which stays put while an empty box scrolls. */
-export function FlameGraph({ tree, unit, averaged, zoom, matches, onZoom, onPoint }: Props) {
+export function FlameGraph({ look, label, zoom, matches, details, onZoom, onPoint }: Props) {
+  const { tree } = look;
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(scroller);
@@ -64,11 +66,11 @@ export function FlameGraph({ tree, unit, averaged, zoom, matches, onZoom, onPoin
   useLayoutEffect(() => {
     if (!canvas.current || size.width === 0) return;
     const boxes = visibleBoxes(tree, viewportOf(passing ?? spanOf(tree, zoom), size, scrollTop));
-    drawFlame(canvas.current, { tree, unit, boxes, scrollTop, zoomRow, matches, palette, ...size });
-  }, [tree, unit, zoom, zoomRow, passing, size, scrollTop, matches, palette]);
+    drawFlame(canvas.current, { ...look, boxes, scrollTop, zoomRow, matches, palette, ...size });
+  }, [look, tree, zoom, zoomRow, passing, size, scrollTop, matches, palette]);
 
   const activeName = active ? nameOf(tree, active) : undefined;
-  useLayoutEffect(() => onPoint(activeName), [onPoint, activeName]);
+  useLayoutEffect(() => onPoint?.(activeName), [onPoint, activeName]);
 
   useLayoutEffect(() => {
     scroller.current?.scrollTo({ top: (zoomRow - CONTEXT_ROWS) * ROW_HEIGHT });
@@ -114,7 +116,7 @@ export function FlameGraph({ tree, unit, averaged, zoom, matches, onZoom, onPoin
         class="flame-scroller"
         ref={scroller}
         role="application"
-        aria-label="Flame graph"
+        aria-label={label}
         aria-description="Arrow keys move between frames, Enter zooms in and Escape zooms out."
         tabIndex={0}
         onScroll={(event) => setScrollTop(Math.max(event.currentTarget.scrollTop, 0))}
@@ -133,11 +135,7 @@ export function FlameGraph({ tree, unit, averaged, zoom, matches, onZoom, onPoin
           {active !== undefined && !passing && <Outline box={boxOf(tree, active, viewport)} />}
         </div>
       </div>
-      {active !== undefined && (
-        <Tooltip at={anchorOf(active)}>
-          <FrameDetails tree={tree} node={active} zoom={zoom} unit={unit} averaged={averaged} />
-        </Tooltip>
-      )}
+      {active !== undefined && <Tooltip at={anchorOf(active)}>{details(active)}</Tooltip>}
       <span class="visually-hidden" aria-live="polite">
         {cursor && "id" in cursor && active !== undefined && spoken(tree, active)}
       </span>

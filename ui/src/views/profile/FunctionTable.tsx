@@ -1,10 +1,18 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { type Comparison, noveltyOf } from "../../model/comparison";
 import { withoutPath } from "../../model/frames";
-import { type Column, type FunctionCost, type Sort, sortFunctions } from "../../model/functions";
+import {
+  type Column,
+  type Cost,
+  costChange,
+  type FunctionCost,
+  type Sort,
+  sortFunctions,
+} from "../../model/functions";
 import type { Profile } from "../../model/profile";
 import { nameTest } from "../../model/search";
 import { ROOT } from "../../model/tree";
-import { countOf, formatShare, formatValue } from "../../model/units";
+import { countOf, formatChange, formatShare, formatValue } from "../../model/units";
 import { paintOf, PALETTES } from "../../render/palette";
 import { useTheme } from "../../state/theme";
 import type { View } from "../../state/view";
@@ -13,6 +21,7 @@ import { useSize } from "../common/useSize";
 
 interface Props {
   profile: Profile;
+  comparison: Comparison | undefined;
   view: View;
   /** The function that the graph is zoomed to, which is scrolled into view. */
   zoomed: string | undefined;
@@ -27,7 +36,7 @@ const ROW_HEIGHT = 28;
 const SPARE_ROWS = 8;
 
 /** Only the rows in view exist. Two empty ones stand in for the rest. */
-export function FunctionTable({ profile, view, zoomed, pointed, onChange }: Props) {
+export function FunctionTable({ profile, comparison, view, zoomed, pointed, onChange }: Props) {
   const { search, picked, sort } = view;
   const scroller = useRef<HTMLDivElement>(null);
   const { height } = useSize(scroller);
@@ -35,8 +44,8 @@ export function FunctionTable({ profile, view, zoomed, pointed, onChange }: Prop
 
   const { column, reversed } = sort;
   const sorted = useMemo(
-    () => sortFunctions(profile.functions, { column, reversed }),
-    [profile, column, reversed],
+    () => sortFunctions(profile.functions, { column, reversed }, comparison),
+    [profile, comparison, column, reversed],
   );
   const rows = useMemo(() => {
     const test = nameTest(search);
@@ -52,7 +61,7 @@ export function FunctionTable({ profile, view, zoomed, pointed, onChange }: Prop
   const qualifier = profile.averaged ? " (avg)" : "";
   const heading = { sort, onSort: (next: Sort) => onChange({ sort: next }) };
   return (
-    <div class="functions">
+    <div class={comparison ? "functions compared" : "functions"}>
       <div
         class="functions-scroller"
         ref={scroller}
@@ -74,6 +83,7 @@ export function FunctionTable({ profile, view, zoomed, pointed, onChange }: Prop
                 cost={row}
                 index={first + offset}
                 profile={profile}
+                comparison={comparison}
                 picked={row.name === picked}
                 pointed={row.name === (pointed ?? zoomed)}
                 onClick={() => onChange({ picked: row.name === picked ? "" : row.name })}
@@ -128,20 +138,29 @@ interface RowProps {
   cost: FunctionCost;
   index: number;
   profile: Profile;
+  comparison: Comparison | undefined;
   picked: boolean;
   pointed: boolean;
   onClick: () => void;
 }
 
-function Row({ cost, index, profile, picked, pointed, onClick }: RowProps) {
-  const whole = profile.tree.total[ROOT]!;
-  const { fill } = paintOf(cost.name, PALETTES[useTheme()]);
-  const cell = (value: number) => (
-    <td class={value === 0 ? "cost zero" : "cost"} style={{ "--share": value / whole }}>
-      <span class="value">{formatValue(value, profile.unit)}</span>{" "}
-      <span class="share">{formatShare(value, whole)}</span>
-    </td>
-  );
+function Row({ cost, index, profile, comparison, picked, pointed, onClick }: RowProps) {
+  const whole = profile.graph.tree.total[ROOT]!;
+  const { fill } = paintOf(cost.name, profile.origins.get(cost.name), PALETTES[useTheme()]);
+  const novelty = cost.before && noveltyOf({ before: cost.before.total, after: cost.total });
+  const cell = (column: keyof Cost) => {
+    const value = cost[column];
+    const part = comparison ? costChange(cost, column, comparison) : value / whole;
+    const kind = part < 0 ? " less" : value === 0 ? " zero" : "";
+    return (
+      <td class={`cost${kind}`} style={{ "--share": Math.abs(part) }}>
+        <span class="value">
+          {comparison?.format(value * comparison.factors.after) ?? formatValue(value, profile.unit)}
+        </span>{" "}
+        <span class="share">{comparison ? formatChange(part) : formatShare(value, whole)}</span>
+      </td>
+    );
+  };
   const state = picked ? "picked" : pointed ? "pointed" : undefined;
   return (
     <tr class={state} aria-rowindex={index + 2} onClick={onClick}>
@@ -149,10 +168,11 @@ function Row({ cost, index, profile, picked, pointed, onClick }: RowProps) {
         <button type="button" title={cost.name} aria-pressed={picked}>
           <span class="swatch" style={{ background: fill }} />
           <span class="name">{withoutPath(cost.name)}</span>
+          {novelty && <span class={`tag ${novelty}`}>{novelty}</span>}
         </button>
       </td>
-      {cell(cost.self)}
-      {cell(cost.total)}
+      {cell("self")}
+      {cell("total")}
     </tr>
   );
 }
