@@ -1,4 +1,5 @@
 add_executable(shop shop.c)
+target_compile_options(shop PRIVATE -g)
 target_link_libraries(shop PRIVATE Threads::Threads m)
 
 if(TARGET libpyrometer)

@@ -1,5 +1,9 @@
-// A pretend shop for `./dev demo` to profile. Threads serve made-up requests with real work, in
-// waves that average about half a core. It runs until a signal ends it.
+// A pretend shop for `./dev demo` to profile. Threads serve made-up requests with real work, until
+// a signal ends it.
+//
+//     shop [shop|search|login [REQUESTS_PER_SECOND [coupons]]]
+//
+// The first word picks the requests, and "coupons" is a slow new feature.
 
 #include <math.h>
 #include <pthread.h>
@@ -18,6 +22,7 @@ enum {
     HASH_ROUNDS = 400000,
     WORKERS = 3,
     WORD_SIZE = 16,
+    COUPONS = 12,
 };
 
 struct product {
@@ -37,7 +42,10 @@ struct session {
 
 static const char *const materials[] = {"copper", "walnut", "linen", "enamel", "glass", "steel"};
 static const char *const goods[] = {"kettle", "lantern", "teapot", "compass", "basket", "mirror"};
-static struct product catalog[PRODUCTS]; // constant once the threads run
+static struct product catalog[PRODUCTS]; // constant once the threads run, as are these
+static const char *service = "shop";
+static double requests_per_second = 300;
+static int has_coupons;
 
 static unsigned pick(struct session *session, size_t below)
 {
@@ -173,6 +181,24 @@ static uint64_t price_bundle(const struct product *const *items, size_t count)
     return first + second - (uint64_t)cbrt((double)(first + second));
 }
 
+static unsigned count_in_cart(const struct session *session, const char *good)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < session->found_count; i++)
+        count += strstr(session->found[i]->name, good) != NULL;
+    return count;
+}
+
+static uint64_t apply_coupons(struct session *session, uint64_t cents)
+{
+    for (int coupon = 0; coupon < COUPONS; coupon++) {
+        const char *good = goods[pick(session, COUNT(goods))];
+        for (size_t i = 0; i < COUNT(materials); i++)
+            cents -= count_in_cart(session, good) / 100;
+    }
+    return cents;
+}
+
 static uint64_t hash_bytes(uint64_t hash, const void *data, size_t len)
 {
     for (const unsigned char *byte = data; len--; byte++)
@@ -206,7 +232,10 @@ static void handle_checkout(struct session *session)
     parse_cart(session);
     session->page_len = 0;
     render_results(session);
-    write_price(session, price_bundle(session->found, session->found_count));
+    uint64_t cents = price_bundle(session->found, session->found_count);
+    if (has_coupons)
+        cents = apply_coupons(session, cents);
+    write_price(session, cents);
 }
 
 static void handle_login(struct session *session)
@@ -226,37 +255,33 @@ static double seconds(clockid_t clock)
 
 static void handle_request(struct session *session)
 {
-    // Logins surge for ten seconds in every forty: a range worth choosing on the timeline.
-    int surge = fmod(seconds(CLOCK_REALTIME), 40) < 10;
     unsigned roll = pick(session, 100);
     session->page_len = 0;
-    if (roll < (surge ? 40 : 3))
+    if (!strcmp(service, "login") || (!strcmp(service, "shop") && roll < 3))
         handle_login(session);
-    else if (roll < 70)
+    else if (!strcmp(service, "search") || roll < 60)
         handle_search(session);
     else
         handle_checkout(session);
 }
 
-static void rest_after(double busy_seconds)
-{
-    double cores = 0.5 + 0.3 * sin(seconds(CLOCK_REALTIME) / 10);
-    double rest = fmin(busy_seconds * (WORKERS / cores - 1), 0.9);
-    nanosleep(&(struct timespec){.tv_nsec = (long)(rest * 1e9)}, NULL);
-}
-
+// Requests come at a steady pace, however long each takes.
 static void *serve(void *session)
 {
     for (;;) {
-        double started = seconds(CLOCK_THREAD_CPUTIME_ID);
+        double started = seconds(CLOCK_MONOTONIC);
         handle_request(session);
-        rest_after(seconds(CLOCK_THREAD_CPUTIME_ID) - started);
+        double rest = WORKERS / requests_per_second - (seconds(CLOCK_MONOTONIC) - started);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(fmin(fmax(rest, 0), 0.9) * 1e9)}, NULL);
     }
     return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    service = argc > 1 ? argv[1] : service;
+    requests_per_second = argc > 2 ? fmax(strtod(argv[2], NULL), 1) : requests_per_second;
+    has_coupons = argc > 3;
     static struct session sessions[WORKERS];
     stock_catalog();
     for (unsigned i = 1; i < WORKERS; i++) {

@@ -16,7 +16,7 @@ from support.server import Server
 
 @contextlib.contextmanager
 def demo(port, temporary, build=PYROMETER.parent):
-    command = [ROOT / "examples/demo.sh", build, str(port)]
+    command = [ROOT / "examples/demo.sh", build, str(port), "1"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     environment = {**os.environ, "TMPDIR": temporary}
     with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as process:
