@@ -40,13 +40,16 @@ def run_beside_ours(*command: str | float | Path) -> bytes:
 
 def run_in_cgroup(kinds: str, *command: str | float | Path) -> bytes:
     """The program takes its parent for the profiler, so the real one's time is put in here."""
-    with Server(profiling.open_folder()) as server, cgroup.own_cgroup() as group:
-        with machine.Ebpf(server.url, group, "--profile", kinds, hz=100) as ebpf:
-            run = group.start(*command, stdout=subprocess.PIPE)
-            time.sleep(SETTLING_SECONDS)
-            used_ns, started_ns = cpu_ns([ebpf.process.pid]), time.monotonic_ns()
-            own_ns = float(run.communicate()[0].split()[0])
-            share = (cpu_ns([ebpf.process.pid]) - used_ns) / (time.monotonic_ns() - started_ns)
+    with (
+        Server(profiling.open_folder()) as server,
+        cgroup.own_cgroup() as group,
+        machine.Ebpf(server.url, group, "--profile", kinds, hz=100) as ebpf,
+    ):
+        run = group.start(*command, stdout=subprocess.PIPE)
+        time.sleep(SETTLING_SECONDS)
+        used_ns, started_ns = cpu_ns([ebpf.process.pid]), time.monotonic_ns()
+        own_ns = float(run.communicate()[0].split()[0])
+        share = (cpu_ns([ebpf.process.pid]) - used_ns) / (time.monotonic_ns() - started_ns)
     return f"{own_ns} {share * own_ns}".encode()
 
 

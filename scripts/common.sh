@@ -58,14 +58,20 @@ run_sampled() {
         "$VENV/bin/python" scripts/by_chance.py "$log" && status=2
     fi
     rm "$log"
-    ((status != 2)) || say "these tests judge random samples, so they get new ones, once"
+    ((status != 2)) || say "these tests judge random samples, so they get new ones"
     return "$status"
 }
 
 # e2e_tests [PYTEST_ARG...] runs one file more than there are cores, as tests also wait.
 e2e_tests() {
     local pytest=("$VENV/bin/python" -m pytest -n $((JOBS < 6 ? JOBS + 1 : 6)) "$@")
-    run_sampled "${pytest[@]}" --cache-clear || { (($? == 2)) && "${pytest[@]}" --last-failed; }
+    local which status
+    for which in --cache-clear --last-failed --last-failed; do
+        status=0
+        run_sampled "${pytest[@]}" "$which" || status=$?
+        ((status == 2)) || return "$status"
+    done
+    return 1
 }
 
 # sources PATHSPEC... prints the files that git does not ignore, each followed by a zero byte.

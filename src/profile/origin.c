@@ -98,19 +98,21 @@ void frame_module(const struct frame *frame, struct buf *out)
     enum code_kind kind = frame_kind(frame);
     const char *crate = frame->name + strspn(frame->name, "<&");
     size_t crate_len = strcspn(crate, ": <");
+    bool is_in_binary = *frame->binary && kind == CODE_NATIVE;
+    bool is_in_package =
+        *frame->file ? ends_with(frame->file, ".go")
+                     : is_of_jvm(frame->name) || !(is_in_binary || frame_is_unnamed(frame->name));
     if (kind == CODE_KERNEL)
         buf_puts(out, "[kernel]");
     else if (ends_with(frame->file, ".rs") && crate[crate_len] == ':')
         buf_append(out, crate, crate_len);
-    else if (ends_with(frame->file, ".go") || (!*frame->file && is_of_jvm(frame->name)))
+    else if (is_in_package)
         buf_append(out, frame->name, package_len(frame->name));
-    else if (*frame->binary && kind == CODE_NATIVE)
+    else if (is_in_binary)
         buf_puts(out, path_basename(frame->binary));
-    else if (!*frame->file && frame_is_unnamed(frame->name))
+    else if (!*frame->file)
         buf_append(out, frame->name,
                    (size_t)((strrchr(frame->name, '+') ?: frame->name) - frame->name));
-    else if (!*frame->file)
-        buf_append(out, frame->name, package_len(frame->name));
     else if (!append_installed_package(frame->file, out))
         append_folder(frame->file, out);
 }

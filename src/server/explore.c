@@ -36,6 +36,7 @@ struct pyro_error *explore_query(const struct server *server, struct rpc_call *r
                                  const Pyrometer__V1__Profiles *profiles,
                                  const Pyrometer__V1__Lens *lens, struct query *out)
 {
+    *out = (struct query){0};
     if (!profiles)
         return error_new(PYRO_ERROR_INVALID, "the request does not say which profiles it is about");
     TRY(select_query(&(struct select_call){server, rpc, true}, SELECT_FIELDS(profiles), NULL, out));

@@ -1,4 +1,4 @@
-"""Reshaping and exporting, which must agree on the server's page, a dropped file and an HTML file."""
+"""Reshaping and exporting, which must agree for the store, a dropped file and an HTML file."""
 
 from xml.etree import ElementTree
 

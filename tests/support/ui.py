@@ -48,7 +48,7 @@ class FlameGraph:
         expect(self.pointed).to_have_text(name)
 
     def expect_paint(self, share: float, row: int, paint: str) -> None:
-        """Waits until the canvas is "warm", "cold", "grey" or "empty" there, just above any text."""
+        """Waits until the canvas is "warm", "cold", "grey" or "empty" there, above any text."""
         expect(self.canvas).to_be_visible()
         self.page.wait_for_function(
             """([canvas, share, y, wanted]) => {

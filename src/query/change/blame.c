@@ -8,8 +8,8 @@
 
 #include "query/change/statistics.h"
 
-#define LEAST_SHARE 0.005 // of the total, for a change to be significant
-#define LEAST_SCORE 1.0   // for one to be listed
+#define LEAST_SHARE 0.005 // of the total, for a change to be listed
+#define LEAST_SCORE 1.0   // likewise
 #define MAIN_CALLER_SHARE 0.6
 #define LEAST_PART (1.0 / 3) // of a change, for some of its stacks to be blamed in its place
 #define GROWTH_SCORE 3.0
@@ -51,11 +51,16 @@ static double score_of(const struct judge *judge, const struct suspect *suspect)
     return surprise(suspect, &judge->expectation, judge->change->replicates);
 }
 
-static bool is_significant(const struct judge *judge, const struct suspect *suspect)
+static bool stands_out(const struct judge *judge, const struct suspect *suspect, double least_score)
 {
     double scale = judge->expectation.scale;
     return fabs(excess_of(suspect, scale)) >= LEAST_SHARE * scale * judge->whole_before &&
-           score_of(judge, suspect) >= judge->threshold;
+           score_of(judge, suspect) >= least_score;
+}
+
+static bool is_significant(const struct judge *judge, const struct suspect *suspect)
+{
+    return stands_out(judge, suspect, judge->threshold);
 }
 
 // Of suspects with nearly the same stacks, the simplest account wins: the innermost function of
@@ -76,15 +81,14 @@ static bool can_be_blamed(const struct judge *judge, const struct suspect *suspe
            strcmp(name_of(judge, suspect->function), FRAME_TRUNCATED) != 0;
 }
 
-static const struct suspect *find_best(const struct judge *judge, bool must_be_significant)
+static const struct suspect *find_best(const struct judge *judge, double least_score)
 {
     const struct suspect *best = NULL;
     double best_fit = 0;
     vec_each (suspect, &judge->suspects.all) {
         double fit = fit_of(suspect, judge->expectation.scale);
         if (fit > best_fit && can_be_blamed(judge, suspect) &&
-            (must_be_significant ? is_significant(judge, suspect)
-                                 : score_of(judge, suspect) >= LEAST_SCORE)) {
+            stands_out(judge, suspect, least_score)) {
             best = suspect;
             best_fit = fit;
         }
@@ -284,12 +288,12 @@ static struct pyro_error *find_all(struct judge *judge)
         return error_no_memory();
     memcpy(at_first, judge->suspects.all.items, size);
     const struct suspect *best;
-    for (int i = 0; i < MOST_SIGNIFICANT && (best = find_best(judge, true)); i++) {
+    for (int i = 0; i < MOST_SIGNIFICANT && (best = find_best(judge, judge->threshold)); i++) {
         const struct suspect *noisy = find_noisy_part(judge, best);
         TRY(blame(judge, noisy ?: narrow(judge, best), at_first, !noisy));
     }
     TRY(judge_growth(judge));
-    for (int i = 0; i < MOST_OTHERS && (best = find_best(judge, false)); i++)
+    for (int i = 0; i < MOST_OTHERS && (best = find_best(judge, LEAST_SCORE)); i++)
         TRY(blame(judge, best, at_first, false));
     return NULL;
 }
