@@ -57,7 +57,10 @@ void buf_printf(struct buf *buf, const char *format, ...)
 
 void buf_u8(struct buf *buf, uint8_t value)
 {
-    buf_append(buf, &value, 1);
+    if (buf->len < buf->cap && !buf->failed)
+        buf->data[buf->len++] = value;
+    else
+        buf_append(buf, &value, 1);
 }
 
 void buf_u32le(struct buf *buf, uint32_t value)
@@ -74,14 +77,26 @@ void buf_u64le(struct buf *buf, uint64_t value)
 
 void buf_decimal(struct buf *buf, int64_t value)
 {
-    char text[20], *end = text + sizeof text, *at = end;
+    enum {
+        LONGEST = 20
+    };
+    char text[2 * LONGEST] = {0}, *end = text + LONGEST, *at = end;
     uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    do
-        *--at = (char)('0' + rest % 10);
-    while (rest /= 10);
+    for (; rest >= 100; rest /= 100) {
+        unsigned pair = (unsigned)(rest % 100);
+        *--at = (char)('0' + pair % 10);
+        *--at = (char)('0' + pair / 10);
+    }
+    at[-1] = (char)('0' + rest % 10);
+    at[-2] = (char)('0' + rest / 10);
+    at -= 1 + (rest >= 10);
     if (value < 0)
         *--at = '-';
-    buf_append(buf, at, (size_t)(end - at));
+    uint8_t *room = buf_reserve(buf, LONGEST);
+    if (room) {
+        memcpy(room, at, LONGEST); // a fixed size needs no call
+        buf->len += (size_t)(end - at);
+    }
 }
 
 void buf_uleb(struct buf *buf, uint64_t value)

@@ -215,18 +215,15 @@ int64_t *call_table_selves(const struct call_table *table, const int64_t *sums)
 {
     int64_t *selves = calloc_prefaulted(table->count, sizeof *selves);
     for (size_t stack = 0; selves && stack < table->stack_count; stack++) {
-        if (sums[stack] > 0) {
-            int64_t *self = &selves[table->call_of_stack[stack]];
-            *self = add_saturating(*self, sums[stack]);
-        }
+        int64_t *self = &selves[table->call_of_stack[stack]];
+        *self = add_saturating(*self, MAX(sums[stack], 0));
     }
     return selves;
 }
 
 void call_table_add_up(const struct call_table *table, int64_t *values)
 {
+    const uint32_t *parents = table->parents;
     for (size_t call = table->count - 1; call > 0; call--)
-        if (values[call])
-            values[table->parents[call]] =
-                add_saturating(values[table->parents[call]], values[call]);
+        values[parents[call]] = add_saturating(values[parents[call]], values[call]);
 }

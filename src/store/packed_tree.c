@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "store/vector.h"
+
 enum {
     SIZE_CLASSES = 512,
     LONGEST_NODE = 5 + 10 + 10
@@ -10,7 +12,9 @@ enum {
 
 struct packer {
     const struct call_table *table;
-    int64_t *totals; // by call; negative for one whose children are cut
+    int64_t *totals; // by call
+    uint32_t *kept;  // twice each call that is written, plus 1 if its children are cut
+    size_t kept_count;
     int64_t unit;
     uint32_t *name_ids; // 0, or 1 more than a name's place in `names`
     size_t name_count;
@@ -25,6 +29,7 @@ struct packer {
 static void packer_deinit(struct packer *packer)
 {
     free(packer->totals);
+    free(packer->kept);
     free(packer->name_ids);
     buf_deinit(&packer->names);
     buf_deinit(&packer->backwards);
@@ -38,32 +43,45 @@ static size_t size_class(int64_t total)
     return 8 * shift + (size_t)(total >> shift);
 }
 
-static void cut_small_nodes(struct packer *packer, size_t most_nodes)
+// Returns a total that at most so many calls reach.
+static int64_t floor_for(const struct packer *packer, size_t most_nodes)
 {
-    const struct call_table *table = packer->table;
-    int64_t *totals = packer->totals;
-    uint32_t counts[SIZE_CLASSES] = {0};
-    for (size_t call = 1; call < table->count; call++)
-        if (totals[call])
-            counts[size_class(totals[call])]++;
-    size_t least = SIZE_CLASSES;
-    for (size_t kept = 0; least > 1 && (kept += counts[least - 1]) <= most_nodes;)
+    uint32_t counts[2][SIZE_CLASSES] = {0}; // two, so that one count need not wait for the last
+    for (size_t call = 1; call < packer->table->count; call++)
+        counts[call & 1][size_class(packer->totals[call])]++;
+    size_t least = size_class(INT64_MAX) + 1;
+    for (size_t kept = 0;
+         least > 1 && (kept += counts[0][least - 1] + counts[1][least - 1]) <= most_nodes;)
         least--;
-    for (size_t call = 1; call < table->count; call++) {
-        int64_t *above = &totals[table->parents[call]];
-        if (!totals[call] || (*above > 0 && size_class(*above) >= least) || !table->parents[call])
-            continue;
-        totals[call] = 0;
-        *above = -llabs(*above);
+    return least < 16 ? (int64_t)least
+                      : times_saturating(8 + least % 8, UINT64_C(1) << (least / 8 - 1));
+}
+
+// Keeps the children of the root, and of calls that reach the floor. Which calls have a total is
+// hard to foresee, so this does not branch on it.
+static void choose_calls(struct packer *packer, int64_t floor)
+{
+    const uint32_t *parents = packer->table->parents;
+    const int64_t *totals = packer->totals;
+    uint32_t *kept = packer->kept;
+    size_t count = 1;
+    kept[0] = 0;
+    for (size_t call = 1, end = packer->table->count; call < end; call++) {
+        uint32_t is_live = totals[call] != 0;
+        uint32_t is_kept = is_live & ((totals[parents[call]] >= floor) | !parents[call]);
+        kept[count - 1] |= is_live & ~is_kept; // in pre-order, the last that is kept lies above it
+        kept[count] = (uint32_t)call << 1;
+        count += is_kept;
     }
+    packer->kept_count = count;
 }
 
 // Dividing costs more time than it is worth, unless the tree has been cut.
 static int64_t unit_of(const struct packer *packer)
 {
     int64_t unit = 0;
-    for (size_t call = 0; call < packer->table->count && unit != 1; call++) {
-        for (int64_t other = llabs(packer->totals[call]); other;) {
+    for (size_t i = 0; i < packer->kept_count && unit != 1; i++) {
+        for (int64_t other = packer->totals[packer->kept[i] >> 1]; other && other != unit;) {
             int64_t rest = unit % other;
             unit = other;
             other = rest;
@@ -91,7 +109,7 @@ static uint32_t name_id(struct packer *packer, uint32_t name)
     return packer->name_ids[name] - 1;
 }
 
-static bool put_node(struct packer *packer, uint32_t call)
+static bool put_node(struct packer *packer, uint32_t call, bool is_cut)
 {
     struct buf *out = &packer->backwards;
     __auto_type lists = &packer->lists;
@@ -100,9 +118,8 @@ static bool put_node(struct packer *packer, uint32_t call)
     if (out->cap - out->len < LONGEST_NODE && !buf_reserve(out, LONGEST_NODE))
         return false;
     int64_t total = packer->totals[call];
-    uint8_t *at = put_backwards(out->data + out->len, total < 0 ? 1 : out->len - start);
-    at = put_backwards(at,
-                       (uint64_t)(packer->unit > 1 ? llabs(total) / packer->unit : llabs(total)));
+    uint8_t *at = put_backwards(out->data + out->len, is_cut ? 1 : out->len - start);
+    at = put_backwards(at, (uint64_t)(packer->unit > 1 ? total / packer->unit : total));
     at = put_backwards(at, name_id(packer, packer->table->names[call]));
     out->len = (size_t)(at - out->data);
     uint32_t parent = packer->table->parents[call];
@@ -129,17 +146,16 @@ struct pyro_error *packed_tree_write(const struct call_table *table, const int64
                                      size_t most_nodes, struct buf *out)
 {
     AUTO(packer_deinit)
-    struct packer packer = {table, call_table_selves(table, sums), 1,
-                            calloc(table->name_count, sizeof(uint32_t))};
-    if (!packer.totals || !packer.name_ids)
+    struct packer packer = {table, call_table_selves(table, sums),
+                            malloc(table->count * sizeof(uint32_t)),
+                            .name_ids = calloc(table->name_count, sizeof(uint32_t))};
+    if (!packer.totals || !packer.kept || !packer.name_ids)
         return error_no_memory();
     call_table_add_up(table, packer.totals);
-    if (most_nodes) {
-        cut_small_nodes(&packer, most_nodes);
-        packer.unit = unit_of(&packer);
-    }
-    for (uint32_t call = (uint32_t)table->count; call-- > 0;)
-        if ((packer.totals[call] || !call) && !put_node(&packer, call))
+    choose_calls(&packer, most_nodes ? floor_for(&packer, most_nodes) : 0);
+    packer.unit = most_nodes ? unit_of(&packer) : 1;
+    for (size_t i = packer.kept_count; i-- > 0;)
+        if (!put_node(&packer, packer.kept[i] >> 1, packer.kept[i] & 1))
             return error_no_memory();
     buf_uleb(out, (uint64_t)packer.unit);
     buf_uleb(out, packer.name_count);

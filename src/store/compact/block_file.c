@@ -4,7 +4,7 @@ enum {
     PAGE_BYTES = 64 << 10,
     WRITE_BYTES = 256 << 10,
     PAGE_LEVEL = 2, // of zstd. Vectors repeat little, so searching harder gains nothing
-    RECORD_LEVEL = 3
+    RECORD_LEVEL = 7
 };
 
 struct pyro_error *block_file_begin(struct block_file *file, struct blobs *blobs, uint64_t id)
