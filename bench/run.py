@@ -9,12 +9,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 import agent_cost
+import changes
 import cost
 import hooks
 import inside
 import interpreters
 import machine
 import names
+import page
 import stacks
 import storage
 import waiting
@@ -41,6 +43,8 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "month": storage.month,
     "scaling": storage.scaling,
     "churn": storage.churn,
+    "changes": changes.verdicts,
+    "page": page.million_stacks,
 }
 NEED_BPF = {"cost", "switches", "idle"}
 
@@ -59,13 +63,14 @@ def main() -> None:
     parser.add_argument("--pprof-rs", type=Path, help="pprof-rs as a peer of bench/signal_cost.c")
     for name in ("py-spy", "rbspy"):
         parser.add_argument(f"--{name}", type=Path, default=shutil.which(name), help="its path")
+    parser.add_argument("--speedscope", type=Path, help="the index.html of its release")
     parser.add_argument(
         "--pyroscope", nargs=3, metavar=("URL", "PID", "DIR"), help="an empty Grafana Pyroscope 2"
     )
     options = parser.parse_args()
     peers = {"agent": options.crate, "signal": options.pprof_rs, "idle": options.py_spy}
     peers["interpreters"] = {"python": options.py_spy, "ruby": options.rbspy}
-    peers["store"] = None
+    peers |= {"page": options.speedscope, "store": None}
     if options.pyroscope:
         url, pid, folder = options.pyroscope
         peers["store"] = Pyroscope(url, int(pid), Path(folder))
