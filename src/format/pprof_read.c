@@ -232,7 +232,7 @@ static struct pyro_error *read_location(struct decoder *d, struct reader r)
 
 static struct pyro_error *read_location_ids(struct decoder *d, struct reader r)
 {
-    if (!vec_reserve(&d->stack, reader_left(&r)))
+    if (!vec_reserve(&d->stack, reader_left(&r) + 1)) // so that its items are never NULL
         return error_no_memory();
     size_t frames = 0;
     uint32_t *location = d->stack.items + d->stack.len;

@@ -87,8 +87,9 @@ void placement_of_listing(const char *listing, struct placement *out)
         end = strchrnul(line, '\n');
         const char *kind = memchr(line, ':', (size_t)(end - line));
         const char *path = kind ? memchr(kind + 1, ':', (size_t)(end - kind - 1)) : NULL;
-        if (!path++)
+        if (!path)
             continue;
+        path++;
         struct placement found;
         placement_of_path(path, (size_t)(end - path), &found);
         int worth = worth_of(&found, kind[1] == ':' || !strncmp(kind, ":name=systemd:", 14));
