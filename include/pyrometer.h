@@ -7,9 +7,9 @@
  * Link with `pkg-config --libs pyrometer`, or CMake's pyrometer::pyrometer.
  *
  * A function that can fail returns a struct pyro_error, or NULL on success, and writes its results
- * through its last parameters, which it leaves alone on failure. The library never aborts or
- * prints. Nothing here is signal-safe. Unless it says otherwise, a function copies what it is
- * given, and may be called from any thread, one call at a time for each object.
+ * through its last parameters, which it leaves alone on failure. The library never aborts, or
+ * prints unasked. Nothing here is signal-safe. Unless it says otherwise, a function copies what it
+ * is given, and may be called from any thread, one call at a time for each object.
  *
  * A struct that begins with `size` may grow. Zero it, set `size` to its sizeof and then the fields
  * that you need, or use its macro, which in C++ too takes ".field = value" in any order. Zero
@@ -146,11 +146,12 @@ pyro_profile_edit(struct pyro_profile *profile,
 PYRO_API struct pyro_error *pyro_profile_resolve(struct pyro_profile *profile);
 
 enum pyro_format {
-    PYRO_FORMAT_PPROF = 1,  /**< .pb.gz; gzipped, and the only one that holds every type */
-    PYRO_FORMAT_FOLDED,     /**< .folded */
-    PYRO_FORMAT_SPEEDSCOPE, /**< .speedscope.json */
-    PYRO_FORMAT_SVG,        /**< .svg */
-    PYRO_FORMAT_HTML,       /**< .html */
+    PYRO_FORMAT_PPROF = 1,   /**< .pb.gz; gzipped, and the only one that holds every type */
+    PYRO_FORMAT_FOLDED,      /**< .folded */
+    PYRO_FORMAT_SPEEDSCOPE,  /**< .speedscope.json */
+    PYRO_FORMAT_SVG,         /**< .svg */
+    PYRO_FORMAT_HTML,        /**< .html */
+    PYRO_FORMAT_PPROF_PLAIN, /**< pprof, not gzipped */
 };
 
 struct pyro_write_opts {
@@ -196,6 +197,9 @@ enum pyro_profiler_flag {
     PYRO_PROFILER_GIL_ONLY = 16,
     /** With PYRO_PROFILER_INTERPRETER: the process's descendants too, present and future. */
     PYRO_PROFILER_SUBPROCESSES = 32,
+    /** In place of their thread, samples have the tag thread_name, or thread_id, or both. */
+    PYRO_PROFILER_TAG_THREAD_NAME = 64,
+    PYRO_PROFILER_TAG_THREAD_ID = 128,
 };
 
 struct pyro_profiler_opts {
@@ -315,6 +319,10 @@ enum pyro_log_level {
     PYRO_LOG_ERROR
 };
 
+/** An `on_log` that prints. Its `context` is no pointer, but the least level that it is to print.
+ */
+PYRO_API void pyro_log_to_stderr(void *context, enum pyro_log_level level, const char *message);
+
 /**
  * What is left 0 or NULL comes from the variable named beside it, with PYROMETER_ or PYROSCOPE_ in
  * front, and else is the default. Profiles go to each of server, folder and callback that is set.
@@ -347,8 +355,8 @@ struct pyro_agent_opts {
 
     /**
      * Our own backends: one for each of its kinds (PROFILE, as cpu,heap), at its rate
-     * (SAMPLE_RATE), and always with PYRO_PROFILER_NO_THREADS. An agent that has been given neither
-     * kinds nor any backend when it starts profiles the CPU.
+     * (SAMPLE_RATE), and with no threads unless it asks for them as tags. An agent that has been
+     * given neither kinds nor any backend when it starts profiles the CPU.
      */
     const struct pyro_profiler_opts *profiler;
 };

@@ -17,6 +17,8 @@ static void set_state(struct pyro_agent *agent, enum agent_state state)
 }
 
 // Called with the lock held.
+static const int64_t LAST_COLLECTION_NS = 10 * NS_PER_SEC;
+
 static bool is_own_thread(const struct pyro_agent *agent)
 {
     return agent->state >= AGENT_RUNNING && pthread_equal(agent->thread, pthread_self());
@@ -33,17 +35,21 @@ static struct pyro_error *start_thread(struct pyro_agent *agent)
     return NULL;
 }
 
-// Called with the lock held on a running agent, and drops the lock meanwhile.
-static struct pyro_error *stop_thread(struct pyro_agent *agent)
+// Called with the lock held on a running agent, and drops the lock meanwhile. At exit, a backend
+// of the host's may be waiting for a lock that the exiting thread holds, so it is left behind.
+static struct pyro_error *stop_thread(struct pyro_agent *agent, bool is_exiting)
 {
     agent->state = AGENT_STOPPING;
     pthread_mutex_unlock(&lock);
     agent->must_stop = true;
     sem_post(&agent->wake);
-    void *undelivered;
-    pthread_join(agent->thread, &undelivered);
+    void *undelivered = NULL;
+    struct timespec deadline = timespec_of_ns(
+        add_saturating(clock_wall_ns() + LAST_COLLECTION_NS, agent->stop_timeout_ns));
+    int failure = is_exiting ? pthread_timedjoin_np(agent->thread, &undelivered, &deadline)
+                             : pthread_join(agent->thread, &undelivered);
     pthread_mutex_lock(&lock);
-    agent->state = AGENT_IDLE;
+    agent->state = failure ? AGENT_ABANDONED : AGENT_IDLE;
     pthread_cond_broadcast(&state_changed);
     return undelivered;
 }
@@ -59,7 +65,7 @@ static void stop_all(void)
             continue;
         }
         if (agent->state == AGENT_RUNNING)
-            pyro_error_destroy(stop_thread(agent));
+            pyro_error_destroy(stop_thread(agent, true));
         else
             pthread_cond_wait(&state_changed, &lock);
         agent = agents;
@@ -245,7 +251,7 @@ static struct pyro_error *stop(struct pyro_agent *agent)
         return error_new(PYRO_ERROR_INVALID, "an agent cannot be stopped from its own callback");
     while (agent->state == AGENT_STOPPING) // at exit(), on another thread
         pthread_cond_wait(&state_changed, &lock);
-    return agent->state == AGENT_RUNNING ? stop_thread(agent) : NULL;
+    return agent->state == AGENT_RUNNING ? stop_thread(agent, false) : NULL;
 }
 
 struct pyro_error *agent_stop(struct pyro_agent *agent)

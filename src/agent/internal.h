@@ -6,6 +6,7 @@
 
 enum agent_state {
     AGENT_IDLE,
+    AGENT_ABANDONED, // at exit, with its thread still in a backend
     AGENT_STARTING,
     AGENT_RUNNING,
     AGENT_STOPPING

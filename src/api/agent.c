@@ -2,10 +2,13 @@
 #include "agent/agent.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "api/agent_variables.h"
+#include "api/profiler_opts.h"
 #include "api/require.h"
 #include "api/sized.h"
+#include "base/file.h"
 #include "base/thread.h"
 
 static struct pyro_error *choose_tags(const struct pyro_agent_opts *opts, struct tags *tags)
@@ -63,7 +66,8 @@ static struct pyro_error *create(const struct pyro_agent_opts *opts, struct pyro
 
 static struct pyro_error *add_own_backends(struct pyro_agent *agent, struct pyro_profiler_opts opts)
 {
-    opts.flags |= PYRO_PROFILER_NO_THREADS; // on a server, each thread's name would be a series
+    if (!(opts.flags & THREAD_TAG_FLAGS)) // on a server, each thread's name would be a series
+        opts.flags |= PYRO_PROFILER_NO_THREADS;
     struct pyro_backend backend = {sizeof backend};
     if (!opts.kinds) {
         TRY(pyro_backend_of_profiler(PYRO_CPU, &opts, &backend));
@@ -74,6 +78,15 @@ static struct pyro_error *add_own_backends(struct pyro_agent *agent, struct pyro
         TRY(agent_add_backend(agent, &backend));
     }
     return NULL;
+}
+
+// The agent's threads hold no lock of stdio's, which a fork could leave taken.
+void pyro_log_to_stderr(void *context, enum pyro_log_level level, const char *message)
+{
+    char line[1024];
+    int len = snprintf(line, sizeof line, "pyrometer: %.1000s\n", message ?: "");
+    if ((uintptr_t)level >= (uintptr_t)context)
+        pyro_error_destroy(fd_write_all(STDERR_FILENO, line, (size_t)len));
 }
 
 struct pyro_error *pyro_agent_create(const struct pyro_agent_opts *opts, struct pyro_agent **out)

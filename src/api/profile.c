@@ -7,6 +7,7 @@
 #include "api/sized.h"
 #include "base/clock.h"
 #include "base/thread.h"
+#include "format/pprof.h"
 #include "format/profile_file.h"
 #include "inproc/lock_filter.h"
 #include "profile/rewrite.h"
@@ -196,12 +197,14 @@ struct pyro_error *pyro_profile_encode(const struct pyro_profile *profile, enum 
     REQUIRE(profile);
     REQUIRE(data);
     REQUIRE(len);
-    if (!format || (size_t)format >= ARRAY_LEN(formats))
+    bool is_plain = format == PYRO_FORMAT_PPROF_PLAIN;
+    if (!format || ((size_t)format >= ARRAY_LEN(formats) && !is_plain))
         return error_new(PYRO_ERROR_INVALID, "%d is not one of enum pyro_format", (int)format);
     struct write_options options;
     TRY(read_options(opts, &options));
     AUTO(buf_deinit) struct buf bytes = {0};
-    TRY(format_write(profile, formats[format], &options, &bytes));
+    TRY(is_plain ? pprof_write(profile, &bytes)
+                 : format_write(profile, formats[format], &options, &bytes));
     buf_u8(&bytes, '\0');
     TRY(buf_error(&bytes));
     *len = bytes.len - 1;

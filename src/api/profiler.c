@@ -2,6 +2,7 @@
 // poller.
 #include "api/interpreter_profiler.h"
 #include "api/profiler_opts.h"
+#include "api/threads_as_tags.h"
 #include "format/profile_file.h"
 #include "inproc/engine.h"
 #include "inproc/preload_protocol.h"
@@ -75,13 +76,14 @@ struct pyro_error *pyro_profiler_report(struct pyro_profiler *profiler, enum pyr
         return error_new(PYRO_ERROR_INVALID,
                          "this profiler does not take %s profiles; add that to its kinds",
                          kind->name);
-    if (profiler->interpreter)
-        return interpreter_profiler_report(profiler->interpreter, bit, flags & PYRO_REPORT_RESET,
-                                           out);
     AUTO(profile_release) struct pyro_profile *profile = NULL;
-    TRY(engine_report(&profiler->subscription, kind, flags & PYRO_REPORT_RESET, &profile));
-    if (!(flags & PYRO_REPORT_UNRESOLVED))
+    bool reset = flags & PYRO_REPORT_RESET;
+    TRY(profiler->interpreter
+            ? interpreter_profiler_report(profiler->interpreter, bit, reset, &profile)
+            : engine_report(&profiler->subscription, kind, reset, &profile));
+    if (!profiler->interpreter && !(flags & PYRO_REPORT_UNRESOLVED))
         TRY(pyro_profile_resolve(profile));
+    TRY(threads_as_tags(profile, profiler->kept.opts.flags));
     *out = TAKE(profile);
     return NULL;
 }

@@ -9,7 +9,7 @@
 enum {
     INTERPRETER_FLAGS = PYRO_PROFILER_GIL_ONLY | PYRO_PROFILER_SUBPROCESSES,
     ALL_FLAGS = PYRO_PROFILER_NO_HOOKS | PYRO_PROFILER_NO_THREADS | PYRO_PROFILER_NO_PERF_EVENTS |
-                PYRO_PROFILER_INTERPRETER | INTERPRETER_FLAGS
+                PYRO_PROFILER_INTERPRETER | INTERPRETER_FLAGS | THREAD_TAG_FLAGS
 };
 
 static struct pyro_error *check_at_most(const char *name, uint64_t value, uint64_t most)
@@ -43,6 +43,9 @@ static struct pyro_error *check(const struct pyro_profiler_opts *opts)
         return error_new(PYRO_ERROR_INVALID,
                          "the profiler's kinds or flags have a bit that version " PYRO_VERSION
                          " does not know");
+    if ((opts->flags & PYRO_PROFILER_NO_THREADS) && (opts->flags & THREAD_TAG_FLAGS))
+        return error_new(PYRO_ERROR_INVALID,
+                         "with PYRO_PROFILER_NO_THREADS there are no threads to make tags of");
     TRY(check_at_most("hz", opts->hz, MAX_HZ));
     TRY(check_at_most("max_depth", opts->max_depth, MAX_PROBE_DEPTH));
     TRY(check_at_most("heap_interval_bytes", opts->heap_interval_bytes, MAX_HEAP_INTERVAL));

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
+
+#define THREAD_TAG_FLAGS (PYRO_PROFILER_TAG_THREAD_NAME | PYRO_PROFILER_TAG_THREAD_ID)
 #include "base/error.h"
 
 struct kept_profiler_opts {

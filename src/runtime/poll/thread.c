@@ -45,8 +45,7 @@ static void read_labels(struct polled_thread *thread, const struct round *round,
         snprintf(thread->name, sizeof thread->name, "%s",
                  runtime_thread_name(holder->runtime, thread->address, round->now_ns));
     name_holder(thread, round, holder);
-    if (round->options.read_tags)
-        round->options.read_tags(holder->tid, &holder->tags);
+    buf_append(&holder->tags, thread->tags.data, thread->tags.len);
 }
 
 static void settle_run(struct polled_thread *thread, struct round *round)
@@ -124,6 +123,7 @@ int64_t polled_thread_destroy(struct polled_thread *thread, struct round *round,
     cover(thread, round, false);
     task_close(&thread->task);
     runtime_stack_deinit(&thread->stack);
+    buf_deinit(&thread->tags);
     free(thread);
     return extra_ns;
 }
@@ -196,11 +196,30 @@ bool polled_thread_look(struct polled_thread *thread, struct round *round)
            task->preemptions != former.preemptions;
 }
 
+// The thread runs on, perhaps as another task, so a tag counts only if it was there both before and
+// after the stack was read. Each is a name and a value that end with NULs, the outermost first.
+static void keep_steady_tags(struct polled_thread *thread, const struct round *round)
+{
+    struct buf *tags = &thread->tags;
+    size_t before = tags->len, kept = 0, nuls = 0;
+    if (before)
+        round->options.read_tags(thread->task.tid, tags);
+    for (size_t at = 0;
+         at < MIN(before, tags->len - before) && tags->data[at] == tags->data[before + at]; at++)
+        if (!tags->data[at] && ++nuls % 2 == 0)
+            kept = at + 1;
+    tags->len = kept;
+}
+
 bool polled_thread_read(struct polled_thread *thread, const struct round *round,
                         struct runtime *runtime)
 {
+    thread->tags.len = 0;
+    if (round->options.read_tags)
+        round->options.read_tags(thread->task.tid, &thread->tags);
     thread->is_torn =
         thread->address && !runtime_read_stack(runtime, thread->address, &thread->stack);
+    keep_steady_tags(thread, round);
     thread->has_frames = false;
     if (thread->address && !thread->is_torn)
         vec_each (frame, &thread->stack.frames)

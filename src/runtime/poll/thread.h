@@ -24,6 +24,7 @@ struct polled_thread {
 
     // The rest belongs to thread.c.
     struct runtime_stack stack;
+    struct buf tags;             // of that stack
     char name[THREAD_NAME_SIZE]; // that the program gave it, at its last sample
     bool is_torn, is_covered, is_ours;
     bool is_fresh;                  // nothing has been read of it but its clock
