@@ -13,9 +13,16 @@ SAMPLED = re.compile(
     r"tests/e2e/test_(jit|php|python|ruby|library_interpreters|waiting|machine|stacks|accounting"
     r"|ui_story)"
 )
-MOST_FAILURES = 10
+# These count only if the host is known to have taken time from them.
+TIMED = re.compile(
+    r"tests/(bindings/|sdks/|e2e/test_(agent|endpoint|exec|heap|library_reports|locks|names"
+    r"|preload|profiler|record\.|scrape_programs|static))"
+)
+MOST_FAILURES = 15
 
 if __name__ == "__main__":
     output = Path(sys.argv[1]).read_text(errors="replace")
     failed = re.findall(r"^(?:FAILED|ERROR) (\S+)", output, re.M)
-    sys.exit(not (0 < len(failed) <= MOST_FAILURES and all(map(SAMPLED.match, failed))))
+    robbed = re.findall(r"^\d+ ms stolen from (\S+)", output, re.M)
+    unlucky = [SAMPLED.match(test) or (TIMED.match(test) and test in robbed) for test in failed]
+    sys.exit(not (0 < len(failed) <= MOST_FAILURES and all(unlucky)))

@@ -22,6 +22,11 @@ have() {
     command -v "$1" >/dev/null
 }
 
+# Debian 12's is too old for the crate's tests and their dependencies.
+has_recent_rust() {
+    [[ $(rustc --version) =~ ^rustc\ 1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 89))
+}
+
 # quietly COMMAND... shows the command's output only if it fails.
 quietly() {
     local output
@@ -62,16 +67,20 @@ run_sampled() {
     return "$status"
 }
 
-# e2e_tests [PYTEST_ARG...] runs one file more than there are cores, as tests also wait.
-e2e_tests() {
-    local pytest=("$VENV/bin/python" -m pytest -n $((JOBS < 6 ? JOBS + 1 : 6)) "$@")
+# with_new_samples PYTEST_COMMAND... runs it, and then twice at most those that were unlucky.
+with_new_samples() {
     local which status
     for which in --cache-clear --last-failed --last-failed; do
         status=0
-        run_sampled "${pytest[@]}" "$which" || status=$?
+        run_sampled "$@" "$which" || status=$?
         ((status == 2)) || return "$status"
     done
     return 1
+}
+
+# e2e_tests [PYTEST_ARG...] runs one file more than there are cores, as tests also wait.
+e2e_tests() {
+    with_new_samples "$VENV/bin/python" -m pytest -n $((JOBS < 6 ? JOBS + 1 : 6)) "$@"
 }
 
 # sources PATHSPEC... prints the files that git does not ignore, each followed by a zero byte.

@@ -8,6 +8,7 @@ import pytest
 from support import ROOT, cgroup, profiling, runtimes
 from support.interpreters import reading_mode
 from support.server import Server
+from support.steal import stolen_ns
 
 __all__ = ["reading_mode"]
 
@@ -95,10 +96,5 @@ def near():
 
     Perf events also count time that the host of a virtual machine takes, which the kernel does not.
     """
-
-    def stolen_ns():
-        ticks = int(Path("/proc/stat").read_text().split()[8])
-        return ticks * 1e9 / os.sysconf("SC_CLK_TCK")
-
     before = stolen_ns()
     return lambda ns, part=0.06: pytest.approx(ns, abs=part * ns + stolen_ns() - before)

@@ -1,6 +1,7 @@
 """Offers the fixtures that the guests of ./dev vm do without."""
 
 import pytest
+from playwright.sync_api import Page
 from support.browser import browser, page
 from support.kubernetes import cluster
 from support.ui import graph
@@ -11,5 +12,5 @@ __all__ = ["browser", "cluster", "graph", "page"]
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_teardown(item):
     """A page that outlived its server would report the requests that then fail."""
-    if opened := (item.funcargs or {}).get("page"):
+    if isinstance(opened := (item.funcargs or {}).get("page"), Page):
         opened.close()
