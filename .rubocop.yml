@@ -1,4 +1,4 @@
-# For the Ruby programs that tests profile, whose odd shapes are their point: faults and layout only.
+# Faults and layout only, as the odd shapes of the programs that tests profile are their point.
 AllCops:
   TargetRubyVersion: 3.1
   DisabledByDefault: true

@@ -17,6 +17,7 @@ import interpreters
 import machine
 import names
 import page
+import sdk_cost
 import stacks
 import storage
 import waiting
@@ -43,6 +44,8 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "month": storage.month,
     "scaling": storage.scaling,
     "churn": storage.churn,
+    "rust": sdk_cost.rust,
+    "python": sdk_cost.python,
     "changes": changes.verdicts,
     "page": page.million_stacks,
 }
@@ -63,6 +66,8 @@ def main() -> None:
     parser.add_argument("--pprof-rs", type=Path, help="pprof-rs as a peer of bench/signal_cost.c")
     for name in ("py-spy", "rbspy"):
         parser.add_argument(f"--{name}", type=Path, default=shutil.which(name), help="its path")
+    parser.add_argument("--rust-peers", type=Path, help="bench/rust's programs, with their crates")
+    parser.add_argument("--pyroscope-io", type=Path, help="a Python that has that package")
     parser.add_argument("--speedscope", type=Path, help="the index.html of its release")
     parser.add_argument(
         "--pyroscope", nargs=3, metavar=("URL", "PID", "DIR"), help="an empty Grafana Pyroscope 2"
@@ -71,6 +76,7 @@ def main() -> None:
     peers = {"agent": options.crate, "signal": options.pprof_rs, "idle": options.py_spy}
     peers["interpreters"] = {"python": options.py_spy, "ruby": options.rbspy}
     peers |= {"page": options.speedscope, "store": None}
+    peers |= {"rust": options.rust_peers, "python": options.pyroscope_io}
     if options.pyroscope:
         url, pid, folder = options.pyroscope
         peers["store"] = Pyroscope(url, int(pid), Path(folder))

@@ -11,7 +11,7 @@ quietly compile build
 export -f quietly
 
 check_python_types() {
-    sources '*.py' ':!tests/' | MYPYPATH=tests xargs -0 "$VENV/bin/mypy" --no-error-summary
+    sources '*.py' ':!tests/' | MYPYPATH=tests:bindings/python xargs -0 "$VENV/bin/mypy" --no-error-summary
 }
 
 check_shell() {
@@ -51,7 +51,7 @@ check_javascript() {
 }
 
 check_ruby() {
-    sources '*.rb' | xargs -0r rubocop --cache false --format quiet
+    sources '*.rb' '*.ru' '*.gemspec' | xargs -0r rubocop --cache false --format quiet
 }
 
 check_php() {
@@ -62,6 +62,19 @@ check_php() {
 check_java() {
     sources 'tests/programs/*.java' 'bench/*.java' |
         xargs -0r -n 1 javac -Xlint:all -Werror -d build/lint-classes
+}
+
+# Without the library, which nothing here links.
+check_crates() {
+    if ! has_recent_rust; then
+        say "skipped: the crates need Rust 1.89"
+        [[ -z ${CI-} ]]
+        return
+    fi
+    local clippy=(env PYROMETER_BUILD=none CARGO_TARGET_DIR="$CACHE/cargo/lint" cargo clippy --quiet)
+    (cd bindings/rust && "${clippy[@]}" --locked --all-features -- --deny=warnings) &&
+        (cd tests/bindings/rust && "${clippy[@]}" --locked --all-targets -- --deny=warnings) &&
+        (cd bench/rust && "${clippy[@]}" -- --deny=warnings)
 }
 
 failed=()
@@ -82,6 +95,7 @@ check "php -l" check_php
 check javac check_java
 check "go vet" env PYTHONPATH=tests "$VENV/bin/python" -m sdks.lint go
 check clippy env PYTHONPATH=tests "$VENV/bin/python" -m sdks.lint rust
+check "clippy on crates" check_crates
 check clang-tidy check_c
 check "clang-tidy on programs" check_other_c
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
