@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import Browser, Page
+from playwright.sync_api import Browser, Error, Page
 from report import Row, table
 from support import profiling, pyrometer
 from support.browser import chromium, open_page
 from support.server import Server
-from support.ui import FlameGraph, point_in
+from support.ui import FlameGraph
 
-STACKS, FUNCTIONS, ROUNDS = 1_000_000, 5_000, 5
+STACKS, FUNCTIONS, UPLOADS, ROUNDS = 1_000_000, 5_000, 50, 3
 
 # Notes when the flame graph is drawn, and when the user last acted.
 WATCH = """
@@ -59,41 +59,48 @@ def use(browser: Browser, url: str) -> list[float]:
         page.goto(url)
         paint = waited_ms(page)
         searches, zooms = [], []
-        for step in range(ROUNDS):
+        for step in range(5):
             time.sleep(0.7)
             page.get_by_role("searchbox").fill(f"Method{step + 1}")
             searches.append(waited_ms(page))
         for row in 2, 3, 1, 2, 3:
+            FlameGraph(page).point(0.3, row)
             time.sleep(0.7)
-            page.mouse.click(*point_in(FlameGraph(page).canvas, 0.3, 22 * row + 11))
+            page.mouse.down()
+            page.mouse.up()
             zooms.append(waited_ms(page))
         return [paint, median(zooms), median(searches)]
 
 
-def speedscope_ms(browser: Browser, index: Path, folded: Path) -> float:
+def speedscope_paint(browser: Browser, index: Path, folded: Path) -> str:
     """It is handed the file as its own command does, and has read it when its title says so."""
     script = folded.with_suffix(".js")
     text = base64.b64encode(folded.read_bytes()).decode()
     script.write_text(f'speedscope.loadFileFromBase64("{folded.name}", "{text}")')
     with browser.new_page() as page:
-        page.goto(f"{index.resolve().as_uri()}#localProfilePath={script}", timeout=600_000)
-        page.wait_for_function(f"document.title.includes('{folded.name}')", timeout=600_000)
-        return float(page.evaluate("performance.now()"))
+        try:
+            page.goto(f"{index.resolve().as_uri()}#localProfilePath={script}", timeout=120_000)
+            page.wait_for_function(f"document.title.includes('{folded.name}')", timeout=120_000)
+        except Error as failure:
+            return failure.message.splitlines()[0]
+        return f"{page.evaluate('performance.now()'):,.0f} ms"
 
 
 def rows(speedscope: Path | None) -> Iterator[Row]:
     folder = profiling.open_folder()
-    folded, html, pprof = (folder / f"big.{ending}" for ending in ("folded", "html", "pb.gz"))
+    folded, html = folder / "big.folded", folder / "big.html"
     write_stacks(folded)
-    for path in html, pprof:
-        pyrometer("convert", folded, "-o", path)
-    with Server(folder / "store", "--max-decoded-mib", "512") as server, chromium() as browser:
-        server.ingest("big", pprof.read_bytes(), format="pprof")
+    pyrometer("convert", folded, "-o", html)
+    lines = folded.read_text().splitlines(keepends=True)
+    with Server(folder / "store") as server, chromium() as browser:
+        for part in range(UPLOADS):
+            server.ingest("big", "".join(lines[part::UPLOADS]))
+        server.request("POST", "/admin/compact")
         for name, url in ("The server", f"{server.url}/?live=off"), ("An HTML file", html.as_uri()):
             rounds = [use(browser, url) for _ in range(ROUNDS)]
             yield [name, *(f"{median(times):,.0f} ms" for times in zip(*rounds, strict=True))]
         if speedscope:
-            yield ["speedscope", f"{speedscope_ms(browser, speedscope, folded):,.0f} ms", "", ""]
+            yield ["speedscope", speedscope_paint(browser, speedscope, folded), "", ""]
 
 
 def million_stacks(speedscope: Path | None) -> None:

@@ -15,7 +15,7 @@ export interface Viewport {
   endRow: number;
 }
 
-/** One frame, or a run of frames [node, end) that together fill about a pixel. */
+/** One frame, or a run of frames [node, end) that together fill a few pixels. */
 export interface Box {
   node: number;
   end: number;
@@ -36,6 +36,16 @@ function firstBeyond(tree: Tree, first: number, end: number, position: number): 
     else first = middle + 1;
   }
   return first;
+}
+
+const RUN_PIXELS = 3;
+
+/** Runs are short, so this gallops from the start, and only then halves. */
+function endOfRun(tree: Tree, node: number, end: number, pixel: number): number {
+  const limit = tree.left[node]! + RUN_PIXELS * pixel;
+  let step = 1;
+  while (node + step < end && tree.left[node + step]! < limit) step *= 4;
+  return firstBeyond(tree, node + 1, Math.min(node + step, end), limit);
 }
 
 export function boxOf(tree: Tree, node: number, { span, width }: Viewport): Box {
@@ -61,7 +71,9 @@ export function visibleBoxes(tree: Tree, viewport: Viewport): Box[] {
       }
       const box = boxOf(tree, node, viewport);
       if (tree.total[node]! < pixel) {
-        box.end = firstBeyond(tree, node + 1, end, tree.left[node]! + pixel);
+        box.end = endOfRun(tree, node, end, pixel);
+        const right = tree.left[box.end - 1]! + tree.total[box.end - 1]!;
+        box.width = Math.max((right - tree.left[node]!) / pixel, 1);
       }
       boxes.push(box);
       node = box.end;

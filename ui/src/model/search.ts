@@ -41,11 +41,7 @@ export function wholePattern(searches: readonly string[]): string {
   return parts.length > 0 ? `(?i).*?(?:${parts.join("|")}).*` : "";
 }
 
-/** The root is not a function, and never matches. */
-export function findMatches(tree: Tree, test: NameTest): Matches {
-  const { name, parent, self, size } = tree;
-  const isMatch = new Uint8Array(tree.names.length);
-  tree.names.forEach((text, id) => (isMatch[id] = Number(test(text))));
+function totalUnder({ name, parent, self, size }: Tree, isMatch: Uint8Array): number {
   const covered = new Uint8Array(size);
   let total = 0;
   for (let node = 1; node < size; node++) {
@@ -53,6 +49,15 @@ export function findMatches(tree: Tree, test: NameTest): Matches {
     covered[node] = isCovered;
     total += isCovered * self[node]!;
   }
+  return total;
+}
+
+/** The root is not a function, and never matches. */
+export function findMatches(tree: Tree, test: NameTest): Matches {
+  const { name, names } = tree;
+  const isMatch = new Uint8Array(names.length);
+  names.forEach((text, id) => (isMatch[id] = Number(test(text))));
+  const total = totalUnder(tree, isMatch);
   const anyIn = (first: number, end: number) => {
     for (let node = Math.max(first, 1); node < end; node++) if (isMatch[name[node]!]) return true;
     return false;

@@ -34,6 +34,7 @@ export interface FlameScene extends Look {
 }
 
 type Context = CanvasRenderingContext2D;
+type Rect = ReturnType<typeof rectOf>;
 
 export function drawFlame(canvas: HTMLCanvasElement, scene: FlameScene): void {
   const context = canvas.getContext("2d");
@@ -46,7 +47,27 @@ export function drawFlame(canvas: HTMLCanvasElement, scene: FlameScene): void {
   context.clearRect(0, 0, scene.width, scene.height);
   context.font = `450 12px ${FONT_FAMILY}`;
   context.textBaseline = "middle";
-  for (const box of scene.boxes) drawBox(context, scene, box);
+  // A huge profile is mostly slivers, and reading a colour takes longer than filling one.
+  const slivers = new Map<string, Rect[]>();
+  for (const box of scene.boxes) {
+    const [rect, paint] = [rectOf(scene, box), paintOfBox(scene, box)];
+    if (rect.width >= 2 * RADIUS) drawBox(context, scene, box, rect, paint);
+    else addSliver(slivers, paint.fill, rect);
+  }
+  for (const [fill, rects] of slivers) {
+    context.fillStyle = fill;
+    for (const rect of rects) context.fillRect(rect.x, rect.y, rect.width, rect.height);
+  }
+}
+
+/** One that touches the last of its colour only widens that. */
+function addSliver(slivers: Map<string, Rect[]>, fill: string, rect: Rect): void {
+  const rects = slivers.get(fill);
+  const last = rects?.at(-1);
+  if (last?.y === rect.y && last.x + last.width >= rect.x)
+    last.width = rect.x + rect.width - last.x;
+  else if (rects) rects.push(rect);
+  else slivers.set(fill, [rect]);
 }
 
 /** On whole device pixels, with a gap to the next row and, if there is room, the next frame. */
@@ -57,24 +78,18 @@ function rectOf({ scrollTop, pixelRatio }: FlameScene, box: Box) {
   return { x, y: snap(box.row * ROW_HEIGHT - scrollTop), width, height: ROW_HEIGHT - 1 };
 }
 
-function paintOfBox({ paint, matches, palette }: FlameScene, box: Box): Paint {
-  if (matches && !matches.anyIn(box.node, box.end)) return palette.faded;
+function paintOfBox({ paint, matches, palette, zoomRow }: FlameScene, box: Box): Paint {
+  if (matches ? !matches.anyIn(box.node, box.end) : box.row < zoomRow) return palette.faded;
   return box.node === ROOT ? palette.neutral : paint(box.node);
 }
 
-function drawBox(context: Context, scene: FlameScene, box: Box): void {
-  const { x, y, width, height } = rectOf(scene, box);
-  const isCaller = box.row < scene.zoomRow;
-  const paint = isCaller && !scene.matches ? scene.palette.faded : paintOfBox(scene, box);
+function drawBox(context: Context, scene: FlameScene, box: Box, rect: Rect, paint: Paint): void {
+  const { x, y, width, height } = rect;
   context.fillStyle = paint.fill;
-  if (width < 2 * RADIUS) {
-    context.fillRect(x, y, width, height);
-    return;
-  }
   context.beginPath();
   context.roundRect(x, y, width, height, RADIUS);
   context.fill();
-  if (paint.hatched) hatch(context, { x, y, width, height });
+  if (paint.hatched) hatch(context, rect);
   if (width < MIN_LABEL_WIDTH) return;
 
   const [room, middle] = [width - 2 * PADDING, y + height / 2 + 0.5];
@@ -91,7 +106,7 @@ function drawBox(context: Context, scene: FlameScene, box: Box): void {
 }
 
 /** Stripes the path that was just filled. */
-function hatch(context: Context, { x, y, width, height }: ReturnType<typeof rectOf>): void {
+function hatch(context: Context, { x, y, width, height }: Rect): void {
   context.save();
   context.clip();
   context.beginPath();

@@ -3,6 +3,7 @@ import type { Pair } from "../model/comparison";
 import { familyOf, kindOf, NO_ORIGIN, type Origin } from "../model/frames";
 import { hashText } from "../model/hash";
 import type { Theme } from "../state/theme";
+import { oklch } from "./oklch";
 
 export interface Paint {
   fill: string;
@@ -68,7 +69,7 @@ export function paintOf(name: string, origin: Origin | undefined, palette: Palet
   const lift = code === "native" ? 0.011 * (step - HUES / 2) : 0;
   const chroma = palette.chroma * (kind === "unnamed" ? 0.45 : code === "native" ? 1 : 0.75);
   return {
-    fill: `oklch(${palette.lightness + 0.011 * shade + lift} ${chroma} ${hue})`,
+    fill: oklch(palette.lightness + 0.011 * shade + lift, chroma, hue),
     text: palette.ink,
   };
 }
@@ -83,7 +84,7 @@ export function paintOfChange({ before, after }: Pair, palette: Palette): Paint 
   const [slight, great] = palette.changes;
   const chroma = (0.025 + 0.14 * strength) * (change > 0 ? 1 : 0.8);
   return {
-    fill: `oklch(${slight + (great - slight) * strength} ${chroma} ${change > 0 ? 48 : 250})`,
+    fill: oklch(slight + (great - slight) * strength, chroma, change > 0 ? 48 : 250),
     text: palette.ink,
     hatched: before === 0 || after === 0,
   };

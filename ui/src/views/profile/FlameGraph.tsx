@@ -63,11 +63,14 @@ export function FlameGraph({ look, label, zoom, matches, details, onZoom, onPoin
     cursor && ("id" in cursor ? findFrame(tree, cursor.id) : frameUnder(cursor.pointer));
 
   const passing = useGlide(tree, zoom);
+  const boxes = useMemo(
+    () => visibleBoxes(tree, viewportOf(passing ?? spanOf(tree, zoom), size, scrollTop)),
+    [tree, zoom, passing, size, scrollTop],
+  );
   useLayoutEffect(() => {
     if (!canvas.current || size.width === 0) return;
-    const boxes = visibleBoxes(tree, viewportOf(passing ?? spanOf(tree, zoom), size, scrollTop));
     drawFlame(canvas.current, { ...look, boxes, scrollTop, zoomRow, matches, palette, ...size });
-  }, [look, tree, zoom, zoomRow, passing, size, scrollTop, matches, palette]);
+  }, [look, boxes, zoomRow, size, scrollTop, matches, palette]);
 
   const activeName = active ? nameOf(tree, active) : undefined;
   useLayoutEffect(() => onPoint?.(activeName), [onPoint, activeName]);

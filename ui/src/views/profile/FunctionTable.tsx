@@ -17,6 +17,7 @@ import { paintOf, PALETTES } from "../../render/palette";
 import { useTheme } from "../../state/theme";
 import type { View } from "../../state/view";
 import { Icon } from "../common/Icon";
+import { useDeferred } from "../common/useDeferred";
 import { useSize } from "../common/useSize";
 
 interface Props {
@@ -37,7 +38,8 @@ const SPARE_ROWS = 8;
 
 /** Only the rows in view exist. Two empty ones stand in for the rest. */
 export function FunctionTable({ profile, comparison, view, zoomed, pointed, onChange }: Props) {
-  const { search, picked, sort } = view;
+  const { picked, sort } = view;
+  const search = useDeferred(view.search);
   const scroller = useRef<HTMLDivElement>(null);
   const { height } = useSize(scroller);
   const [scrollTop, setScrollTop] = useState(0);
@@ -52,8 +54,12 @@ export function FunctionTable({ profile, comparison, view, zoomed, pointed, onCh
     return sorted.filter((row) => test(row.name));
   }, [sorted, search]);
 
-  useLayoutEffect(() => scroller.current?.scrollTo({ top: 0 }), [column, reversed, search]);
-  useReveal(scroller.current, rows, zoomed);
+  const isScrolled = useRef(false); // asking the element would lay the page out
+  isScrolled.current = scrollTop > 0;
+  useLayoutEffect(() => {
+    if (isScrolled.current) scroller.current?.scrollTo({ top: 0 });
+  }, [column, reversed, search]);
+  useReveal(scroller.current, rows, useDeferred(zoomed));
 
   const topRow = Math.min(Math.floor(scrollTop / ROW_HEIGHT), rows.length);
   const first = Math.max(topRow - SPARE_ROWS, 0);
@@ -79,7 +85,7 @@ export function FunctionTable({ profile, comparison, view, zoomed, pointed, onCh
             <tr aria-hidden="true" style={{ height: first * ROW_HEIGHT }} />
             {rows.slice(first, end).map((row, offset) => (
               <Row
-                key={row.name}
+                key={first + offset}
                 cost={row}
                 index={first + offset}
                 profile={profile}

@@ -13,7 +13,7 @@ import type { Matches } from "../../model/search";
 import { nameOf, ROOT, type Tree } from "../../model/tree";
 import { formatChange, formatValue } from "../../model/units";
 import type { Look } from "../../render/flame";
-import { paintOf, paintOfChange, type Palette, PALETTES } from "../../render/palette";
+import { type Paint, paintOf, paintOfChange, type Palette, PALETTES } from "../../render/palette";
 import { useTheme } from "../../state/theme";
 import { FlameGraph } from "./FlameGraph";
 import { FrameDetails } from "./FrameDetails";
@@ -31,9 +31,15 @@ interface Props {
 }
 
 function plainLook(tree: Tree, { origins, unit }: Profile, palette: Palette): Look {
+  const paints = new Array<Paint | undefined>(tree.names.length);
   return {
     tree,
-    paint: (node) => paintOf(nameOf(tree, node), origins.get(nameOf(tree, node)), palette),
+    paint: (node) =>
+      (paints[tree.name[node]!] ??= paintOf(
+        nameOf(tree, node),
+        origins.get(nameOf(tree, node)),
+        palette,
+      )),
     caption: (node) => formatValue(tree.total[node]!, unit),
   };
 }
