@@ -32,8 +32,8 @@ class Setting:
 
 
 SETTINGS = [
-    Setting(100, 45, ["rank_results", "parse_cart", "write_price", "render_results"]),
-    Setting(5000, 8, ["edit_distance"]),  # the costliest, where chance hides the most
+    Setting(100, 30, ["rank_results", "parse_cart", "write_price", "render_results"]),
+    Setting(5000, 6, ["edit_distance"]),  # the costliest, where chance hides the most
 ]
 
 

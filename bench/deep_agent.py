@@ -4,9 +4,9 @@ It gives the CPU seconds of all other threads, its own, and the MB of peak memor
 """
 
 import importlib
-import resource
 import sys
 import time
+from pathlib import Path
 
 SECONDS = 12  # with an upload in the middle
 
@@ -21,7 +21,7 @@ def descend(depth: int) -> None:
 
 
 def peak_mb() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e3
 
 
 if __name__ == "__main__":

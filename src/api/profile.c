@@ -41,6 +41,7 @@ struct pyro_error *pyro_profile_create(const struct pyro_value_type *types, size
         profile->failed |= !vec_push(&profile->types, column);
     }
     TRY(profile_error(profile));
+    profile->period_type = profile->types.items[profile_default_column(profile)];
     *out = TAKE(profile);
     return NULL;
 }

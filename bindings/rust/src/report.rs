@@ -195,7 +195,10 @@ impl Report {
     /// Its types are `samples` and `cpu`, and its samples have the label `thread`.
     pub fn pprof(&self) -> Result<protos::Profile> {
         let profile = self.to_profile(|sample, name| sample.tags.push(("thread".into(), name)))?;
-        Ok(protos::Profile(profile.encode(Format::PprofPlain, None)?))
+        Ok(protos::Profile::new(
+            profile.encode(Format::PprofPlain, None)?,
+            &self.timing,
+        ))
     }
 }
 

@@ -75,6 +75,7 @@ fn edited_frames_reach_the_flame_graph_and_the_pprof() {
     report.pprof().unwrap().encode(&mut content).unwrap();
     let text = String::from_utf8_lossy(&content);
     assert!(text.contains("<pool>") && text.contains("nanoseconds"));
+    assert!(content.ends_with(&[12 << 3, 0x80, 0x89, 0x7a])); // a period of 2 ms
 }
 
 #[test]
