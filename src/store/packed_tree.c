@@ -6,7 +6,7 @@
 #include "store/vector.h"
 
 enum {
-    SIZE_CLASSES = 512,
+    SIZE_CLASSES = 488, // that of INT64_MAX is the last
     LONGEST_NODE = 5 + 10 + 10
 };
 
@@ -49,12 +49,12 @@ static int64_t floor_for(const struct packer *packer, size_t most_nodes)
     uint32_t counts[2][SIZE_CLASSES] = {0}; // two, so that one count need not wait for the last
     for (size_t call = 1; call < packer->table->count; call++)
         counts[call & 1][size_class(packer->totals[call])]++;
-    size_t least = size_class(INT64_MAX) + 1;
+    size_t least = SIZE_CLASSES;
     for (size_t kept = 0;
          least > 1 && (kept += counts[0][least - 1] + counts[1][least - 1]) <= most_nodes;)
         least--;
     return least < 16 ? (int64_t)least
-                      : times_saturating(8 + least % 8, UINT64_C(1) << (least / 8 - 1));
+                      : times_saturating(8 + least % 8, UINT64_C(1) << ((least / 8 - 1) % 64));
 }
 
 // Keeps the children of the root, and of calls that reach the floor. Which calls have a total is

@@ -120,6 +120,14 @@ def test_the_type_is_picked_from_files_that_have_several(tmp_path):
     assert "1.00 GiB    9.00 GiB  c" in pyrometer("diff", *files, "--type", "alloc_space").stdout
 
 
+def test_a_period_far_above_the_values_is_taken_for_nominal(tmp_path):
+    for side, slow in ("before", 100), ("after", 300):
+        counts = {"a": slow, "b": 201, "c": 302, "rare": 1}
+        stacks = {name: count * 10**7 for name, count in counts.items()}
+        (tmp_path / f"{side}.pb").write_bytes(pprof(stacks, period=10**9))
+    assert blamed(explain(tmp_path / "before.pb", tmp_path / "after.pb")) == [("a", "self", None)]
+
+
 def test_a_name_is_neither_markup_nor_a_mention_nor_a_terminals_code(sides):
     files = sides(COSTS | {"main;<b>|@all\x1b[2J": 300})
     assert r"| \<b\>\|@&#8203;all" in pyrometer("diff", *files, "--markdown").stdout

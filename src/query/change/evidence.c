@@ -63,7 +63,8 @@ static int compare_values(const void *left, const void *right)
     return COMPARE(*(const double *)left, *(const double *)right);
 }
 
-// Periods are not stored. Values are mostly multiples of one, and else the smallest are one sample.
+// Periods are not stored, and that of a server's export is nominal: far above its smallest values.
+// Values are mostly multiples of one, and else the smallest are one sample.
 static struct pyro_error *guess_quantum(struct evidence *evidence, const struct change *change)
 {
     AUTO(vec_deinit) VEC(double) some = {0};
@@ -79,7 +80,8 @@ static struct pyro_error *guess_quantum(struct evidence *evidence, const struct 
     }
     vec_sort(&some, compare_values);
     double small = some.len ? some.items[some.len / 20] : 1;
-    evidence->quantum = fmax(divisor, fmin(small, largest_quantum(change)));
+    if (evidence->quantum <= 0 || evidence->quantum > 2 * small)
+        evidence->quantum = fmax(divisor, fmin(small, largest_quantum(change)));
     return NULL;
 }
 
@@ -100,7 +102,7 @@ static struct pyro_error *finish(struct evidence *evidence, struct change *chang
     TRY(call_tree_finish_tracking(tree, moved_to));
     vec_each (reading, &evidence->readings)
         reading->node = moved_to[reading->node];
-    return evidence->quantum > 0 ? NULL : guess_quantum(evidence, change);
+    return guess_quantum(evidence, change);
 }
 
 // Leaves one profile for each upload, in order of time.

@@ -202,7 +202,7 @@ static void keep_steady_tags(struct polled_thread *thread, const struct round *r
 {
     struct buf *tags = &thread->tags;
     size_t before = tags->len, kept = 0, nuls = 0;
-    if (before)
+    if (before && round->options.read_tags)
         round->options.read_tags(thread->task.tid, tags);
     for (size_t at = 0;
          at < MIN(before, tags->len - before) && tags->data[at] == tags->data[before + at]; at++)
