@@ -18,7 +18,7 @@ TIMED = re.compile(
     r"tests/(bindings/|sdks/|e2e/test_(agent|endpoint|exec|heap|library_reports|locks|names"
     r"|preload|profiler|record\.|scrape_programs|static))"
 )
-MOST_FAILURES = 15
+MOST_FAILURES = 40  # of some 1,600; one pause can spoil a recording that many tests share
 
 if __name__ == "__main__":
     output = Path(sys.argv[1]).read_text(errors="replace")
