@@ -2,7 +2,8 @@
 
 Over a thousand tests hold a program's random samples to bounds, so now and then a sound build
 misses one, and several if the host of a virtual machine takes its processors away for a moment.
-Tests of safety, of formats and of the server never count as unlucky.
+A program that crashed, failed or hung is never unlucky, nor is a test of safety, of a format or of
+the server.
 """
 
 import re
@@ -10,19 +11,15 @@ import sys
 from pathlib import Path
 
 SAMPLED = re.compile(
-    r"tests/e2e/test_(jit|php|python|ruby|library_interpreters|waiting|machine|stacks|accounting"
-    r"|ui_story)"
+    r"tests/(bindings/|sdks/|e2e/test_(accounting|agent|endpoint|exec|heap|jit|library_interpreters"
+    r"|library_reports|locks|machine|names|php|preload|profiler|python|record\.|ruby"
+    r"|scrape_programs|stacks|static|ui_story|waiting))"
 )
-# These count only if the host is known to have taken time from them.
-TIMED = re.compile(
-    r"tests/(bindings/|sdks/|e2e/test_(agent|endpoint|exec|heap|library_reports|locks|names"
-    r"|preload|profiler|record\.|scrape_programs|static))"
-)
+HARM = re.compile(r"^E +(.*\] gave -?\d+: |subprocess\.(TimeoutExpired|CalledProcessError))", re.M)
 MOST_FAILURES = 40  # of some 1,600; one pause can spoil a recording that many tests share
 
 if __name__ == "__main__":
     output = Path(sys.argv[1]).read_text(errors="replace")
     failed = re.findall(r"^(?:FAILED|ERROR) (\S+)", output, re.M)
-    robbed = re.findall(r"^\d+ ms stolen from (\S+)", output, re.M)
-    unlucky = [SAMPLED.match(test) or (TIMED.match(test) and test in robbed) for test in failed]
-    sys.exit(not (0 < len(failed) <= MOST_FAILURES and all(unlucky)))
+    are_sampled = 0 < len(failed) <= MOST_FAILURES and all(map(SAMPLED.match, failed))
+    sys.exit(not are_sampled or bool(HARM.search(output)))

@@ -41,7 +41,7 @@ def test_python(check_sleepers, python):
 def test_ruby(check_sleepers, ruby):
     check_sleepers(
         [ruby.path, PROGRAMS / "ruby" / "sleepers.rb"],
-        ("Object#for_ever", "futex"),
+        ("Object#for_ever", "sys_"),  # a futex, or a poll if it is the one to wait for signals
         ("Object#napping", "sys_"),
     )
 

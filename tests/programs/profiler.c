@@ -167,13 +167,13 @@ static void kernel(void)
 FRAME void *tagged_thread(void *unused)
 {
     pyro_tag_push("job", "other");
-    first(50);
+    first(200);
     return unused; // with the tag still pushed
 }
 
 FRAME void *untagged_thread(void *unused)
 {
-    second(50);
+    second(200);
     return unused;
 }
 
