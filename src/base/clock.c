@@ -20,6 +20,11 @@ int64_t clock_monotonic_ns(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+int64_t clock_thread_ns(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 // Reads digits with an optional fraction. strtod would follow the host program's locale.
 static bool read_decimal(const char **text, long double *out)
 {

@@ -16,6 +16,9 @@ int64_t clock_wall_ns(void);
 /** Time since boot, for intervals and deadlines. */
 int64_t clock_monotonic_ns(void);
 
+/** The CPU time that the calling thread has used. */
+int64_t clock_thread_ns(void);
+
 /** Whether a time from a file counts from the Unix epoch, rather than from boot or from nothing. */
 static inline bool is_wall_clock_time(int64_t ns)
 {

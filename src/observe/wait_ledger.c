@@ -138,18 +138,11 @@ static void forget_sleepers_unseen_since(struct wait_ledger *ledger, int64_t tim
         forget_sleeper(ledger, *tid);
 }
 
-static int64_t own_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * NS_PER_SEC + used.tv_nsec;
-}
-
 void wait_ledger_survey(struct wait_ledger *ledger, int64_t now_ns, bool is_closing)
 {
     if (!ledger->probe || (!is_closing && now_ns < ledger->next_survey_ns))
         return;
-    int64_t used_ns = own_cpu_ns();
+    int64_t used_ns = clock_thread_ns();
     // One that the last survey missed had woken by then, and the ring has been drained since.
     forget_sleepers_unseen_since(ledger, ledger->surveyed_ns);
     struct survey survey = {{on_sleeper, on_still_asleep}, ledger, {ledger->stack_limit}, now_ns};
@@ -162,7 +155,7 @@ void wait_ledger_survey(struct wait_ledger *ledger, int64_t now_ns, bool is_clos
 
     struct bpf_wait_losses lost = wait_probe_take_losses(ledger->probe);
     add_to_row(ledger->tally, TALLY_FULL, (int64_t)lost.waits, (int64_t)lost.wait_ns);
-    int64_t pause_ns = SURVEY_PAUSE_PER_COST * (own_cpu_ns() - used_ns);
+    int64_t pause_ns = SURVEY_PAUSE_PER_COST * (clock_thread_ns() - used_ns);
     ledger->next_survey_ns = now_ns + MAX(pause_ns, SURVEY_EVERY_MS * NS_PER_MS);
 }
 

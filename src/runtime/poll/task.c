@@ -14,6 +14,7 @@ enum {
 void task_init(struct task *task, pid_t pid, pid_t tid)
 {
     *task = (struct task){.pid = pid, .tid = tid, .clock_fd = -1, .status_fd = -1, .call_fd = -1};
+    task->is_self = tid == gettid();
 }
 
 void task_close(struct task *task)
@@ -44,6 +45,10 @@ static bool has_schedstat(void)
 
 bool task_read_clock(struct task *task)
 {
+    if (task->is_self) {
+        task->cpu_ns = clock_thread_ns();
+        return true;
+    }
     char text[512];
     if (!read_file(task, &task->clock_fd, has_schedstat() ? "schedstat" : "stat", text,
                    sizeof text))

@@ -13,6 +13,7 @@ enum task_state {
 
 struct task {
     pid_t pid, tid;
+    bool is_self; // the thread that reads, which has a cheaper clock
 
     // From task_read_clock(). The clock of a thread that is running moves only at the kernel's
     // tick.

@@ -130,7 +130,7 @@ int64_t polled_thread_destroy(struct polled_thread *thread, struct round *round,
 
 bool polled_thread_is_lively(const struct polled_thread *thread)
 {
-    return !thread->has_ended && thread->task.clock_fd >= 0;
+    return !thread->has_ended && (thread->task.clock_fd >= 0 || thread->task.is_self);
 }
 
 // A thread that wakes at long intervals is watched across them, or each start would be missed.
@@ -179,6 +179,8 @@ bool polled_thread_look(struct polled_thread *thread, struct round *round)
     }
     if (round->options.is_guest && !thread->address && may_be_ours(thread, round)) {
         thread->wall = NO_ACCOUNT;
+        if (thread->is_ours && task->cpu_ns == former.cpu_ns)
+            task_close(task);
         return false;
     }
     owe(thread, round, task->cpu_ns - former.cpu_ns);
