@@ -1,38 +1,15 @@
 #!/usr/bin/env bash
 # build-curl.sh PREFIX [CMAKE_FLAG...] installs a static libcurl that speaks HTTP and HTTPS alone.
-# The system's own cannot be linked statically, as it pulls in Kerberos and LDAP. The source is the
-# distribution's package, with its security patches.
+# The system's own cannot be linked statically, as it pulls in Kerberos and LDAP.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 prefix=$1
 shift
-have apt-get || die "the static build takes libcurl from a source package; run it on Debian or Ubuntu"
-need static
-
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-
-# Copies the machine's repositories as source repositories, so that its own apt stays untouched.
-derive_sources() {
-    local file
-    mkdir -p "$work/sources" "$work/lists/partial"
-    shopt -s nullglob
-    for file in /etc/apt/*.list /etc/apt/sources.list.d/*.{list,sources}; do
-        sed -E -e '/^\s*deb-src\s/d' -e 's/^\s*deb\s/deb-src /' -e 's/^Types:.*/Types: deb-src/' \
-            "$file" >"$work/sources/${file//\//_}"
-    done
-}
-
-private_apt_get() {
-    (cd "$work" && apt-get -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$work/sources" \
-        -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" "$@")
-}
+source scripts/source-package.sh
 
 say "building a minimal libcurl in ${prefix#"$ROOT"/}"
-derive_sources
-quietly private_apt_get update || say "going on with the repositories that answered"
-quietly private_apt_get source curl || die "the repositories did not serve the source of curl; try later"
+fetch_source curl
 
 # Optional libraries are off by name, or whatever this machine has installed would be linked in.
 quietly cmake -G Ninja -S "$work"/curl-*/ -B "$work/build" \
@@ -45,6 +22,7 @@ quietly cmake -G Ninja -S "$work"/curl-*/ -B "$work/build" \
     -DCURL_USE_LIBPSL=OFF -DCURL_USE_LIBSSH2=OFF -DCURL_CA_BUNDLE=none -DCURL_CA_PATH=none \
     -DCURL_CA_FALLBACK=ON "$@"
 quietly compile "$work/build" install
+cp "$work"/curl-*/COPYING "$prefix/copyright"
 
 # This replaces curl's own file, which names the shared OpenSSL by its path.
 cat >"$prefix/libcurl.pc" <<END

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Makes .cache/runtimes/NAME hold what each line of runtimes.txt lists, from conda-forge.
+# install-runtimes.sh [NAME...] makes .cache/runtimes/NAME hold what runtimes.txt lists, from
+# conda-forge: for those names, or for all.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 while read -ra line; do
     [[ ${line[0]-#} != \#* ]] || continue
+    [[ $# == 0 || " $* " == *" ${line[0]} "* ]] || continue
     folder=$CACHE/runtimes/${line[0]} packages=("${line[@]:1}")
     [[ -f $folder/recipe && $(<"$folder/recipe") == "${packages[*]}" ]] && continue
     have micromamba || die "${line[0]} comes from conda-forge, which takes micromamba:" \

@@ -10,6 +10,7 @@
 #define ERROR_EXHAUSTED ((enum pyro_error_code)102) // 429: over a quota, perhaps only for now
 #define ERROR_ABSENT ((enum pyro_error_code)103)    // 404: what the caller named does not exist
 #define ERROR_EXISTS ((enum pyro_error_code)104)    // 409: what the caller would create exists
+#define ERROR_CONFLICT ((enum pyro_error_code)105)  // 503: another node of a cluster came first
 
 #define NEW_ERROR MUST_USE __attribute__((returns_nonnull))
 
@@ -30,6 +31,11 @@ MUST_USE PRINTF_LIKE(2, 3) struct pyro_error *error_advise(struct pyro_error *ca
 
 /** Returns a static object, which is safe to destroy. */
 NEW_ERROR struct pyro_error *error_no_memory(void);
+
+static inline bool error_is_conflict(const struct pyro_error *error)
+{
+    return error && pyro_error_code(error) == ERROR_CONFLICT;
+}
 
 DEFINE_RELEASE(error_release, struct pyro_error, pyro_error_destroy)
 

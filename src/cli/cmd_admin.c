@@ -1,75 +1,20 @@
-// pyrometer admin: checks and copies a store's folder, and has a server delete or compact.
-#include <inttypes.h>
-#include <stdio.h>
+// pyrometer admin, and those of its subcommands that a server carries out.
 #include <string.h>
 
+#include "cli/admin.h"
 #include "cli/command.h"
 #include "cli/query_request.h"
 #include "cli/remote_flags.h"
-#include "cli/server_settings.h"
 #include "net/url.h"
-#include "store/offline.h"
 
-#define FLAG_TABLES(...) ((const struct flag *const[]){__VA_ARGS__, NULL})
-
-/** Parses the arguments, which must hold `word_count` words besides the flags. */
-static struct pyro_error *parse(const struct usage *usage, char **argv, size_t word_count,
-                                struct arguments *out)
+struct pyro_error *admin_parse(const struct usage *usage, char **argv, size_t word_count,
+                               struct arguments *out)
 {
     TRY(options_parse(usage, argv, out));
     if (!out->helped && out->rest.len != word_count)
         return error_new(PYRO_ERROR_INVALID, "write it as: pyrometer %s %s", usage->command,
                          usage->synopsis);
     return NULL;
-}
-
-static struct pyro_error *survey_folder(struct usage usage, char **argv, bool makes_copy)
-{
-    const char *path = "";
-    usage.tables =
-        FLAG_TABLES(FLAGS({"storage-path", .value_name = "DIR", .text = &path,
-                           .help = "the data's folder (default ~/.local/share/pyrometer)"}));
-    AUTO(arguments_deinit) struct arguments arguments = {0};
-    TRY(parse(&usage, argv, makes_copy, &arguments));
-    if (arguments.helped)
-        return NULL;
-    if (!*path)
-        TRY(default_storage_path(&arguments.strings, &path));
-
-    struct store_survey survey = {0};
-    struct pyro_error *error = makes_copy ? store_backup(path, arguments.rest.items[0], &survey)
-                                          : store_check(path, &survey);
-    AUTO(buf_deinit) struct buf damage = survey.damage;
-    fputs(buf_str(&damage), stdout);
-    TRY(error);
-    if (damage.len)
-        return error_new(PYRO_ERROR_CORRUPT, "%s is damaged; the server serves the rest%s", path,
-                         makes_copy ? ", and all that could be read was copied" : "");
-    printf("%s the catalog and %" PRIu64 " files, %" PRIu64 " bytes: no damage\n",
-           makes_copy ? "copied" : "checked", survey.files, survey.bytes);
-    return NULL;
-}
-
-static struct pyro_error *run_check(char **argv)
-{
-    const struct usage usage = {
-        .command = "admin check",
-        .synopsis = "[flags]",
-        .description = "Verifies every checksum in a store, which a server may have open. Prints\n"
-                       "a line for each damaged file, and then exits with status 1.",
-    };
-    return survey_folder(usage, argv, false);
-}
-
-static struct pyro_error *run_backup(char **argv)
-{
-    const struct usage usage = {
-        .command = "admin backup",
-        .synopsis = "DIR [flags]",
-        .description = "Copies a store as of one moment, while its server goes on. DIR must be\n"
-                       "new or empty. To restore the copy, start a server on it.",
-    };
-    return survey_folder(usage, argv, true);
 }
 
 static struct pyro_error *command_server(struct query_client *client,
@@ -106,7 +51,7 @@ static struct pyro_error *run_delete(char **argv)
                               REMOTE_FLAGS(server)),
     };
     AUTO(arguments_deinit) struct arguments arguments = {0};
-    TRY(parse(&usage, argv, 1, &arguments));
+    TRY(admin_parse(&usage, argv, 1, &arguments));
     if (arguments.helped)
         return NULL;
     request.subject = arguments.rest.items[0];
@@ -134,7 +79,7 @@ static struct pyro_error *run_compact(char **argv)
         .tables = FLAG_TABLES(REMOTE_FLAGS(server)),
     };
     AUTO(arguments_deinit) struct arguments arguments = {0};
-    TRY(parse(&usage, argv, 0, &arguments));
+    TRY(admin_parse(&usage, argv, 0, &arguments));
     return arguments.helped ? NULL : command_server(&client, &server, "/admin/compact");
 }
 
@@ -145,10 +90,8 @@ static struct pyro_error *run_admin(char **argv, int *status)
         const char *name;
         struct pyro_error *(*run)(char **argv);
     } subcommands[] = {
-        {"check", run_check},
-        {"backup", run_backup},
-        {"delete", run_delete},
-        {"compact", run_compact},
+        {"check", admin_check}, {"backup", admin_backup}, {"migrate", admin_migrate},
+        {"delete", run_delete}, {"compact", run_compact},
     };
     for (size_t i = 0; argv[0] && i < ARRAY_LEN(subcommands); i++)
         if (!strcmp(argv[0], subcommands[i].name))
@@ -156,10 +99,11 @@ static struct pyro_error *run_admin(char **argv, int *status)
 
     const struct usage usage = {
         .command = "admin",
-        .synopsis = "check|backup|delete|compact ... [flags]",
+        .synopsis = "check|backup|migrate|delete|compact ... [flags]",
         .description = "Looks after a server's data. Each has its own --help.\n\n"
-                       "  check                    verify every checksum in a store's folder\n"
+                       "  check                    verify every checksum in a store\n"
                        "  backup DIR               copy a store, also while it is in use\n"
+                       "  migrate                  copy a store into a cluster\n"
                        "  delete SERVICE|SELECTOR  have a server delete profiles\n"
                        "  compact                  have a server compact now",
         .tables = (const struct flag *const[]){NULL},
@@ -168,7 +112,8 @@ static struct pyro_error *run_admin(char **argv, int *status)
     pyro_error_destroy(options_parse(&usage, argv, &arguments)); // the flags are a subcommand's
     if (arguments.helped)
         return NULL;
-    return error_new(PYRO_ERROR_INVALID, "admin needs check, backup, delete or compact first, as "
-                                         "in \"pyrometer admin check\"");
+    return error_new(PYRO_ERROR_INVALID,
+                     "admin needs check, backup, migrate, delete or compact first, as "
+                     "in \"pyrometer admin check\"");
 }
-COMMAND(run_admin, "admin", "Check, back up, delete or compact a server's data");
+COMMAND(run_admin, "admin", "Check, back up, migrate, delete or compact a server's data");

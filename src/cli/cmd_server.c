@@ -10,8 +10,9 @@
 #include "store/store.h"
 
 #define MIB (INT64_C(1) << 20)
-#define BODIES_IN_PROGRESS 8  // of the largest size; there is room for more that are smaller
-#define SPARE_DESCRIPTORS 128 // for the store, whatever the clients take
+#define BODIES_IN_PROGRESS 8   // of the largest size; there is room for more that are smaller
+#define SPARE_DESCRIPTORS 128  // for the store, whatever the clients take
+#define NODE_WRITE_THREADS 256 // as uploads wait far longer for a bucket than for a disk
 
 // Raises the limit on open files as far as we may, and returns how many connections fit in it.
 static size_t make_room_for_connections(const struct server_settings *settings,
@@ -33,12 +34,13 @@ static size_t make_room_for_connections(const struct server_settings *settings,
 
 static struct http_limits limits_of(const struct server_settings *settings, const struct log *log)
 {
-    return (struct http_limits){.max_body_bytes = (size_t)(settings->max_body_mib * MIB),
-                                .max_buffered_bytes =
-                                    (size_t)(settings->max_body_mib * MIB * BODIES_IN_PROGRESS),
-                                .max_connections = make_room_for_connections(settings, log),
-                                .idle_timeout_ns = settings->idle_timeout_ns,
-                                .transfer_timeout_ns = settings->transfer_timeout_ns};
+    return (struct http_limits){
+        .max_body_bytes = (size_t)(settings->max_body_mib * MIB),
+        .max_buffered_bytes = (size_t)(settings->max_body_mib * MIB * BODIES_IN_PROGRESS),
+        .max_connections = make_room_for_connections(settings, log),
+        .write_threads = settings->cluster.postgres_url ? NODE_WRITE_THREADS : 0,
+        .idle_timeout_ns = settings->idle_timeout_ns,
+        .transfer_timeout_ns = settings->transfer_timeout_ns};
 }
 
 // What is not 0 stays so.
@@ -60,7 +62,14 @@ static struct pyro_error *open_store(const struct server_settings *settings, con
                                     .max_labels = (size_t)settings->max_labels,
                                     .max_stack_depth = (size_t)settings->max_stack_depth,
                                     .max_series = (size_t)settings->max_series};
-    return error_wrap(store_open(&options, out), "--storage-path");
+    if (!settings->cluster.postgres_url)
+        return error_wrap(store_open(&options, out), "--storage-path");
+    AUTO_FREE const char **duties = scrape_config_duties(settings->scrape);
+    options.cluster = settings->cluster;
+    options.cluster.cache_bytes = (uint64_t)(settings->cache_mib * MIB);
+    options.cluster.does_no_upkeep = !settings->compacts;
+    options.cluster.duties = duties;
+    return duties ? store_open(&options, out) : error_no_memory();
 }
 
 // On a network we cannot know all our names, unless we are told.
@@ -74,13 +83,13 @@ static struct pyro_error *add_own_names(struct server_settings *settings, const 
 }
 
 static void announce(const struct server_settings *settings, const struct port *port,
-                     const struct log *log)
+                     const struct store *store, const struct log *log)
 {
     if (!port->is_loopback && !settings->auth.credentials.len)
         log_warn(log, "anyone who can reach this port can read and upload profiles; list "
                       "\"credentials\" in a --config file, or listen on localhost");
     log_info(log, "listening on %s%s%s with data in %s", settings->tls.key ? "https" : "http",
-             strstr(port->url, "://"), settings->base.path, settings->storage_path);
+             strstr(port->url, "://"), settings->base.path, store_name(store));
 }
 
 // Left alone, glibc gives each of our many threads a heap of its own, and hands an upload's memory
@@ -120,6 +129,8 @@ static struct pyro_error *serve(struct server_settings *settings, const struct l
                             .max_decoded_bytes = max_decoded_bytes,
                             .hosts = {settings->hosts.items, settings->hosts.len},
                             .scraper = scraper,
+                            .refuses_writes = !settings->writes,
+                            .refuses_reads = !settings->reads,
                             .auth = settings->auth,
                             .base = settings->base,
                             .query_timeout_ns = settings->query_timeout_ns,
@@ -130,7 +141,7 @@ static struct pyro_error *serve(struct server_settings *settings, const struct l
     AUTO(listener_release) struct listener *listener = NULL;
     TRY(listener_start(&port, &limits, settings->tls, &service, &listener));
 
-    announce(settings, &port, log);
+    announce(settings, &port, store, log);
     sigwait(&stop_signals, &(int){0});
     return NULL;
 }

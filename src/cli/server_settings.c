@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/trim.h"
+#include "cli/cluster_flags.h"
 #include "cli/config_file.h"
 #include "cli/server_credentials.h"
 #include "cli/server_old_flags.h"
@@ -76,10 +78,41 @@ struct pyro_error *default_storage_path(struct arena *arena, const char **out)
     return *out ? NULL : error_no_memory();
 }
 
+static struct pyro_error *read_roles(struct server_settings *settings, struct arena *arena)
+{
+    char *rest = arena_strdup(arena, settings->roles);
+    if (!rest)
+        return error_no_memory();
+    for (char *role; (role = strsep(&rest, ","));) {
+        role = trim_blanks(role);
+        bool is_all = !strcmp(role, "all");
+        bool *known = !strcmp(role, "write")     ? &settings->writes
+                      : !strcmp(role, "read")    ? &settings->reads
+                      : !strcmp(role, "compact") ? &settings->compacts
+                                                 : NULL;
+        if (known)
+            *known = true;
+        else if (is_all)
+            settings->writes = settings->reads = settings->compacts = true;
+        else
+            return error_new(PYRO_ERROR_INVALID,
+                             "--role: \"%s\" is none of all, write, read and compact", role);
+    }
+    if (!settings->cluster.postgres_url &&
+        !(settings->writes && settings->reads && settings->compacts))
+        return error_new(PYRO_ERROR_INVALID, "--role is for a cluster's nodes; give --postgres-url "
+                                             "and --s3-bucket too");
+    if (!settings->writes)
+        scrape_config_destroy(TAKE(settings->scrape));
+    return NULL;
+}
+
 static struct pyro_error *complete(struct server_settings *settings, struct arena *arena)
 {
     if (!settings->storage_path || !*settings->storage_path)
         TRY(default_storage_path(arena, &settings->storage_path));
+    TRY(cluster_flags_check(&settings->cluster));
+    TRY(read_roles(settings, arena));
     char *rest;
     settings->min_free_percent = strtod(settings->min_free_text, &rest);
     if (rest == settings->min_free_text || (*rest && strcmp(rest, "%") != 0) ||
@@ -132,6 +165,11 @@ static struct pyro_error *read_flags(char **argv, struct file *file, const struc
          .help = "refuse uploads while less of the disk is free", .text = &out->min_free_text},
         {"store-memory-mib", .value_name = "N", .help = "for dictionaries, compaction and caches",
          .integer = &out->store_memory_mib, .min = 16, .max = 1 << 20});
+    const struct flag *of_node = FLAGS(
+        {"role", .value_name = "ROLES", .text = &out->roles,
+         .help = "a node's work: all, or some of write,read,compact"},
+        {"cache-mib", .value_name = "N", .help = "a node's cache of the bucket, in --storage-path",
+         .integer = &out->cache_mib, .min = 1, .max = 1 << 24});
     const struct flag *limits = FLAGS(
         {"max-body-mib", .value_name = "N", .help = "the largest request, as sent",
          .integer = &out->max_body_mib, .min = 1, .max = 1024},
@@ -160,7 +198,8 @@ static struct pyro_error *read_flags(char **argv, struct file *file, const struc
         .command = "server",
         .synopsis = "[flags]",
         .description = "Stores uploaded profiles, and serves their flame graphs and query API.",
-        .tables = (const struct flag *const[]){flags, SOURCE_FLAGS(out->source), keeping, limits,
+        .tables = (const struct flag *const[]){flags, SOURCE_FLAGS(out->source), keeping,
+                                               CLUSTER_FLAGS(out->cluster), of_node, limits,
                                                old_flags, NULL},
         .read_file = read_file,
         .file = file};
@@ -172,6 +211,8 @@ struct pyro_error *server_settings_read(char **argv, struct arguments *arguments
 {
     *out = (struct server_settings){.address = "127.0.0.1:4040",
                                     .base_url = "",
+                                    .roles = "all",
+                                    .cache_mib = STORE_CACHE_MIB,
                                     .tls = {"", ""},
                                     .max_body_mib = 32,
                                     .max_decoded_mib = 64,

@@ -6,6 +6,7 @@
 #include "scrape/scraper.h"
 #include "server/auth.h"
 #include "server/base_path.h"
+#include "store/store.h"
 
 /** Its strings live in the `arguments` that were read with it. */
 struct server_settings {
@@ -17,6 +18,11 @@ struct server_settings {
     struct tls_files tls;
     struct auth auth;
     struct scrape_config *scrape; // or NULL
+
+    struct cluster_options cluster;
+    int64_t cache_mib;
+    const char *roles; // as given
+    bool writes, reads, compacts;
 
     int64_t max_body_mib, max_decoded_mib, max_connections;
     int64_t idle_timeout_ns, transfer_timeout_ns;

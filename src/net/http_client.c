@@ -106,10 +106,11 @@ static struct pyro_error *prepare(CURLM *multi, struct transfer *transfer)
         curl.easy_setopt(easy, CURLOPT_HEADERDATA, call->reply_head);
     }
     curl_trust(easy, call->ca_file);
+    curl.easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
     if (call->body) {
         curl.easy_setopt(easy, CURLOPT_POSTFIELDS, call->body);
         curl.easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body_len);
-    } else {
+    } else if (!call->method) {
         curl.easy_setopt(easy, CURLOPT_FOLLOWLOCATION, 1L);
         curl.easy_setopt(easy, CURLOPT_MAXREDIRS, 8L);
     }

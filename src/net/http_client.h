@@ -16,6 +16,7 @@ struct http_call {
     const char *const *headers; // "Name: value" lines that end with NULL; or NULL
     const void *body;           // NULL makes it a GET, which follows redirects
     size_t body_len;
+    const char *method;        // in place of GET or POST; it follows no redirect
     const char *ca_file;       // the certificates to trust; NULL: the system's
     int64_t timeout_ns;        // for the whole call; 0: none
     const atomic_bool *cancel; // once set, the call gives up within 20 ms; or NULL

@@ -49,6 +49,7 @@ int http_status_of(const struct pyro_error *error)
     case PYRO_ERROR_UNSUPPORTED:
         return 501;
     case PYRO_ERROR_UNAVAILABLE:
+    case ERROR_CONFLICT:
     case PYRO_ERROR_NO_MEMORY:
         return 503;
     default:

@@ -4,7 +4,6 @@
 
 #include "net/connections.h"
 
-// Writers mostly wait for the disk, and those that wait together share one flush.
 #define FEWEST_WRITE_THREADS 16 // as they wait for the disk
 
 struct listener {
@@ -76,8 +75,8 @@ struct pyro_error *listener_start(struct port *port, const struct http_limits *l
     size_t queries = MAX(limits->max_connections / 4, 1), share = limits->max_buffered_bytes / 4;
     const struct lane_size lanes[HTTP_LANE_COUNT] = {
         [HTTP_LANE_QUICK] = {1, limits->max_connections, share},
-        [HTTP_LANE_WRITE] = {MAX(FEWEST_WRITE_THREADS, 2 * cpus), limits->max_connections,
-                             limits->max_buffered_bytes},
+        [HTTP_LANE_WRITE] = {MAX(limits->write_threads ?: FEWEST_WRITE_THREADS, 2 * cpus),
+                             limits->max_connections, limits->max_buffered_bytes},
         [HTTP_LANE_READ] = {MIN(cpus, queries), queries, share},
     };
     AUTO_FREE struct listener *memory = calloc(1, sizeof *memory);

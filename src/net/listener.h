@@ -11,6 +11,7 @@ struct http_limits {
     size_t max_connections;      // one more closes the longest silent
     int64_t idle_timeout_ns;     // between requests
     int64_t transfer_timeout_ns; // for a request to arrive, and for its reply to be taken
+    size_t write_threads;        // at least; those that wait together share one flush
 };
 
 /** PEM files, whose paths must outlive the listener. With neither, the port speaks in the clear. */

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <openssl/err.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
 #include <openssl/ssl.h>
 
 #include "base/error.h"
@@ -24,7 +26,9 @@
     X(SSL_set_accept_state) X(SSL_set_bio) X(SSL_is_init_finished) X(SSL_shutdown)                 \
     X(BIO_meth_new) X(BIO_meth_free) X(BIO_meth_set_read) X(BIO_meth_set_write)                    \
     X(BIO_meth_set_ctrl) X(BIO_new) X(BIO_set_data) X(BIO_get_data) X(BIO_set_flags)               \
-    X(BIO_clear_flags)
+    X(BIO_clear_flags)                                                                             \
+    /* For signing requests to S3 */                                                               \
+    X(SHA256) X(HMAC) X(EVP_sha256)
 // clang-format on
 
 #define OPENSSL_MEMBER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)

@@ -119,12 +119,23 @@ struct pyro_error *scrape_config_read(const struct yaml_node *jobs, const char *
     for (size_t i = 0; i < jobs->len; i++) {
         struct scrape_job *job = &config->jobs.items[i];
         TRY(read_job(&reader, jobs->items[i], job));
+        if (!(job->duty = arena_printf(&config->arena, "scrape %.500s", job->name)))
+            return error_no_memory();
         for (size_t earlier = 0; earlier < i; earlier++)
             if (!strcmp(config->jobs.items[earlier].name, job->name))
                 return yaml_fault(jobs->items[i], "two jobs are named \"%.100s\"", job->name);
     }
     *out = TAKE(config);
     return NULL;
+}
+
+const char **scrape_config_duties(const struct scrape_config *config)
+{
+    size_t count = config ? config->jobs.len : 0;
+    const char **duties = calloc(count + 1, sizeof *duties);
+    for (size_t i = 0; duties && i < count; i++)
+        duties[i] = config->jobs.items[i].duty;
+    return duties;
 }
 
 static void job_deinit(struct scrape_job *job)

@@ -38,6 +38,7 @@ struct http_discovery {
 
 struct scrape_job {
     const char *name, *tenant, *scheme;
+    const char *duty; // under which a cluster's nodes split its targets
     int64_t interval_ns, timeout_ns;
     size_t body_limit; // 0: the server's
     struct http_options http;

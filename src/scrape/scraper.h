@@ -22,6 +22,9 @@ struct pyro_error *scrape_config_read(const struct yaml_node *jobs, const char *
 void scrape_config_destroy(struct scrape_config *config);
 DEFINE_RELEASE(scrape_config_release, struct scrape_config, scrape_config_destroy)
 
+/** Returns the duty of each job, with a NULL after them; or NULL. Free the list. Accepts NULL. */
+const char **scrape_config_duties(const struct scrape_config *config);
+
 /** What these point to must outlive the scraper. */
 struct scraper_options {
     struct scrape_config *config; // for one scraper at a time

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "store/store.h"
 
 struct feed_reply {
     struct reply reply;
@@ -95,9 +96,28 @@ static struct pyro_error *submit_reply(struct feed *feed, struct scrape_time tim
     return NULL;
 }
 
+// It is asked at both ends of a scrape, so that two nodes never store the same stretch of time.
+static bool leave_to_another_node(struct feed *feed)
+{
+    struct target *target = feed->target;
+    if (store_has_duty(target->context->options.store, target->job->duty, feed->profile->shown_url))
+        return false;
+    cumulative_deinit(&feed->baseline); // which the digester has no use for now
+    pthread_mutex_lock(&target->context->lock);
+    feed->health = HEALTH_ELSEWHERE;
+    pyro_error_destroy(TAKE(feed->last_error));
+    pthread_mutex_unlock(&target->context->lock);
+    schedule(feed);
+    return true;
+}
+
 static void on_fetched(struct fetch *fetch, struct pyro_error *error)
 {
     struct feed *feed = CONTAINER_OF(fetch, struct feed, fetch);
+    if (leave_to_another_node(feed)) {
+        pyro_error_destroy(error);
+        return;
+    }
     struct scrape_time time = {feed->start_ns, clock_monotonic_ns() - feed->started_at};
     if (error && pyro_error_code(error) == PYRO_ERROR_LIMIT && fetch->status == 200)
         error = error_advise(error, "see body-size-limit and --max-decoded-mib");
@@ -118,6 +138,8 @@ static void begin_scrape(uv_timer_t *timer)
                                           .body_limit = MIN(target->job->body_limit ?: most, most),
                                           .on_done = on_fetched};
     feed->due_ms += target->plan.interval_ns / NS_PER_MS;
+    if (leave_to_another_node(feed))
+        return;
     feed->start_ns = clock_wall_ns();
     feed->started_at = clock_monotonic_ns();
     struct pyro_error *error = fetch_start(&target->context->fetcher, &feed->fetch, &request);

@@ -24,7 +24,8 @@ struct scrape_context {
 enum health {
     HEALTH_UNKNOWN,
     HEALTH_UP,
-    HEALTH_DOWN
+    HEALTH_DOWN,
+    HEALTH_ELSEWHERE // another node of the cluster scrapes it
 };
 
 struct scrape_time {

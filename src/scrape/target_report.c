@@ -56,8 +56,10 @@ static void write_last_scrape(struct scrape_time last, struct buf *out)
 
 static void write_feed(const struct feed *feed, struct buf *out)
 {
-    static const char *const healths[] = {
-        [HEALTH_UNKNOWN] = "unknown", [HEALTH_UP] = "up", [HEALTH_DOWN] = "down"};
+    static const char *const healths[] = {[HEALTH_UNKNOWN] = "unknown",
+                                          [HEALTH_UP] = "up",
+                                          [HEALTH_DOWN] = "down",
+                                          [HEALTH_ELSEWHERE] = "elsewhere"};
     const struct target *target = feed->target;
     buf_u8(out, '{');
     buf_append(out, target->labels_json.data, target->labels_json.len);

@@ -54,6 +54,19 @@ static void write_store(struct store_stats now, struct buf *out)
                      "Files that have been found damaged since the start.");
 }
 
+static void write_node(const struct store_stats *now, struct buf *out)
+{
+    static const char *const operations[] = {
+        [S3_GET] = "get", [S3_PUT] = "put", [S3_DELETE] = "delete", [S3_LIST] = "list"};
+    prometheus_family(out, "pyrometer_s3_requests_total", "counter",
+                      "Requests sent to the bucket.");
+    for (size_t i = 0; i < ARRAY_LEN(operations); i++)
+        buf_printf(out, "pyrometer_s3_requests_total{operation=\"%s\"} %" PRIu64 "\n",
+                   operations[i], now->s3_requests[i]);
+    prometheus_counter(out, "pyrometer_postgres_statements_total", (double)now->postgres_statements,
+                       "Statements sent to the database.");
+}
+
 static void write_scraper(struct scraper_counters now, struct buf *out)
 {
     prometheus_family(out, "pyrometer_scrape_targets", "gauge", "Targets, by health.");
@@ -122,7 +135,10 @@ static void answer_metrics(struct server *server, struct http_request *request,
     buf_printf(out, "pyrometer_build_info{version=\"%s\"} 1\n", pyro_version());
     request_counts_write(server->requests, out);
     write_listener(&server->listener, out);
-    write_store(store_stats(server->store), out);
+    struct store_stats stats = store_stats(server->store);
+    write_store(stats, out);
+    if (stats.is_node)
+        write_node(&stats, out);
     write_scraper(scraper_counters(server->scraper), out);
     write_process(server->start_ns, out);
 }

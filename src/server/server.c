@@ -58,6 +58,19 @@ static bool check_caller(struct server *server, const struct route *route,
     return auth_admit(&server->auth, needed, request, response);
 }
 
+// With 503, a client tries again and may reach the right node.
+static bool check_role(const struct server *server, const struct route *route,
+                       struct http_response *response)
+{
+    bool is_write = route->lane == HTTP_LANE_WRITE;
+    if (route->lane == HTTP_LANE_QUICK || route->right == RIGHT_ADMIN ||
+        !(is_write ? server->refuses_writes : server->refuses_reads))
+        return true;
+    http_fail(response, 503, "this node's --role leaves out %s; send those to another",
+              is_write ? "uploads" : "queries");
+    return false;
+}
+
 static void refuse_unknown(struct http_request *request, struct http_response *response)
 {
     const char *methods = route_methods(request->path, &request->strings);
@@ -91,7 +104,8 @@ static bool admit(void *context, struct http_request *request, struct http_respo
     }
     if (!route)
         refuse_unknown(request, response);
-    return route && check_caller(server, route, request, response);
+    return route && check_caller(server, route, request, response) &&
+           check_role(server, route, response);
 }
 
 static enum http_lane lane_of(const struct http_request *request)

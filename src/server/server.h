@@ -37,6 +37,8 @@ struct server {
     struct host_names hosts;  // for browsers, besides localhost and addresses; none allows any
     struct scraper *scraper;  // NULL with nothing to scrape
 
+    bool refuses_writes, refuses_reads; // as its role is another
+
     struct auth auth;
     struct base_url base;
 

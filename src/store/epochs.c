@@ -104,7 +104,7 @@ static struct pyro_error *start_epoch(struct epochs *epochs, struct bundle_key k
     // Preferring writers keeps a stream of queries from holding up uploads.
     *epoch = (struct epoch){.id = ++epochs->last_id,
                             .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-                            .durable = DICTIONARY_BUILT_IN,
+                            .durable = {DICTIONARY_BUILT_IN},
                             .epochs = epochs,
                             .opened_ms = now_ms,
                             .is_open = true};
@@ -195,6 +195,18 @@ void epoch_account(struct epoch *epoch, size_t bytes, size_t stored_bytes, size_
     pthread_mutex_unlock(&epochs->lock);
 }
 
+void epoch_start_over(struct epoch *epoch)
+{
+    struct epochs *epochs = epoch->epochs;
+    pthread_mutex_lock(&epochs->lock);
+    close_epoch(epoch);
+    map_remove(&epochs->by_id, epoch->id);
+    epoch->id = ++epochs->last_id;
+    map_put(&epochs->by_id, epoch->id)->pointer = epoch; // there is the room of the former
+    pthread_mutex_unlock(&epochs->lock);
+    epoch->durable = (struct epoch_progress){DICTIONARY_BUILT_IN};
+}
+
 struct epoch *epochs_begin_reading(struct epochs *epochs, uint64_t id)
 {
     pthread_mutex_lock(&epochs->lock);
@@ -255,13 +267,27 @@ uint64_t epochs_end_all(struct epochs *epochs)
     return last_id;
 }
 
+static bool has_ended(const struct epoch *epoch)
+{
+    return !epoch || (!epoch->is_open && !epoch->writers);
+}
+
 bool epochs_has_ended(struct epochs *epochs, uint64_t id)
 {
     pthread_mutex_lock(&epochs->lock);
-    const struct epoch *epoch = map_pointer(&epochs->by_id, id);
-    bool has_ended = !epoch || (!epoch->is_open && !epoch->writers);
+    bool answer = has_ended(map_pointer(&epochs->by_id, id));
     pthread_mutex_unlock(&epochs->lock);
-    return has_ended;
+    return answer;
+}
+
+bool epochs_list_unended(struct epochs *epochs, id_list *out)
+{
+    bool is_whole = true;
+    pthread_mutex_lock(&epochs->lock);
+    map_each (entry, &epochs->by_id)
+        is_whole &= has_ended(entry->pointer) || vec_push(out, entry->key);
+    pthread_mutex_unlock(&epochs->lock);
+    return is_whole;
 }
 
 void epochs_forget(struct epochs *epochs, uint64_t id)

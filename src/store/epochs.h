@@ -17,6 +17,12 @@
 #include "store/additions.h"
 #include "store/catalog/catalog.h"
 
+/** What segments hold already of an epoch. */
+struct epoch_progress {
+    struct dictionary_mark mark;
+    uint32_t series, parts;
+};
+
 struct epoch {
     uint64_t id; // of its bundle
     struct bundle_key key;
@@ -26,9 +32,7 @@ struct epoch {
     struct dictionary dictionary;
     struct intern series; // their packed labels
 
-    // What segments hold already; the writer's alone.
-    struct dictionary_mark durable;
-    uint32_t durable_series;
+    struct epoch_progress durable; // the writer's alone
 
     // The rest belongs to `epochs`.
     struct epochs *epochs;
@@ -70,6 +74,12 @@ DEFINE_RELEASE(epoch_writing_release, struct epoch, epoch_end_writing)
 /** Records that an epoch has grown: to `bytes` in memory, and by the rest on disk. */
 void epoch_account(struct epoch *epoch, size_t bytes, size_t stored_bytes, size_t parts);
 
+/**
+ * Closes an epoch and gives it a new id, under which nothing is stored yet. The uploads that are
+ * encoded for it then go there, with its whole dictionary. For the writer.
+ */
+void epoch_start_over(struct epoch *epoch);
+
 /** Returns the epoch if it is in memory, or NULL. Pass it to epoch_end_reading(). */
 struct epoch *epochs_begin_reading(struct epochs *epochs, uint64_t id);
 
@@ -84,6 +94,9 @@ uint64_t epochs_end_all(struct epochs *epochs);
 
 /** Whether nothing more can be added to an epoch. */
 bool epochs_has_ended(struct epochs *epochs, uint64_t id);
+
+/** Appends the ids of those to which more can be added. False when out of memory. */
+bool epochs_list_unended(struct epochs *epochs, id_list *out);
 
 /** Frees an epoch that has ended, unless a query has it. */
 void epochs_forget(struct epochs *epochs, uint64_t id);

@@ -12,18 +12,14 @@
 
 #define RESERVE "RESERVE"
 #define MARK_DRAFT "FORMAT.new"
-#define MARK_PREFIX "pyrometer store "
 #define PARTIAL_MARK "partial backup\n"
 
 enum {
     RESERVE_BYTES = 1 << 20
 };
 
-static struct pyro_error *check_mark(int mark)
+struct pyro_error *mark_check_format(const char *text)
 {
-    AUTO(buf_deinit) struct buf content = {0};
-    TRY(error_wrap(fd_read_all(mark, 4096, &content), FOLDER_MARK));
-    const char *text = buf_str(&content);
     unsigned long version = 0;
     if (!strncmp(text, MARK_PREFIX, strlen(MARK_PREFIX)))
         version = strtoul(text + strlen(MARK_PREFIX), NULL, 10);
@@ -38,6 +34,13 @@ static struct pyro_error *check_mark(int mark)
                          "or choose another folder",
                          version, STORE_FORMAT);
     return NULL;
+}
+
+static struct pyro_error *check_mark(int mark)
+{
+    AUTO(buf_deinit) struct buf content = {0};
+    TRY(error_wrap(fd_read_all(mark, 4096, &content), FOLDER_MARK));
+    return mark_check_format(buf_str(&content));
 }
 
 struct pyro_error *folder_claim(const char *path, int *fd, bool *is_new)

@@ -5,6 +5,10 @@
 
 #define FOLDER_MARK "FORMAT"
 #define FOLDER_CATALOG "catalog.db"
+#define MARK_PREFIX "pyrometer store "
+
+/** Refuses the text of a mark that is not ours, or of a newer format. */
+struct pyro_error *mark_check_format(const char *text);
 
 /**
  * Creates the folder if need be, and locks it for as long as *fd is open. Refuses one that is
@@ -24,6 +28,8 @@ struct pyro_error *folder_check_format(const char *path);
 /** Returns PYRO_ERROR_UNAVAILABLE if less of the disk is free. */
 struct pyro_error *folder_check_space(int fd, double least_percent);
 
+// With an `fd` of -1, as in a cluster, there is always room and never a reserve.
+//
 // Even opening the catalog or deleting from it takes some room, so a file holds that in reserve.
 
 /** Makes the file, if it is missing and there is ample room. */

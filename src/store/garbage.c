@@ -16,6 +16,7 @@ void garbage_take_hold(struct garbage *garbage, struct garbage_hold *hold)
 {
     pthread_mutex_lock(&garbage->lock);
     hold->since = ++garbage->clock;
+    hold->generation = garbage->generation;
     TAILQ_INSERT_TAIL(&garbage->holds, hold, by_age);
     pthread_mutex_unlock(&garbage->lock);
 }
@@ -25,6 +26,22 @@ void garbage_drop_hold(struct garbage *garbage, struct garbage_hold *hold)
     pthread_mutex_lock(&garbage->lock);
     TAILQ_REMOVE(&garbage->holds, hold, by_age);
     pthread_mutex_unlock(&garbage->lock);
+}
+
+void garbage_set_generation(struct garbage *garbage, uint64_t generation)
+{
+    pthread_mutex_lock(&garbage->lock);
+    garbage->generation = generation;
+    pthread_mutex_unlock(&garbage->lock);
+}
+
+uint64_t garbage_oldest_generation(struct garbage *garbage)
+{
+    pthread_mutex_lock(&garbage->lock);
+    const struct garbage_hold *oldest = TAILQ_FIRST(&garbage->holds);
+    uint64_t generation = oldest ? oldest->generation : garbage->generation;
+    pthread_mutex_unlock(&garbage->lock);
+    return generation;
 }
 
 void garbage_add(struct garbage *garbage, const id_list *files)

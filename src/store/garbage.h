@@ -11,7 +11,7 @@
 
 /** Holds back the files that become garbage from when it is taken. */
 struct garbage_hold {
-    uint64_t since;
+    uint64_t since, generation;
     TAILQ_ENTRY(garbage_hold) by_age;
 };
 
@@ -20,8 +20,9 @@ struct doomed_file {
 };
 
 struct garbage {
-    pthread_mutex_t lock; // guards these two
+    pthread_mutex_t lock; // guards these three
     uint64_t clock;
+    uint64_t generation; // of a cluster's catalog, when last heard of
     TAILQ_HEAD(, garbage_hold) holds;
 
     VEC(struct doomed_file) files;
@@ -33,6 +34,10 @@ void garbage_deinit(struct garbage *garbage);
 
 void garbage_take_hold(struct garbage *garbage, struct garbage_hold *hold);
 void garbage_drop_hold(struct garbage *garbage, struct garbage_hold *hold);
+
+/** A cluster keeps its own list of files, and each node tells it what its queries may know of. */
+void garbage_set_generation(struct garbage *garbage, uint64_t generation);
+uint64_t garbage_oldest_generation(struct garbage *garbage);
 
 void garbage_add(struct garbage *garbage, const id_list *files);
 

@@ -5,6 +5,7 @@
 
 enum {
     ADDITIONS_LEVEL = 1,    // of zstd; uploads wait for it
+    MOST_ATTEMPTS = 5,      // while other nodes come first
     LEAST_COMPRESSED = 4096 // a segment is soon compacted, and takes a page of the disk anyway
 };
 
@@ -26,6 +27,11 @@ struct draft {
     VEC(struct part) parts;
     struct map part_of_epoch;   // an index, plus 1
     struct intern earlier_keys; // of the batches before the current one
+
+    // Of all uploads that have a key, in their order.
+    upload_key_list keys;
+    bool *are_stored;
+    size_t next_key;
 };
 
 static void draft_deinit(struct draft *draft)
@@ -40,6 +46,8 @@ static void draft_deinit(struct draft *draft)
     vec_deinit(&draft->parts);
     map_deinit(&draft->part_of_epoch);
     intern_deinit(&draft->earlier_keys);
+    vec_deinit(&draft->keys);
+    free(draft->are_stored);
 }
 
 // Adds all that the epoch has gained, which covers every batch that is encoded by now.
@@ -51,8 +59,8 @@ static void begin_part(struct draft *draft, struct epoch *epoch, struct part *pa
     pthread_rwlock_rdlock(&epoch->lock);
     part->mark = dictionary_mark(&epoch->dictionary);
     part->series_count = intern_count(&epoch->series);
-    additions_encode(&epoch->dictionary, epoch->durable, &additions);
-    part_index_begin(&epoch->series, epoch->durable_series, &part->index);
+    additions_encode(&epoch->dictionary, epoch->durable.mark, &additions);
+    part_index_begin(&epoch->series, epoch->durable.series, &part->index);
     pthread_rwlock_unlock(&epoch->lock);
     if (additions.len || additions.failed)
         part->stored.additions = record_add(&draft->segment, RECORD_ADDITIONS, &additions,
@@ -92,6 +100,7 @@ static struct pyro_error *finish_part(const struct journal *journal, struct draf
     part->stored.index_len = part->index.len;
     part->bundle.parts = &part->stored;
     part->bundle.part_count = 1;
+    part->bundle.earlier_parts = part->epoch->durable.parts;
     // Whoever imports what is past the retention wants a look at it.
     int64_t now_ms = draft->commit.now_ms;
     if (journal->retention_ms && part->bundle.first_ms < now_ms - journal->retention_ms)
@@ -100,23 +109,28 @@ static struct pyro_error *finish_part(const struct journal *journal, struct draf
                                                          : error_no_memory();
 }
 
-static struct pyro_error *check_retry(struct catalog *catalog, const struct draft *draft,
-                                      const struct upload_key *key, bool *is_retry)
+static struct pyro_error *look_up_keys(struct catalog *catalog, const struct batch_queue *batches,
+                                       struct draft *draft)
 {
-    *is_retry = intern_find(&draft->earlier_keys, key, sizeof *key) != INTERN_NONE;
-    if (*is_retry)
-        return NULL;
+    for (struct batch *batch = STAILQ_FIRST(batches); batch; batch = STAILQ_NEXT(batch, queue))
+        vec_each (upload, &batch->uploads)
+            if (upload->has_key && !vec_push(&draft->keys, upload->key))
+                return error_no_memory();
+    if (!(draft->are_stored = calloc(draft->keys.len + 1, sizeof *draft->are_stored)))
+        return error_no_memory();
     int64_t since_ms = draft->commit.now_ms - RETRY_MINUTES * MS_PER_MINUTE;
-    return catalog->ops->has_upload(catalog, key, since_ms, is_retry);
+    return draft->keys.len
+               ? catalog->ops->find_uploads(catalog, &draft->keys, since_ms, draft->are_stored)
+               : NULL;
 }
 
-static struct pyro_error *add_batch(struct catalog *catalog, struct draft *draft,
-                                    struct batch *batch)
+static struct pyro_error *add_batch(struct draft *draft, struct batch *batch)
 {
+    batch->tally.events[STORE_RETRY] = 0;
     vec_each (upload, &batch->uploads) {
-        bool is_retry = false;
-        if (upload->has_key)
-            TRY(check_retry(catalog, draft, &upload->key, &is_retry));
+        bool is_retry = upload->has_key && (draft->are_stored[draft->next_key++] ||
+                                            intern_find(&draft->earlier_keys, &upload->key,
+                                                        sizeof upload->key) != INTERN_NONE);
         batch->tally.events[STORE_RETRY] += is_retry;
         if (!is_retry)
             TRY(add_upload(draft, batch, upload));
@@ -128,6 +142,16 @@ static struct pyro_error *add_batch(struct catalog *catalog, struct draft *draft
     return NULL;
 }
 
+// After a failure, a shared catalog may have sealed an epoch, or have a part that we do not count.
+static struct pyro_error *commit_draft(struct catalog *catalog, const struct draft *draft)
+{
+    struct pyro_error *error = catalog->ops->commit(catalog, &draft->commit);
+    if (error && catalog->is_shared)
+        vec_each (part, &draft->parts)
+            epoch_start_over(part->epoch);
+    return error;
+}
+
 static struct pyro_error *store_draft(struct journal *journal, struct draft *draft)
 {
     vec_each (part, &draft->parts)
@@ -135,13 +159,13 @@ static struct pyro_error *store_draft(struct journal *journal, struct draft *dra
     const struct buf *bytes = &draft->segment.bytes;
     TRY(buf_error(bytes));
     draft->commit.size = bytes->len;
-    journal->next_segment = 0;
+    journal->next_segment = journal->catalog->is_shared ? draft->segment.file + 1 : 0;
     TRY(blob_put(journal->blobs, file_key(draft->segment.file).text, bytes->data, bytes->len));
-    TRY(journal->catalog->ops->commit(journal->catalog, &draft->commit));
+    TRY(commit_draft(journal->catalog, draft));
     journal->next_segment = draft->segment.file + 1;
     vec_each (part, &draft->parts) {
-        part->epoch->durable = part->mark;
-        part->epoch->durable_series = part->series_count;
+        part->epoch->durable =
+            (struct epoch_progress){part->mark, part->series_count, part->epoch->durable.parts + 1};
         // A row takes several times as much in memory.
         epoch_account(part->epoch, 0, part->vectors.len + 4 * part->index.len, 1);
     }
@@ -151,28 +175,40 @@ static struct pyro_error *store_draft(struct journal *journal, struct draft *dra
 struct pyro_error *journal_recover(struct journal *journal)
 {
     struct catalog_ids last;
-    TRY(journal->catalog->ops->settle(journal->catalog));
+    bool is_shared = journal->catalog->is_shared;
+    TRY(is_shared ? NULL : journal->catalog->ops->settle(journal->catalog));
     TRY(journal->catalog->ops->last_ids(journal->catalog, &last));
-    // If it stays, the next segment replaces it.
-    pyro_error_destroy(
-        journal->blobs->ops->remove(journal->blobs, file_key(last.segment + 1).text));
+    if (!is_shared) // if it stays, the next segment replaces it
+        pyro_error_destroy(
+            journal->blobs->ops->remove(journal->blobs, file_key(last.segment + 1).text));
     journal->next_segment = last.segment + 1;
     return NULL;
 }
 
-struct pyro_error *journal_write(struct journal *journal, const struct batch_queue *batches,
-                                 int64_t now_ms)
+static struct pyro_error *write_once(struct journal *journal, const struct batch_queue *batches,
+                                     int64_t now_ms)
 {
     if (!journal->next_segment)
         TRY(journal_recover(journal));
     AUTO(draft_deinit) struct draft draft = {.commit = {journal->next_segment, .now_ms = now_ms}};
     file_draft_init(&draft.segment, journal->next_segment);
+    TRY(look_up_keys(journal->catalog, batches, &draft));
     for (struct batch *batch = STAILQ_FIRST(batches); batch; batch = STAILQ_NEXT(batch, queue))
-        TRY(add_batch(journal->catalog, &draft, batch));
+        TRY(add_batch(&draft, batch));
     struct pyro_error *err = draft.parts.len ? store_draft(journal, &draft) : NULL;
 
     // Before the failure is reported, try to make sure that a crash cannot bring the segment back.
     if (!journal->next_segment)
         pyro_error_destroy(journal_recover(journal));
     return err;
+}
+
+struct pyro_error *journal_write(struct journal *journal, const struct batch_queue *batches,
+                                 int64_t now_ms)
+{
+    for (int attempts = 1;; attempts++) {
+        AUTO(error_release) struct pyro_error *error = write_once(journal, batches, now_ms);
+        if (!error_is_conflict(error) || attempts == MOST_ATTEMPTS)
+            return TAKE(error);
+    }
 }

@@ -1,7 +1,8 @@
 // Makes groups of batches durable: first their segment, then the catalog's rows for it.
 //
 // Segments are numbered without gaps, and none is begun until the fate of the one before is known.
-// So a crash or a failure can leave only one file that the catalog lacks, and it is the next.
+// So a crash or a failure can leave only one file that the catalog lacks, and it is the next. In a
+// cluster a request may take effect long after it has failed, so there no number is used twice.
 //
 // Threads: one at a time.
 #pragma once

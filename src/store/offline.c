@@ -7,12 +7,9 @@
 
 #include "base/file.h"
 #include "store/folder.h"
+#include "store/internal.h"
 #include "store/symbols.h"
 #include "store/view.h"
-
-enum {
-    COPY_BYTES = 1 << 20
-};
 
 struct inspection {
     struct blobs *blobs;
@@ -71,25 +68,6 @@ static struct pyro_error *check_attachment(struct inspection *inspection,
                             &(struct name_coverage){0});
 }
 
-static struct pyro_error *copy_blob(struct inspection *inspection, const char *key, uint64_t size)
-{
-    struct blobs *from = inspection->blobs, *to = inspection->copies;
-    AUTO(blob_draft_release) struct blob_draft *draft = NULL;
-    AUTO_FREE uint8_t *bytes = malloc(COPY_BYTES);
-    if (!bytes)
-        return error_no_memory();
-    TRY(to->ops->begin(to, key, &draft));
-    for (uint64_t at = 0; at < size; at += COPY_BYTES) {
-        size_t len = MIN(size - at, COPY_BYTES);
-        AUTO(error_release) struct pyro_error *error = from->ops->read(from, key, at, bytes, len);
-        if (error && pyro_error_code(error) == PYRO_ERROR_CORRUPT)
-            break;
-        TRY(TAKE(error));
-        TRY(to->ops->append(draft, bytes, len));
-    }
-    return to->ops->finish(draft);
-}
-
 // Takes ownership of what the check gave.
 static struct pyro_error *account_for(struct inspection *inspection, const char *key, uint64_t size,
                                       struct pyro_error *verdict)
@@ -101,7 +79,9 @@ static struct pyro_error *account_for(struct inspection *inspection, const char 
     pyro_error_destroy(verdict);
     inspection->survey->files++;
     inspection->survey->bytes += size;
-    return inspection->copies ? copy_blob(inspection, key, size) : NULL;
+    return inspection->copies
+               ? blob_copy(inspection->blobs, key, inspection->copies, key, size, true)
+               : NULL;
 }
 
 static struct pyro_error *visit_attachments(struct inspection *inspection)
@@ -131,7 +111,8 @@ static void files_deinit(struct catalog_files *files)
 
 static struct pyro_error *visit_all(struct inspection *inspection)
 {
-    TRY(error_wrap(catalog_check_sqlite(inspection->catalog), FOLDER_CATALOG));
+    if (!inspection->catalog->is_shared)
+        TRY(error_wrap(catalog_check_sqlite(inspection->catalog), FOLDER_CATALOG));
     AUTO(files_deinit) struct catalog_files files = {0};
     TRY(inspection->catalog->ops->files(inspection->catalog, &files));
     vec_each (file, &files.all)
@@ -162,6 +143,18 @@ struct pyro_error *store_check(const char *path, struct store_survey *out)
 {
     AUTO(inspection_deinit) struct inspection inspection = {.survey = out};
     return error_wrap(open_store(&inspection, path) ?: visit_all(&inspection), "checking %s", path);
+}
+
+struct pyro_error *store_check_cluster(struct store *store, struct store_survey *out)
+{
+    AUTO(store_view_deinit) struct store_view view = {store};
+    store_view_open(&view);
+    AUTO(inspection_deinit)
+    struct inspection inspection = {store->blobs, NULL, store->catalog, out};
+    struct pyro_error *error = visit_all(&inspection);
+    inspection.blobs = NULL; // they are the store's
+    inspection.catalog = NULL;
+    return error;
 }
 
 static struct pyro_error *check_empty(const char *path)

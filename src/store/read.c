@@ -1,12 +1,9 @@
 #include "store/read.h"
 
 #include "base/sorted.h"
+#include "store/epoch_cache.h"
 #include "store/internal.h"
 #include "store/packed_tree.h"
-
-enum {
-    LARGEST_GAP = 1 << 26 // more entries than a dictionary ever has
-};
 
 struct cached_calls {
     struct cached cached;
@@ -24,6 +21,7 @@ void store_reader_drop_lines(struct store_reader *reader)
     dictionary_deinit(&reader->loaded);
     snapshot_deinit(&reader->snapshot);
     epoch_end_reading(TAKE(reader->epoch));
+    cached_unref(TAKE(reader->loaded_epoch));
 }
 
 void store_reader_deinit(struct store_reader *reader)
@@ -35,42 +33,16 @@ void store_reader_deinit(struct store_reader *reader)
     *reader = (struct store_reader){reader->view, reader->keeps_pages};
 }
 
-static struct pyro_error *apply_additions(struct store_reader *reader, struct place place,
-                                          struct dictionary_loader *loader)
-{
-    struct reader payload = {0};
-    TRY(record_read(blobs_of(reader), place, RECORD_ADDITIONS, &reader->buffer, &payload));
-    return dictionary_loader_apply(loader, payload);
-}
-
-static struct pyro_error *load_epoch(struct store_reader *reader)
-{
-    AUTO(dictionary_loader_deinit) struct dictionary_loader loader = {0};
-    TRY(dictionary_init(&reader->loaded));
-    TRY(dictionary_loader_init(&loader, &reader->loaded));
-    const struct catalog_bundle *row = &reader->bundle->row;
-    for (size_t i = 0; i < row->part_count; i++) {
-        struct place place = row->parts[i].additions;
-        bool is_damaged = false;
-        if (place.len)
-            TRY(store_view_absorb(reader->view, place.file, apply_additions(reader, place, &loader),
-                                  &is_damaged));
-        if (is_damaged)
-            loader.gap_allowed = LARGEST_GAP;
-    }
-    reader->dictionary = &reader->loaded;
-    return NULL;
-}
-
 static struct pyro_error *open_epoch(struct store_reader *reader)
 {
+    reader->dictionary = &reader->snapshot.dictionary;
     reader->epoch = epochs_begin_reading(&reader->view->store->epochs, reader->bundle->row.id);
     if (!reader->epoch)
-        return load_epoch(reader);
+        return epoch_cache_read(reader->view, &reader->bundle->row, &reader->snapshot,
+                                &reader->loaded_epoch);
     pthread_rwlock_rdlock(&reader->epoch->lock);
     struct pyro_error *error = snapshot_take(&reader->snapshot, &reader->epoch->dictionary);
     pthread_rwlock_unlock(&reader->epoch->lock);
-    reader->dictionary = &reader->snapshot.dictionary;
     return error;
 }
 
@@ -88,6 +60,8 @@ struct pyro_error *store_reader_open(struct store_reader *reader, uint32_t numbe
     if (reader->keeps_pages &&
         !(reader->kept = arena_array(&reader->kept_bytes, struct reader, bundle->pages.len)))
         return error_no_memory();
+    vec_each (page, &bundle->pages)
+        record_expect(blobs_of(reader), page->place);
     TRY(open_epoch(reader));
     reader->stack_count = dictionary_stack_count(reader->dictionary);
     return NULL;

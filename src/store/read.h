@@ -21,6 +21,7 @@ struct store_reader {
     struct dictionary loaded;
     struct snapshot snapshot;
     struct epoch *epoch;
+    struct cached *loaded_epoch;
     struct cached_calls *calls;
 
     struct record_buffer buffer;

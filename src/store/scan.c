@@ -66,12 +66,18 @@ static struct pyro_error *scan_epoch(struct bundle *bundle, uint32_t number,
     return NULL;
 }
 
+static struct pyro_error *admits_service(const struct store_scan *scan,
+                                         const struct catalog_bundle *row, bool *out)
+{
+    return label_filter_ask(&scan->filter, (struct series_label){LABEL_SERVICE, row->key.service},
+                            out);
+}
+
 static struct pyro_error *scan_bundle(struct store_view *view, const struct store_scan *scan,
                                       const struct catalog_bundle *row)
 {
     bool is_admitted;
-    TRY(label_filter_ask(&scan->filter, (struct series_label){LABEL_SERVICE, row->key.service},
-                         &is_admitted));
+    TRY(admits_service(scan, row, &is_admitted));
     if (!is_admitted)
         return NULL;
     uint32_t number = (uint32_t)view->bundles.len;
@@ -92,6 +98,17 @@ static int compare_bundles(const void *left, const void *right)
     return COMPARE(a->first_ms, b->first_ms) ?: COMPARE(a->id, b->id);
 }
 
+static struct pyro_error *expect_index(struct store *store, const struct store_scan *scan,
+                                       const struct catalog_bundle *row)
+{
+    bool is_admitted;
+    TRY(admits_service(scan, row, &is_admitted));
+    AUTO(cached_release) void *known = cache_get(&store->cache, CACHED_INDEX(row->id));
+    if (is_admitted && !known)
+        record_expect(store->blobs, place_of_index(row));
+    return NULL;
+}
+
 static struct pyro_error *scan_bundles(struct store_view *view, const struct store_scan *scan,
                                        const struct catalog_filter *filter)
 {
@@ -99,7 +116,12 @@ static struct pyro_error *scan_bundles(struct store_view *view, const struct sto
     struct catalog *catalog = view->store->catalog;
     AUTO(vec_deinit) bundle_list rows = {0};
     TRY(catalog->ops->bundles(catalog, filter, &view->arena, &rows));
+    if (filter->id && !rows.len)
+        return error_new(ERROR_CONFLICT, "another node replaced one of the bundles");
     vec_sort(&rows, compare_bundles);
+    if (view->store->blobs->is_remote)
+        vec_each (row, &rows)
+            TRY(expect_index(view->store, scan, row));
     vec_each (row, &rows)
         TRY(scan_bundle(view, scan, row));
     return NULL;

@@ -40,7 +40,7 @@ struct store_scan {
 /** Sees each commit whole or not at all. An error from a callback ends it. */
 struct pyro_error *store_scan(struct store_view *view, const struct store_scan *scan);
 
-/** The same for one bundle, whatever its key. */
+/** The same for one bundle, whatever its key. One that has gone is ERROR_CONFLICT. */
 struct pyro_error *store_scan_bundle(struct store_view *view, const struct store_scan *scan,
                                      uint64_t id);
 

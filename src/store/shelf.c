@@ -1,5 +1,6 @@
 // A blob and the catalog cannot change in one step. So a blob is listed as loose from before it is
 // written until a document has it, and again from when it is replaced until it has been removed.
+// Whoever removes one first strikes it from its entry, so that no document can take it any more.
 #include "store/shelf.h"
 
 #include <errno.h>
@@ -7,9 +8,23 @@
 #include <stdio.h>
 #include <sys/random.h>
 
+#include "base/clock.h"
 #include "store/internal.h"
+#include "store/limits.h"
 
 static const struct shelf_key LOOSE_BLOBS = {"", "loose blob"};
+
+enum {
+    MOST_ATTEMPTS = 5 // while other nodes come first
+};
+
+// For so long, a new loose blob may be one that another node is writing.
+#define WRITING_MS MS_PER_HOUR
+
+static int64_t now_ms(const struct store *store)
+{
+    return store->options.now_ns() / NS_PER_MS;
+}
 
 struct file_key attachment_key(uint64_t blob)
 {
@@ -65,7 +80,8 @@ static struct pyro_error *commit(struct store *store, const struct document_chan
 static struct document_change mark_loose(uint64_t blob, struct file_key *key, bool is_loose)
 {
     *key = attachment_key(blob);
-    return (struct document_change){LOOSE_BLOBS, {key->text, .blob = blob}, !is_loose};
+    return (struct document_change){
+        LOOSE_BLOBS, {key->text, .blob = blob}, !is_loose, is_loose ? 0 : blob};
 }
 
 static struct pyro_error *remove_loose_blobs(struct store *store)
@@ -74,10 +90,13 @@ static struct pyro_error *remove_loose_blobs(struct store *store)
     AUTO(vec_deinit) document_list loose = {0};
     TRY(shelf_list(&shelf, &loose));
     vec_each (document, &loose) {
-        struct file_key key;
-        struct document_change change = mark_loose(document->blob, &key, false);
-        TRY(store->blobs->ops->remove(store->blobs, key.text));
-        TRY(commit(store, &change, 1));
+        if (store->node && document->time_ms > now_ms(store) - WRITING_MS)
+            continue;
+        struct document_change change = {LOOSE_BLOBS, {document->name}, false, document->blob};
+        if (document->blob)
+            TRY(commit(store, &change, 1));
+        TRY(store->blobs->ops->remove(store->blobs, document->name));
+        TRY(commit(store, &(struct document_change){LOOSE_BLOBS, {document->name}, true}, 1));
     }
     return NULL;
 }
@@ -86,7 +105,8 @@ static struct pyro_error *remove_loose_blobs(struct store *store)
 void shelves_sweep(struct store *store)
 {
     struct pyro_error *error = remove_loose_blobs(store);
-    enum log_level level = blobs_were_pinned(error) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN;
+    enum log_level level =
+        blobs_were_pinned(error) || error_is_conflict(error) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN;
     log_failure(store->options.log, level, error_wrap(error, "removing unused attachments"));
 }
 
@@ -99,6 +119,7 @@ static struct pyro_error *write_blob(struct store *store, const void *data, size
     *out |= 1;
     struct file_key key;
     struct document_change change = mark_loose(*out, &key, true);
+    change.document.time_ms = now_ms(store);
     TRY(commit(store, &change, 1));
     AUTO(error_release)
     struct pyro_error *error = blob_put(store->blobs, key.text, data, len);
@@ -108,14 +129,15 @@ static struct pyro_error *write_blob(struct store *store, const void *data, size
     return error_new(PYRO_ERROR_UNAVAILABLE, "%s", pyro_error_message(error));
 }
 
-static struct pyro_error *replace(struct shelf *shelf, struct document document, bool is_removal)
+static struct pyro_error *replace_once(struct shelf *shelf, struct document document,
+                                       bool is_removal)
 {
     struct document former;
     TRY(shelf_find(shelf, document.name, &former));
     if (is_removal && !former.name)
         return NULL;
     struct file_key keys[2];
-    struct document_change changes[3] = {{shelf->key, document, is_removal}};
+    struct document_change changes[3] = {{shelf->key, document, is_removal, former.blob}};
     size_t count = 1;
     if (document.blob)
         changes[count++] = mark_loose(document.blob, &keys[0], false);
@@ -125,6 +147,15 @@ static struct pyro_error *replace(struct shelf *shelf, struct document document,
     TRY(commit(shelf->store, changes, count));
     shelves_sweep(shelf->store);
     return NULL;
+}
+
+static struct pyro_error *replace(struct shelf *shelf, struct document document, bool is_removal)
+{
+    for (int attempts = 1;; attempts++) {
+        AUTO(error_release) struct pyro_error *error = replace_once(shelf, document, is_removal);
+        if (!error_is_conflict(error) || attempts == MOST_ATTEMPTS)
+            return TAKE(error);
+    }
 }
 
 struct pyro_error *shelf_put(struct shelf *shelf, struct document document, const void *blob)

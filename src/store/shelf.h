@@ -16,7 +16,9 @@ struct shelf {
     bool is_held;
 };
 
-/** Keeps others from changing documents until shelf_deinit(). Call it before deciding on a change.
+/**
+ * Keeps other threads from changing documents until shelf_deinit(). Call it before deciding on a
+ * change. Between a cluster's nodes, the later change wins.
  */
 void shelf_hold(struct shelf *shelf);
 void shelf_deinit(struct shelf *shelf);
@@ -40,7 +42,7 @@ struct pyro_error *shelf_remove(struct shelf *shelf, const char *name);
 struct pyro_error *shelf_read_blob(const struct shelf *shelf, const struct document *document,
                                    uint64_t offset, void *out, size_t len);
 
-/** Removes the blobs that an interrupted change left behind. For the store, as it opens. */
+/** Removes the blobs that an interrupted change left behind. Hold shelf_lock, or be alone. */
 void shelves_sweep(struct store *store);
 
 /** Returns the name of a document's blob. */

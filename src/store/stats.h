@@ -1,7 +1,7 @@
 // What the store has taken in since it was opened, and what it holds in memory now.
 #pragma once
 
-#include "base/macros.h"
+#include "store/s3/s3.h"
 
 struct store;
 
@@ -37,6 +37,9 @@ struct store_stats {
     uint64_t disk_bytes, blocks, waiting_epochs;
     uint64_t blocks_written, upkeep_failures;
     size_t damaged_files; // that have been met
+
+    bool is_node; // of a cluster, which alone has these
+    uint64_t s3_requests[S3_OPERATION_COUNT], postgres_statements;
 };
 
 /** Threads: any. */

@@ -1,8 +1,10 @@
 #include "store/store.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/clock.h"
+#include "store/cluster/node.h"
 #include "store/folder.h"
 #include "store/internal.h"
 #include "store/limits.h"
@@ -17,6 +19,7 @@ static struct store_options with_defaults(struct store_options options)
     options.max_labels = options.max_labels ?: LIMIT_LABELS;
     options.max_stack_depth = options.max_stack_depth ?: LIMIT_STACK_DEPTH;
     options.max_series = options.max_series ?: LIMIT_SERIES;
+    options.cluster.cache_bytes = options.cluster.cache_bytes ?: (uint64_t)STORE_CACHE_MIB << 20;
     options.now_ns = options.now_ns ?: clock_wall_ns;
     return options;
 }
@@ -32,7 +35,7 @@ bool store_may_retry_with_reserve(struct store *store, struct pyro_error **error
     return true;
 }
 
-static struct pyro_error *open_parts(struct store *store)
+static struct pyro_error *open_folder(struct store *store)
 {
     const struct store_options *options = &store->options;
     bool is_new;
@@ -49,13 +52,20 @@ static struct pyro_error *open_parts(struct store *store)
         TRY(folder_mark(store->folder));
     TRY(blobs_open_directory(options->path, &store->blobs));
     shelves_sweep(store);
+    return NULL;
+}
 
+static struct pyro_error *open_parts(struct store *store)
+{
+    const struct store_options *options = &store->options;
+    TRY(options->cluster.postgres_url ? node_open(store) : open_folder(store));
     struct catalog_ids last;
     TRY(store->catalog->ops->last_ids(store->catalog, &last));
     store->epochs = (struct epochs){options->memory_bytes / 2, options->epoch_bytes,
                                     &store->keeper.has_work, last.bundle};
     epochs_init(&store->epochs);
-    TRY(writer_create(store->catalog, store->blobs, options, &store->reports, &store->writer));
+    TRY(store->node ? node_join(store) : NULL);
+    TRY(writer_create(store, &store->writer));
     return keeper_start(store);
 }
 
@@ -76,10 +86,11 @@ struct pyro_error *store_open(const struct store_options *options, struct store 
     keeper_init(&store->keeper);
     active_series_init(&store->active, store->options.max_series);
     reports_init(&store->reports, options->log);
-    store->options.path = strdup(options->path);
+    store->name = store->options.path = strdup(options->path);
     if (!store->options.path)
         return error_no_memory();
-    TRY(error_wrap(open_parts(store), "opening the store in %s", options->path));
+    struct pyro_error *error = open_parts(store);
+    TRY(store->node ? error : error_wrap(error, "opening the store in %s", options->path));
     *out = TAKE(store);
     return NULL;
 }
@@ -90,18 +101,32 @@ void store_close(struct store *store)
         return;
     keeper_stop(store);
     writer_destroy(store->writer);
+    if (store->node)
+        node_leave(store);
     epochs_deinit(&store->epochs);
     keeper_deinit(&store->keeper);
     cache_deinit(&store->cache);
     garbage_deinit(&store->garbage);
     blobs_release(&store->blobs);
     catalog_release(&store->catalog);
+    node_destroy(store->node);
     close_fd(&store->folder);
     active_series_deinit(&store->active);
     reports_deinit(&store->reports);
     map_deinit(&store->damaged_files);
     free((char *)store->options.path);
     free(store);
+}
+
+const char *store_name(const struct store *store)
+{
+    return store->name;
+}
+
+bool store_has_duty(struct store *store, const char *duty, const char *piece)
+{
+    return !store->node ||
+           node_shards(store->node, duty) >> XXH3_64bits(piece, strlen(piece)) % 64 & 1;
 }
 
 struct store_stats store_stats(struct store *store)
@@ -116,6 +141,11 @@ struct store_stats store_stats(struct store *store)
     stats.waiting_epochs = store->keeper.waiting_epochs;
     stats.blocks_written = store->keeper.blocks_written;
     stats.upkeep_failures = store->keeper.failures;
+    stats.is_node = store->node;
+    for (enum s3_operation operation = 0; store->node && operation < S3_OPERATION_COUNT;
+         operation++)
+        stats.s3_requests[operation] = s3_request_count(store->node->s3, operation);
+    stats.postgres_statements = store->node ? pg_statement_count(store->node->catalog->pool) : 0;
     pthread_mutex_lock(&store->damage_lock);
     stats.damaged_files = store->damaged_files.len;
     pthread_mutex_unlock(&store->damage_lock);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "store/cluster/sweep.h"
 #include "store/internal.h"
 
 void store_view_open(struct store_view *view)
@@ -62,13 +63,18 @@ struct pyro_error *store_view_absorb(struct store_view *view, uint64_t file,
     if (!*is_damaged)
         return error;
     struct store *store = view->store;
+    struct pyro_error *excuse = store->node ? sweep_check_is_kept(store, file) : NULL;
+    if (excuse) {
+        pyro_error_destroy(error);
+        return excuse;
+    }
     struct file_key key = file_key(file);
     pthread_mutex_lock(&store->damage_lock);
     bool is_news = is_first_time(&store->damaged_files, file);
     pthread_mutex_unlock(&store->damage_lock);
     if (is_news)
-        log_error(store->options.log, "%s/%s is damaged: %s; the rest is still served",
-                  store->options.path, key.text, pyro_error_message(error));
+        log_error(store->options.log, "%s/%s is damaged: %s; the rest is still served", store->name,
+                  key.text, pyro_error_message(error));
     if (view->refuses_damage && file == FILE_OF_BLOCK(file))
         return error_wrap(error, "%s is damaged", key.text);
     pyro_error_destroy(error);
@@ -81,6 +87,12 @@ void record_buffer_deinit(struct record_buffer *buffer)
 {
     buf_deinit(&buffer->stored);
     buf_deinit(&buffer->plain);
+}
+
+void record_expect(struct blobs *blobs, struct place place)
+{
+    if (blobs->is_remote && place.len)
+        blobs->ops->expect(blobs, file_key(place.file).text, place.offset, place.len);
 }
 
 struct pyro_error *record_read(struct blobs *blobs, struct place place, enum record_kind kind,

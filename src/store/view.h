@@ -51,6 +51,10 @@ void record_buffer_deinit(struct record_buffer *buffer);
 struct pyro_error *record_read(struct blobs *blobs, struct place place, enum record_kind kind,
                                struct record_buffer *buffer, struct reader *payload);
 
-/** The keys under which a block's records are cached. */
+/** Says that a record will be read soon, if the blobs are far enough away for that to pay. */
+void record_expect(struct blobs *blobs, struct place place);
+
+/** The keys under which a block's records are cached, and an epoch's dictionary. */
 #define CACHED_INDEX(id) (2 * (id))
 #define CACHED_CALLS(id) (2 * (id) + 1)
+#define CACHED_EPOCH(id) CACHED_INDEX(id)

@@ -2,18 +2,24 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "store/internal.h"
 
 // A commit costs as much CPU time as an upload does. So when uploads have been seen to overlap, the
 // writer waits for more of them, for as long as they keep coming.
-enum {
-    ENOUGH_BATCHES = 12,
-    LINGER_MS = 5
+struct pace {
+    size_t enough_batches;
+    int64_t gap_ms, longest_ms;
 };
+
+// A bucket charges for each object.
+static const struct pace FOR_DISK = {12, 5, 55}, FOR_BUCKET = {128, 100, 250};
 
 struct writer {
     struct journal journal;
     const struct store_options *options;
     struct reports *reports;
+    const char *store_name;
+    struct pace pace;
     pthread_t thread;
     bool has_company; // the last commit was shared, or an upload had to wait for it
     bool is_failing;  // so that a spell of failures is logged once
@@ -28,9 +34,13 @@ struct writer {
 
 static void linger(struct writer *writer)
 {
-    for (size_t seen = 0; seen < writer->queued_count && writer->queued_count < ENOUGH_BATCHES;) {
+    const struct pace *pace = &writer->pace;
+    int64_t latest_ns = clock_monotonic_ns() + pace->longest_ms * NS_PER_MS;
+    for (size_t seen = 0;
+         seen < writer->queued_count && writer->queued_count < pace->enough_batches;) {
         seen = writer->queued_count;
-        struct timespec until = timespec_of_ns(clock_monotonic_ns() + LINGER_MS * NS_PER_MS);
+        int64_t until_ns = clock_monotonic_ns() + pace->gap_ms * NS_PER_MS;
+        struct timespec until = timespec_of_ns(MIN(until_ns, latest_ns));
         if (!writer->is_stopping)
             pthread_cond_clockwait(&writer->has_work, &writer->lock, CLOCK_MONOTONIC, &until);
     }
@@ -56,8 +66,8 @@ static void log_outcome(struct writer *writer, const struct pyro_error *err)
 {
     const struct store_options *options = writer->options;
     if (err && !writer->is_failing)
-        log_error(options->log, "refusing uploads until %s can be written again: %s", options->path,
-                  pyro_error_message(err));
+        log_error(options->log, "refusing uploads until %s can be written again: %s",
+                  writer->store_name, pyro_error_message(err));
     if (!err && writer->is_failing)
         log_info(options->log, "storing uploads again");
     writer->is_failing = err != NULL;
@@ -96,17 +106,17 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
-                                 const struct store_options *options, struct reports *reports,
-                                 struct writer **out)
+struct pyro_error *writer_create(struct store *store, struct writer **out)
 {
     AUTO_FREE struct writer *writer = malloc(sizeof *writer);
     if (!writer)
         return error_no_memory();
     *writer = (struct writer){
-        .journal = {catalog, blobs, options->retention_ms},
-        .options = options,
-        .reports = reports,
+        .journal = {store->catalog, store->blobs, store->options.retention_ms},
+        .options = &store->options,
+        .reports = &store->reports,
+        .store_name = store->name,
+        .pace = store->blobs->is_remote ? FOR_BUCKET : FOR_DISK,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .has_work = PTHREAD_COND_INITIALIZER,
         .queue = STAILQ_HEAD_INITIALIZER(writer->queue),
@@ -146,7 +156,7 @@ struct pyro_error *writer_check_room(struct writer *writer)
 {
     bool is_full = writer_queued_bytes(writer) >= writer->options->queue_bytes;
     return is_full ? error_new(PYRO_ERROR_UNAVAILABLE,
-                               "uploads arrive faster than the disk takes them; try again later")
+                               "uploads arrive faster than they can be stored; try again later")
                    : NULL;
 }
 
@@ -155,7 +165,7 @@ void writer_enqueue(struct writer *writer, struct batch *batch)
     pthread_mutex_lock(&writer->lock);
     writer->queued_bytes += batch->bytes;
     STAILQ_INSERT_TAIL(&writer->queue, batch, queue);
-    if (++writer->queued_count == 1 || writer->queued_count == ENOUGH_BATCHES)
+    if (++writer->queued_count == 1 || writer->queued_count == writer->pace.enough_batches)
         pthread_cond_signal(&writer->has_work);
     pthread_mutex_unlock(&writer->lock);
 }

@@ -5,10 +5,8 @@
 
 struct writer;
 
-/** Recovers from the last run, and starts the thread. Defaults in `options` must be filled in. */
-struct pyro_error *writer_create(struct catalog *catalog, struct blobs *blobs,
-                                 const struct store_options *options, struct reports *reports,
-                                 struct writer **out);
+/** Recovers from the last run, and starts the thread. */
+struct pyro_error *writer_create(struct store *store, struct writer **out);
 
 /** Writes what is queued, and stops. Accepts NULL. */
 void writer_destroy(struct writer *writer);

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import ssl
 import subprocess
 import threading
@@ -16,6 +15,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from support.agent import certificate
+from support.ports import free_ports
 from support.scraping import Handler, eventually, listening
 
 ADMIN, NOBODY = "admin-token", "nobody-token"  # the second has no rights
@@ -86,18 +86,10 @@ class RealCluster(Cluster):
         self._call("DELETE", f"{path_of(resource, namespace)}/{name}?gracePeriodSeconds=0")
 
 
-def _free_ports(count):
-    with ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
-
-
 @contextmanager
 def real_cluster(programs, folder):
     """Runs etcd and kube-apiserver from the folder `programs`."""
-    port, *etcd_ports = _free_ports(3)
+    port, *etcd_ports = free_ports(3)
     client, peer = (f"http://127.0.0.1:{each}" for each in etcd_ports)
     (folder / "tokens").write_text(f"{ADMIN},admin,1,system:masters\n{NOBODY},nobody,2\n")
     cert, key = certificate()

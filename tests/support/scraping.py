@@ -63,10 +63,6 @@ class Scraper(Server):
                 )
             )
 
-    def metric(self, name):
-        lines = self.request("GET", "/metrics").body.decode().splitlines()
-        return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
-
 
 def goroutines(stacks=None):
     return wire.pprof(

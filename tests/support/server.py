@@ -32,11 +32,11 @@ class Reply:
 class Client:
     """Talks to a server, ours or another."""
 
-    def __init__(self, host, port):
-        self.host, self.port = host, port
+    def __init__(self, host, port, timeout=120):
+        self.host, self.port, self.timeout = host, port, timeout
 
     def request(self, method, path, body=None, headers=None):
-        connection = http.client.HTTPConnection(self.host, self.port, timeout=120)
+        connection = http.client.HTTPConnection(self.host, self.port, timeout=self.timeout)
         try:
             connection.request(method, path, body, headers or {})
             reply = connection.getresponse()
@@ -81,6 +81,10 @@ class Client:
     def label_values(self, name):
         reply = self.rpc("LabelValues", {"name": name, "start": 1, "end": END_OF_TIME_MS})
         return reply.get("names", [])
+
+    def metric(self, name):
+        lines = self.request("GET", "/metrics").body.decode().splitlines()
+        return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
 
 
 class Server(Client):

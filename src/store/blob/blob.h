@@ -7,6 +7,7 @@
 
 struct blobs {
     const struct blobs_ops *ops;
+    bool is_remote; // each read that was not expected may take tens of milliseconds
 };
 
 /** A blob that is being written. */
@@ -47,6 +48,12 @@ struct blobs_ops {
 /** Keeps each blob as a file below `path`, which must exist. */
 struct pyro_error *blobs_open_directory(const char *path, struct blobs **out);
 
+struct s3;
+
+/** Keeps each as an object, and a cache of them in `folder`. `s3` must outlive it. */
+struct pyro_error *blobs_open_bucket(struct s3 *s3, const char *folder, uint64_t cache_bytes,
+                                     struct blobs **out);
+
 /** Keeps other processes from removing blobs of such a directory, until it is closed. */
 struct pyro_error *blobs_pin_directory(struct blobs *blobs);
 
@@ -67,6 +74,10 @@ static inline void blob_draft_release(struct blob_draft **draft)
     if (*draft)
         (*draft)->blobs->ops->destroy_draft(*draft);
 }
+
+/** Copies a blob durably. With `allows_short`, a damaged one is copied as far as it can be read. */
+struct pyro_error *blob_copy(struct blobs *from, const char *from_key, struct blobs *to,
+                             const char *to_key, uint64_t size, bool allows_short);
 
 /** Stores a whole blob durably. */
 static inline struct pyro_error *blob_put(struct blobs *blobs, const char *key, const void *data,

@@ -34,7 +34,7 @@ static void scanner_deinit(struct scanner *scanner)
 static struct pyro_error *read_index(struct store *store, const struct catalog_bundle *row,
                                      struct block_index **out)
 {
-    struct place place = {FILE_OF_BLOCK(row->id), row->size - row->index_len, row->index_len};
+    struct place place = place_of_index(row);
     AUTO(record_buffer_deinit) struct record_buffer buffer = {0};
     AUTO(cached_release) struct block_index *index = block_index_create();
     if (!index)

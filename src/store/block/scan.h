@@ -6,3 +6,9 @@
 /** Also loads the bundle's index, unless that is damaged. */
 struct pyro_error *block_scan(struct store_view *view, uint32_t bundle,
                               const struct store_scan *scan);
+
+/** An epoch has none. */
+static inline struct place place_of_index(const struct catalog_bundle *row)
+{
+    return (struct place){FILE_OF_BLOCK(row->id), row->size - row->index_len, row->index_len};
+}

@@ -1,7 +1,7 @@
 // The seam that knows what exists: bundles, segments, recent uploads and documents.
 // Data is part of the store from the moment that the catalog has committed it.
 //
-// Threads: any, but one at a time for commit and has_upload.
+// Threads: any, but one at a time for commit and find_uploads.
 #pragma once
 
 #include "base/arena.h"
@@ -39,6 +39,10 @@ struct catalog_bundle {
     // Of an epoch, oldest first.
     struct catalog_part *parts;
     size_t part_count;
+
+    // In a shared catalog.
+    bool is_sealed;       // it takes no more parts, and may be replaced
+    size_t earlier_parts; // in a commit: how many the epoch must have by now
 };
 
 typedef VEC(struct catalog_bundle) bundle_list;
@@ -49,12 +53,14 @@ struct upload_key {
     uint64_t hash[2];
 };
 
+typedef VEC(struct upload_key) upload_key_list;
+
 /** Everything in one segment. */
 struct catalog_commit {
     uint64_t segment, size;
     int64_t now_ms;
     bundle_list epochs; // each with one part, and with the times of that
-    VEC(struct upload_key) uploads;
+    upload_key_list uploads;
 };
 
 /** Bundles that go, and the blocks that take their place. */
@@ -68,11 +74,12 @@ struct catalog_filter {
     int64_t start_ms, end_ms; // inclusive
     uint64_t id;              // if not 0, it alone counts
     bool with_parts;
+    uint64_t shards; // of a shared catalog's services, as bits; 0 for all
 };
 
 #define EVERY_BUNDLE ((struct catalog_filter){.start_ms = INT64_MIN, .end_ms = INT64_MAX})
 
-/** The highest ids that have ever been committed, or 0. */
+/** The highest ids that have ever been committed, or 0. A cluster's node has a range of its own. */
 struct catalog_ids {
     uint64_t segment, bundle;
 };
@@ -108,6 +115,7 @@ struct document {
     size_t len;
     int64_t time_ms;
     uint64_t blob, blob_len; // 0 without one
+    struct shelf_key shelf;  // when read
 };
 
 typedef VEC(struct document) document_list;
@@ -116,28 +124,38 @@ struct document_change {
     struct shelf_key shelf;
     struct document document; // takes the place of any of its name
     bool is_removal;
+    uint64_t former_blob; // a shared catalog checks that the name has this blob, or with 0 none
 };
 
+/**
+ * One that is shared has other writers. Where one of those has come first, a change is refused
+ * whole with ERROR_CONFLICT: an upload is there already, an epoch is sealed, a bundle or a document
+ * has been replaced, or the file has been taken for a stray.
+ */
 struct catalog {
     const struct catalog_ops *ops;
+    bool is_shared;
 };
 
 struct catalog_ops {
     /** Commits durably, or not at all. After a failure it is not known which, until settle. */
     struct pyro_error *(*commit)(struct catalog *, const struct catalog_commit *commit);
 
-    /** Makes the outcome of every earlier commit final and durable, interrupted ones included. */
+    /** Makes the outcome of every earlier commit final and durable. A shared catalog lacks it. */
     struct pyro_error *(*settle)(struct catalog *);
 
-    struct pyro_error *(*has_upload)(struct catalog *, const struct upload_key *key,
-                                     int64_t since_ms, bool *out);
+    struct pyro_error *(*find_uploads)(struct catalog *, const upload_key_list *keys,
+                                       int64_t since_ms, bool *are_found);
     struct pyro_error *(*last_ids)(struct catalog *, struct catalog_ids *out);
 
     /** Appends bundles, in no order, as of one moment. They point into `arena`. */
     struct pyro_error *(*bundles)(struct catalog *, const struct catalog_filter *filter,
                                   struct arena *arena, bundle_list *out);
 
-    /** Commits as `commit` does. Appends the files that nothing uses any more to `freed`. */
+    /**
+     * Commits as `commit` does. Appends the files that nothing uses any more to `freed`, unless it
+     * is shared and so keeps that list itself.
+     */
     struct pyro_error *(*replace)(struct catalog *, const struct catalog_change *change,
                                   id_list *freed);
 

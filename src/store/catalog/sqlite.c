@@ -93,11 +93,13 @@ static struct pyro_error *settle(struct catalog *catalog)
     return end_transaction(db, tables_touch(db));
 }
 
-static struct pyro_error *has_upload(struct catalog *catalog, const struct upload_key *key,
-                                     int64_t since_ms, bool *out)
+static struct pyro_error *find_uploads(struct catalog *catalog, const upload_key_list *keys,
+                                       int64_t since_ms, bool *are_found)
 {
     AUTO(release_writer) struct sqlite_catalog *sqlite = hold_writer(catalog);
-    return tables_has_upload(sqlite->writer, key, since_ms, out);
+    vec_each (key, keys)
+        TRY(tables_has_upload(sqlite->writer, key, since_ms, are_found++));
+    return NULL;
 }
 
 static struct pyro_error *last_ids(struct catalog *catalog, struct catalog_ids *out)
@@ -214,7 +216,7 @@ struct pyro_error *catalog_open_sqlite(const char *path, enum catalog_access acc
     static const struct catalog_ops ops = {
         .commit = commit_segment,
         .settle = settle,
-        .has_upload = has_upload,
+        .find_uploads = find_uploads,
         .last_ids = last_ids,
         .bundles = bundles,
         .replace = replace,

@@ -8,7 +8,8 @@ struct pyro_error *documents_create(struct connection *db)
                           "  UNIQUE (tenant, kind, name))");
 }
 
-#define SELECT_DOCUMENTS "SELECT name, value, time_ms, blob, blob_len FROM documents WHERE "
+#define SELECT_DOCUMENTS                                                                           \
+    "SELECT name, value, time_ms, blob, blob_len, tenant, kind FROM documents WHERE "
 
 struct pyro_error *documents_select(struct connection *db, struct shelf_key shelf, const char *name,
                                     struct arena *arena, document_list *out)
@@ -27,7 +28,10 @@ struct pyro_error *documents_select(struct connection *db, struct shelf_key shel
                                     .blob_len = (uint64_t)rows_int(&rows, 4)};
         document.name = rows_copy(&rows, 0, arena, &(size_t){0});
         document.value = rows_copy(&rows, 1, arena, &document.len);
-        if (!document.name || !document.value || !vec_push(out, document))
+        document.shelf = (struct shelf_key){rows_copy(&rows, 5, arena, &(size_t){0}),
+                                            rows_copy(&rows, 6, arena, &(size_t){0})};
+        if (!document.name || !document.value || !document.shelf.tenant || !document.shelf.kind ||
+            !vec_push(out, document))
             return error_no_memory();
     }
     return rows_error(&rows);

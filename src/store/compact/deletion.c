@@ -4,6 +4,10 @@
 #include "store/internal.h"
 #include "store/scan.h"
 
+enum {
+    MOST_ATTEMPTS = 50 // while other nodes compact the epochs that it has just ended
+};
+
 struct pyro_error *store_deletion_matches(const struct store_deletion *deletion,
                                           struct series_labels labels, bool *out)
 {
@@ -72,13 +76,15 @@ static void sentences_deinit(struct sentences *sentences)
 static struct pyro_error *judge_all(struct store *store, const struct store_deletion *deletion,
                                     struct sentences *out)
 {
-    uint64_t last_id = epochs_end_all(&store->epochs);
+    uint64_t last_id;
+    TRY(store_end_epochs(store, deletion->tenant, &last_id));
     AUTO(vec_deinit) bundle_list bundles = {0};
     struct catalog_filter filter = {{deletion->tenant}, deletion->start_ms, deletion->end_ms};
     TRY(store->catalog->ops->bundles(store->catalog, &filter, &out->arena, &bundles));
     vec_each (bundle, &bundles) {
         struct verdict verdict = {deletion};
-        if (bundle->id <= last_id) // a later one has only what came after the deletion began
+        // Any other has only what came after the deletion began.
+        if (store->node ? bundle->is_sealed : bundle->id <= last_id)
             TRY(judge(store, bundle, &verdict));
         bundle_list *list = verdict.keeps_some ? &out->rewritten : &out->dropped;
         if (verdict.loses_some && !vec_push(list, *bundle))
@@ -87,15 +93,24 @@ static struct pyro_error *judge_all(struct store *store, const struct store_dele
     return NULL;
 }
 
-struct pyro_error *store_delete(struct store *store, const struct store_deletion *deletion)
+static struct pyro_error *delete_once(struct store *store, const struct store_deletion *deletion)
 {
-    KEEPER_LOCKED(store);
     AUTO(sentences_deinit) struct sentences sentences = {0};
     TRY(judge_all(store, deletion, &sentences));
     TRY(job_drop(store, sentences.dropped.items, sentences.dropped.len));
     vec_each (bundle, &sentences.rewritten) {
-        TRY(garbage_collect(&store->garbage, store->catalog, store->blobs));
+        TRY(store_collect_garbage(store));
         TRY(job_rewrite(store, bundle, (struct block_content){0, INT64_MAX, deletion}));
     }
-    return garbage_collect(&store->garbage, store->catalog, store->blobs);
+    return store_collect_garbage(store);
+}
+
+struct pyro_error *store_delete(struct store *store, const struct store_deletion *deletion)
+{
+    KEEPER_LOCKED(store);
+    for (int attempts = 1;; attempts++) {
+        AUTO(error_release) struct pyro_error *error = delete_once(store, deletion);
+        if (!error_is_conflict(error) || attempts == MOST_ATTEMPTS)
+            return TAKE(error);
+    }
 }

@@ -63,10 +63,17 @@ static struct pyro_error *add_block(struct job *job, const struct catalog_bundle
     struct store *store = job->store;
     AUTO(gathering_deinit) struct gathering gathering = {store, content};
     struct catalog_bundle row = {.key = inputs->key};
+    uint64_t bytes = 0;
     for (size_t i = 0; i < MIN(*count, MAX_INPUTS); i++) {
-        if (i > 1 && gathering_weight(&gathering) + inputs[i].weight > store->options.block_weight)
+        bytes += inputs[i].size;
+        if (i > 1 &&
+            (gathering_weight(&gathering) + inputs[i].weight > store->options.block_weight ||
+             bytes > MAX_MERGED_BYTES))
             break;
         TRY(keeper_check_stop(&store->keeper));
+        if (inputs[i].size)
+            record_expect(store->blobs, (struct place){FILE_OF_BLOCK(inputs[i].id), 0,
+                                                       (uint32_t)MIN(inputs[i].size, UINT32_MAX)});
         TRY(gathering_add(&gathering, inputs[i].id));
         row.written_ms = MAX(row.written_ms, inputs[i].written_ms);
         row.kept_until_ms = MAX(row.kept_until_ms, inputs[i].kept_until_ms);

@@ -6,6 +6,9 @@
 
 #include "store/compact/gather.h"
 
+/** About the most that a merge takes. S3 takes no more than 5 GB with one request. */
+#define MAX_MERGED_BYTES (UINT64_C(2) << 30)
+
 struct pyro_error *job_drop(struct store *store, const struct catalog_bundle *bundles,
                             size_t count);
 

@@ -4,10 +4,13 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "store/cluster/node.h"
+#include "store/cluster/sweep.h"
 #include "store/compact/policy.h"
 #include "store/folder.h"
 #include "store/internal.h"
 #include "store/limits.h"
+#include "store/shelf.h"
 #include "store/upkeep.h"
 
 enum {
@@ -15,6 +18,7 @@ enum {
 };
 #define IDLE_MS (2 * MS_PER_MINUTE) // no stock SDK waits over a minute
 #define TIDY_EVERY_MS MS_PER_MINUTE
+#define SWEEP_EVERY_MS MS_PER_HOUR
 
 void keeper_init(struct keeper *keeper)
 {
@@ -46,16 +50,52 @@ struct pyro_error *keeper_check_stop(const struct keeper *keeper)
     return keeper->is_stopping ? error_new(ERROR_CANCELLED, "the store is closing") : NULL;
 }
 
-static struct pyro_error *tidy(struct store *store, int64_t now_ms, bool is_eager)
+// An embedded store has them all.
+static uint64_t own_shards(struct store *store)
+{
+    return store->node ? node_shards(store->node, DUTY_UPKEEP) : ALL_SHARDS;
+}
+
+struct pyro_error *store_collect_garbage(struct store *store)
+{
+    return store->node ? sweep_doomed(store, own_shards(store))
+                       : garbage_collect(&store->garbage, store->catalog, store->blobs);
+}
+
+struct pyro_error *store_end_epochs(struct store *store, const char *tenant, uint64_t *last_id)
+{
+    *last_id = epochs_end_all(&store->epochs);
+    return store->node ? node_seal_all(store->node, tenant) : NULL;
+}
+
+static struct pyro_error *sweep_bucket(struct store *store, int64_t now_ms, bool is_eager)
+{
+    if (!is_eager && llabs(now_ms - store->node->swept_ms) < SWEEP_EVERY_MS)
+        return NULL;
+    TRY(sweep_find_strays(store));
+    store->node->swept_ms = now_ms;
+    pthread_mutex_lock(&store->shelf_lock);
+    shelves_sweep(store);
+    pthread_mutex_unlock(&store->shelf_lock);
+    // The first beat learns of the changes, and the second tells that they are known.
+    return is_eager ? node_beat(store) ?: node_beat(store) ?: sweep_doomed(store, ALL_SHARDS) : NULL;
+}
+
+static struct pyro_error *tidy(struct store *store, int64_t now_ms, uint64_t shards, bool is_eager)
 {
     struct keeper *keeper = &store->keeper;
-    TRY(garbage_collect(&store->garbage, store->catalog, store->blobs));
+    TRY(store->node ? sweep_disown_failed_blocks(store) : NULL);
+    if (store->node && (shards & 1))
+        TRY(sweep_bucket(store, now_ms, is_eager));
+    TRY(shards ? store_collect_garbage(store) : NULL);
     if (!is_eager && llabs(now_ms - keeper->tidied_ms) < TIDY_EVERY_MS)
         return NULL;
     keeper->tidied_ms = now_ms;
     folder_tend_reserve(store->folder);
     malloc_trim(0);
-    return store->catalog->ops->tidy(store->catalog, now_ms - RETRY_MINUTES * MS_PER_MINUTE);
+    return shards & 1
+               ? store->catalog->ops->tidy(store->catalog, now_ms - RETRY_MINUTES * MS_PER_MINUTE)
+               : NULL;
 }
 
 struct pyro_error *store_maintain(struct store *store, bool is_eager)
@@ -63,11 +103,14 @@ struct pyro_error *store_maintain(struct store *store, bool is_eager)
     KEEPER_LOCKED(store);
     int64_t now_ms = store->options.now_ns() / NS_PER_MS;
     if (is_eager)
-        epochs_end_all(&store->epochs);
+        TRY(store_end_epochs(store, NULL, &(uint64_t){0}));
     else
         epochs_close_old(&store->epochs, now_ms - policy_epoch_ms(store), now_ms - IDLE_MS);
-    AUTO(error_release) struct pyro_error *of_jobs = policy_apply(store, is_eager);
-    AUTO(error_release) struct pyro_error *of_tidying = tidy(store, now_ms, is_eager);
+    if (store->node && store->options.is_maintained_by_hand)
+        TRY(node_beat(store));
+    uint64_t shards = is_eager ? ALL_SHARDS : own_shards(store);
+    AUTO(error_release) struct pyro_error *of_jobs = policy_apply(store, shards, is_eager);
+    AUTO(error_release) struct pyro_error *of_tidying = tidy(store, now_ms, shards, is_eager);
     return of_jobs ? TAKE(of_jobs) : TAKE(of_tidying);
 }
 
@@ -79,8 +122,8 @@ static bool do_round(struct store *store)
     if (keeper->is_stopping)
         return false;
     if (error && !keeper->is_failing)
-        log_error(store->options.log, "compacting %s: %s; it will be tried again",
-                  store->options.path, pyro_error_message(error));
+        log_error(store->options.log, "compacting %s: %s; it will be tried again", store->name,
+                  pyro_error_message(error));
     if (!error && keeper->is_failing)
         log_info(store->options.log, "compacting again");
     keeper->failures += error != NULL;

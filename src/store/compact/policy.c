@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "store/cluster/node.h"
 #include "store/compact/jobs.h"
 #include "store/internal.h"
 #include "store/limits.h"
@@ -13,6 +14,7 @@ enum {
     FEWEST_TO_MERGE = 6,
     OTHERS_PER_LARGEST = 3,
 
+    MOST_CONFLICTS = 10000,
     RETENTION_PER_SLACK = 8 // a block is rewritten for expired profiles this often at most
 };
 #define EPOCH_MS (15 * MS_PER_MINUTE)
@@ -20,11 +22,13 @@ enum {
 
 struct round {
     struct store *store;
+    uint64_t shards;
     bool is_eager;
     int64_t now_ms, horizon_ms; // what is earlier than the latter has expired
     struct arena arena;
     bundle_list bundles;
     bool has_changed; // since they were listed
+    size_t conflicts; // jobs that another node did first
     struct pyro_error *first_error;
 };
 
@@ -48,8 +52,9 @@ int64_t policy_epoch_ms(const struct store *store)
 
 static void note_outcome(struct round *round, struct pyro_error *error)
 {
-    round->has_changed |= !error;
-    if (round->first_error)
+    round->has_changed |=
+        !error || (error_is_conflict(error) && ++round->conflicts < MOST_CONFLICTS);
+    if (round->first_error || (error_is_conflict(error) && round->conflicts < MOST_CONFLICTS))
         pyro_error_destroy(error);
     else
         round->first_error = error;
@@ -69,16 +74,24 @@ static int compare_bundles(const void *left, const void *right)
     return compare_days(a, b) ?: COMPARE(a->first_ms, b->first_ms) ?: COMPARE(a->id, b->id);
 }
 
-static struct pyro_error *list_bundles(struct round *round)
+static struct pyro_error *list_shards(struct round *round, uint64_t shards)
 {
     struct catalog *catalog = round->store->catalog;
     arena_deinit(&round->arena);
     round->bundles.len = 0;
     round->has_changed = false;
     TRY(keeper_check_stop(&round->store->keeper));
-    TRY(catalog->ops->bundles(catalog, &EVERY_BUNDLE, &round->arena, &round->bundles));
+    struct catalog_filter filter = EVERY_BUNDLE;
+    filter.shards = shards;
+    if (shards)
+        TRY(catalog->ops->bundles(catalog, &filter, &round->arena, &round->bundles));
     vec_sort(&round->bundles, compare_bundles);
     return NULL;
+}
+
+static struct pyro_error *list_bundles(struct round *round)
+{
+    return list_shards(round, round->shards);
 }
 
 // A damaged block stays as it is, for whoever restores it.
@@ -119,8 +132,10 @@ static struct pyro_error *compact_epoch(struct round *round, uint64_t id)
 
 static void compact_epochs(struct round *round)
 {
+    struct store *store = round->store;
     vec_each (bundle, &round->bundles)
-        if (!bundle->size && epochs_has_ended(&round->store->epochs, bundle->id))
+        if (!bundle->size &&
+            (store->node ? bundle->is_sealed : epochs_has_ended(&store->epochs, bundle->id)))
             note_outcome(round, compact_epoch(round, bundle->id));
 }
 
@@ -165,7 +180,7 @@ static void merge_day(struct round *round, struct catalog_bundle *bundles, size_
     size_t mergeable = 0;
     for (size_t i = 0; i < count; i++) {
         is_settled &= round->now_ms - bundles[i].written_ms >= QUIET_MS;
-        if (is_sound_block(store, &bundles[i]) &&
+        if (is_sound_block(store, &bundles[i]) && bundles[i].size <= MAX_MERGED_BYTES / 2 &&
             bundles[i].weight <= store->options.block_weight / 3 * 2)
             bundles[mergeable++] = bundles[i];
     }
@@ -231,16 +246,18 @@ static struct pyro_error *keep_under_cap(struct round *round)
     struct store *store = round->store;
     uint64_t cap = store->options.max_disk_bytes;
     struct catalog_usage usage;
-    TRY(measure(round, &usage));
+    TRY(round->shards ? measure(round, &usage) : NULL);
+    if (!(round->shards & 1))
+        return NULL;
     if (cap && store->keeper.disk_bytes > cap && usage.segments > cap / 8) {
-        epochs_end_all(&store->epochs);
-        TRY(list_bundles(round));
+        TRY(store_end_epochs(store, NULL, &(uint64_t){0}));
+        TRY(list_shards(round, ALL_SHARDS));
         compact_epochs(round);
         TRY(measure(round, &usage));
     }
     if (!cap || store->keeper.disk_bytes <= cap)
         return NULL;
-    TRY(list_bundles(round));
+    TRY(list_shards(round, ALL_SHARDS));
     TRY(drop_oldest(round, store->keeper.disk_bytes - cap));
     TRY(list_bundles(round));
     return measure(round, &usage);
@@ -255,7 +272,7 @@ static void count_bundles(const struct round *round)
     round->store->keeper.waiting_epochs = round->bundles.len - blocks;
 }
 
-struct pyro_error *policy_apply(struct store *store, bool is_eager)
+struct pyro_error *policy_apply(struct store *store, uint64_t shards, bool is_eager)
 {
     // What frees room comes first, as the rest may need that.
     static void (*const steps[])(struct round *) = {drop_expired, compact_epochs, rewrite_old,
@@ -263,7 +280,7 @@ struct pyro_error *policy_apply(struct store *store, bool is_eager)
     int64_t now_ms = store->options.now_ns() / NS_PER_MS,
             retention_ms = store->options.retention_ms;
     AUTO(round_deinit)
-    struct round round = {store, is_eager, now_ms,
+    struct round round = {store, shards, is_eager, now_ms,
                           retention_ms ? MAX(now_ms - retention_ms, 0) : 0};
     TRY(list_bundles(&round));
     for (bool has_changed = true; has_changed;) {
@@ -272,7 +289,7 @@ struct pyro_error *policy_apply(struct store *store, bool is_eager)
             steps[i](&round);
             has_changed |= round.has_changed;
             if (round.has_changed)
-                pyro_error_destroy(garbage_collect(&store->garbage, store->catalog, store->blobs));
+                pyro_error_destroy(store_collect_garbage(store));
             if (round.has_changed || steps[i] == merge_days) // which reorders them
                 TRY(list_bundles(&round));
         }

@@ -9,9 +9,10 @@ struct store;
 
 /**
  * Does what is due. With `is_eager`, every day's blocks are merged without waiting for more. A job
- * that fails does not stop the others, and the first such error is returned.
+ * that fails does not stop the others, and the first such error is returned. In a cluster it looks
+ * only at the services of some shards, which are bits.
  */
-struct pyro_error *policy_apply(struct store *store, bool is_eager);
+struct pyro_error *policy_apply(struct store *store, uint64_t shards, bool is_eager);
 
 /** Returns for how long an epoch may stay open. */
 int64_t policy_epoch_ms(const struct store *store);

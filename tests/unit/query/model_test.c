@@ -1,5 +1,5 @@
 // Random uploads, retries, compactions, deletions, restarts and queries, against a list that is
-// searched from end to end.
+// searched from end to end. In a cluster, they move from node to node.
 #include <inttypes.h>
 #include <string.h>
 
@@ -39,7 +39,7 @@ struct model {
     int64_t now_ms;
     int rollups_used;
     VEC(struct model_sample) samples;
-    int uploads;
+    int uploads, writes;
 };
 
 struct question {
@@ -113,6 +113,8 @@ static void upload(struct model *m)
         assert_ok(store_write(m->t->store, TENANTS[sample.tenant], &given, 1));
         if (!pick(m, m->steps / 40))
             test_store_reopen(m->t);
+        if (++m->writes % 3 == 0)
+            test_store_swap(m->t);
     } while (!pick(m, 5));
 }
 

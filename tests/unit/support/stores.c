@@ -1,5 +1,6 @@
 #include "support/stores.h"
 
+#include <fnmatch.h>
 #include <ftw.h>
 #include <glob.h>
 #include <inttypes.h>
@@ -7,6 +8,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "store/cluster/node.h"
+#include "store/internal.h"
 #include "support/profiles.h"
 #include "support/test.h"
 
@@ -23,6 +26,19 @@ static void keep_line(void *context, enum log_level level, const char *line)
     buf_printf(context, "%s\n", line);
 }
 
+static void start_cluster(struct test_store *t, const char *url)
+{
+    struct pg_pool *pool;
+    assert_ok(pg_pool_open(url, &pool));
+    assert_ok(pg_run(pool, "DROP SCHEMA IF EXISTS pyrometer CASCADE", NULL, NULL));
+    pg_pool_close(pool);
+    t->options.cluster.postgres_url = url;
+    t->options.cluster.s3.bucket =
+        arena_printf(&t->arena, "%s%s", getenv("PYRO_TEST_S3_BUCKET"), strrchr(t->path, '/'));
+    t->options.cluster.cache_bytes = t->options.memory_bytes * 4;
+    assert_ok(store_open(&t->options, &t->other));
+}
+
 void test_store_init(struct test_store *t, struct store_options options)
 {
     test_now_ms = 1699963200000;
@@ -34,6 +50,9 @@ void test_store_init(struct test_store *t, struct store_options options)
     t->options.log = &t->log;
     t->options.now_ns = read_test_clock;
     t->options.is_maintained_by_hand = true;
+    const char *url = getenv("PYRO_TEST_POSTGRES_URL");
+    if (url)
+        start_cluster(t, url);
     test_store_reopen(t);
 }
 
@@ -46,6 +65,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 void test_store_deinit(struct test_store *t)
 {
     store_close(t->store);
+    store_close(t->other);
     nftw(t->path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     buf_deinit(&t->logged);
     arena_deinit(&t->arena);
@@ -57,13 +77,41 @@ void test_store_reopen(struct test_store *t)
     assert_ok(store_open(&t->options, &t->store));
 }
 
+void test_store_swap(struct test_store *t)
+{
+    struct store *former = t->store;
+    t->store = t->other ?: former;
+    t->other = t->other ? former : NULL;
+}
+
+// A file stays until every node has heard that it was replaced.
 void compact(struct test_store *t)
 {
     assert_ok(store_maintain(t->store, true));
+    if (t->other)
+        assert_ok(node_beat(t->other) ?: node_beat(t->other) ?: store_maintain(t->store, true));
+}
+
+struct count {
+    const char *pattern;
+    size_t matches;
+};
+
+static struct pyro_error *count_match(void *context, const char *key)
+{
+    struct count *count = context;
+    count->matches += !fnmatch(count->pattern, key, 0);
+    return NULL;
 }
 
 size_t count_files(struct test_store *t, const char *pattern)
 {
+    if (t->other) {
+        struct count count = {pattern};
+        const char *folder = arena_copy(&t->arena, pattern, strcspn(pattern, "/"));
+        assert_ok(t->store->blobs->ops->list(t->store->blobs, folder, count_match, &count));
+        return count.matches;
+    }
     glob_t found = {0};
     size_t count = glob(path_in(t, pattern), 0, NULL, &found) ? 0 : found.gl_pathc;
     globfree(&found);

@@ -1,4 +1,7 @@
 // A store in a temporary folder, with uploads and answers as text.
+//
+// With PYRO_TEST_POSTGRES_URL, PYRO_TEST_S3_BUCKET and AWS's variables it is two nodes of a new
+// cluster instead. That empties the database.
 #pragma once
 
 #include "query/query.h"
@@ -15,6 +18,7 @@ extern _Atomic int64_t test_now_ms;
 
 struct test_store {
     struct store *store;
+    struct store *other; // node, in a cluster
     struct store_options options;
     char path[256];
     struct log log;
@@ -29,6 +33,9 @@ void test_store_init(struct test_store *t, struct store_options options);
 void test_store_deinit(struct test_store *t);
 void test_store_reopen(struct test_store *t);
 
+/** Goes on with a cluster's other node. */
+void test_store_swap(struct test_store *t);
+
 #define TEST_STORE(name, ...)                                                                      \
     AUTO(test_store_deinit) struct test_store name = {0};                                          \
     test_store_init(&name, (struct store_options){.path = NULL, __VA_ARGS__})
@@ -36,7 +43,7 @@ void test_store_reopen(struct test_store *t);
 /** Compacts all that there is, and applies the retention. Nothing else in a test does. */
 void compact(struct test_store *t);
 
-/** Returns how many files in the store's folder match a pattern. */
+/** Returns how many of the store's files match a pattern. */
 size_t count_files(struct test_store *t, const char *pattern);
 
 /** Returns the path of a file in the store's folder. */
