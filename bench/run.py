@@ -16,6 +16,7 @@ import inside
 import interpreters
 import machine
 import names
+import nodes
 import page
 import sdk_cost
 import stacks
@@ -44,6 +45,8 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "month": storage.month,
     "scaling": storage.scaling,
     "churn": storage.churn,
+    "cluster": nodes.queries,
+    "nodes": nodes.costs,
     "rust": sdk_cost.rust,
     "python": sdk_cost.python,
     "changes": changes.verdicts,

@@ -25,6 +25,16 @@ class History:
     path: Path
     facts: dict[str, int]
 
+    def send(self, *urls: str, connections: int = CONNECTIONS, per_second: float = 0) -> None:
+        numbers = str(connections), str(per_second)
+        subprocess.run([PROGRAMS / "bench_fleet_send", self.path, *numbers, *urls], check=True)
+
+
+def cpu_seconds(pid: int) -> float:
+    """With that of the children that it has waited for."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
 
 @contextmanager
 def fleet_history(**settings: int) -> Iterator[History]:
@@ -50,12 +60,10 @@ class Subject:
         return Client(address.hostname, address.port)
 
     def load(self, history: History) -> None:
-        command = [PROGRAMS / "bench_fleet_send", history.path, self.url, str(CONNECTIONS)]
-        subprocess.run(command, check=True)
+        history.send(self.url)
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self.pid)
 
     def memory_bytes(self, kind: str = "VmHWM") -> int:
         status = Path(f"/proc/{self.pid}/status").read_text()

@@ -19,8 +19,9 @@ PYROMETER_BUILD=build-static bindings/native.sh "$ROOT/build/native" pyrometer
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 sources bindings | xargs -0 cp --parents -t "$stage"
+scripts/notices.sh >"$stage/LICENSE-THIRD-PARTY"
 for language in python ruby rust; do
-    cp LICENSE "$stage/bindings/$language"
+    cp LICENSE "$stage/LICENSE-THIRD-PARTY" "$stage/bindings/$language"
 done
 mkdir -p dist
 rm -f dist/pyrometer-*.{whl,gem,crate}

@@ -12,6 +12,7 @@ fetch_source libpq5
 cd "$work"/postgresql-*/
 CFLAGS="-Os -ffunction-sections -fdata-sections -fstack-protector-strong" quietly ./configure \
     --with-ssl=openssl --without-readline --without-zlib --without-icu --sysconfdir=/etc/postgresql-common
+quietly make -C src/backend generated-headers
 quietly make -j "$JOBS" -C src/port libpgport_shlib.a
 quietly make -j "$JOBS" -C src/common libpgcommon_shlib.a
 quietly make -j "$JOBS" -C src/interfaces/libpq libpq.a

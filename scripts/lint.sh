@@ -15,7 +15,7 @@ check_python_types() {
 }
 
 check_shell() {
-    sources dev .ci/run tests/vm/{init,run} '*.sh' | xargs -0 shellcheck --external-sources
+    sources dev .ci/run tests/vm/{init,run} deploy/debian/{postinst,prerm} '*.sh' | xargs -0 shellcheck --external-sources
 }
 
 # tidy_each TIDY_ARG... checks the files on stdin. The arguments follow each file's name.

@@ -9,7 +9,7 @@ Gem::Specification.new do |spec|
   spec.authors = ["The Pyrometer project"]
   spec.license = "Apache-2.0"
   spec.required_ruby_version = ">= 3.1"
-  spec.files = Dir.glob("{lib/**/*.{rb,so},LICENSE}", base: __dir__)
+  spec.files = Dir.glob("{lib/**/*.{rb,so},LICENSE*}", base: __dir__)
   spec.add_dependency "fiddle", ">= 1.1"
 
   # A checkout builds the library as it is installed. A gem has it inside, or is for other systems.

@@ -49,7 +49,7 @@ class RealCluster(Cluster):
         )
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), https)
 
-    def _call(self, method, path, body=None, allowed=()):
+    def call(self, method, path, body=None, allowed=()):
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {ADMIN}", "Content-Type": kind}
         data = body and json.dumps(body).encode()
@@ -64,26 +64,26 @@ class RealCluster(Cluster):
 
     def is_ready(self):
         try:
-            return self._call("GET", "/readyz", allowed=range(600))
+            return self.call("GET", "/readyz", allowed=range(600))
         except OSError:
             return False
 
     def put(self, resource, body):
         namespace, name = body["metadata"].get("namespace"), body["metadata"]["name"]
         if namespace:
-            self._call("POST", path_of("namespaces"), {"metadata": {"name": namespace}}, [409])
+            self.call("POST", path_of("namespaces"), {"metadata": {"name": namespace}}, [409])
         collection = path_of(resource, namespace)
-        if not self._call("POST", collection, body, [409]):
-            self._call("PATCH", f"{collection}/{name}", {"metadata": body["metadata"]})
+        if not self.call("POST", collection, body, [409]):
+            self.call("PATCH", f"{collection}/{name}", {"metadata": body["metadata"]})
         if "status" in body:
-            self._call("PATCH", f"{collection}/{name}/status", {"status": body["status"]})
+            self.call("PATCH", f"{collection}/{name}/status", {"status": body["status"]})
 
     def uid(self, resource, namespace, name):
-        found = json.loads(self._call("GET", f"{path_of(resource, namespace)}/{name}"))
+        found = json.loads(self.call("GET", f"{path_of(resource, namespace)}/{name}"))
         return found["metadata"]["uid"]
 
     def delete(self, resource, namespace, name):
-        self._call("DELETE", f"{path_of(resource, namespace)}/{name}?gracePeriodSeconds=0")
+        self.call("DELETE", f"{path_of(resource, namespace)}/{name}?gracePeriodSeconds=0")
 
 
 @contextmanager
