@@ -38,8 +38,8 @@ def compare(embedded: Subject, node: Subject, name: str, calls: list[Call]) -> R
         assert total_in(answer) == total_in(embedded.time_call(*call)[1]) > 0
         warm += [[one.time_call(*call)[0] for one in (embedded, node)] for _ in range(REPEATS)]
     alone, shared = (1000 * median(column) for column in zip(*warm, strict=True))
-    times = (f"{ms:.1f} ms" for ms in (alone, shared, 1000 * first[0]))
-    return [name, *times, f"{shared / alone:.2f}"]
+    times = f"{alone:.1f} ms", f"{shared:.1f} ms"
+    return [name, *times, f"{shared / alone:.2f}", f"{1000 * first[0]:.0f} ms"]
 
 
 def query_rows(cluster: Any) -> Iterator[Row]:
@@ -64,13 +64,13 @@ def query_rows(cluster: Any) -> Iterator[Row]:
             embedded.load(history)
             history.send(cluster.node().url, cluster.node().url, connections=16)
         latest = [flame_graph(service, (24 - 1 / 6, 24)) for service in range(SERVICES)]
-        name = "Flame graph, 10 minutes that two other nodes are writing"
+        name = "Flame graph, 10 minutes that two other nodes wrote"
         yield compare(embedded, subject_of(cluster.node()), name, latest)
 
 
 def queries(_: object) -> None:
     with backing() as parts, Cluster(*parts) as cluster:
-        header = ["", "Embedded", "Cluster", "Cluster, cold", "Ratio, warm"]
+        header = ["", "Embedded", "Cluster", "Ratio", "A new node's first"]
         table("A cluster's queries", header, query_rows(cluster))
 
 

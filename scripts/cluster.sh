@@ -10,7 +10,7 @@ configure build -DPYRO_TESTS=ON
 if [[ ${1-} == test ]]; then
     compile build pyrometer unit_query unit_store
     # These mostly wait.
-    exec "$VENV/bin/python" -m pytest -n 4 tests/cluster "${@:2}"
+    exec "$VENV/bin/python" -m pytest -n 4 --dist worksteal tests/cluster "${@:2}"
 fi
 compile build pyrometer >&2
 PYTHONPATH=tests exec "$VENV/bin/python" scripts/cluster.py "$@"

@@ -53,9 +53,6 @@ static struct pyro_error *collect(struct run *run, const struct pyro_backend *ba
     // If the clock has stepped back, the period gets the time at which it ends.
     profile->time_ns = MIN(agent->period_start_ns, end_ns);
     profile->duration_ns = end_ns - profile->time_ns;
-    // A server names a profile type after it, and the public API has no way to set it.
-    if (!profile->period_type.type)
-        profile->period_type = profile->types.items[profile_default_column(profile)];
     AUTO(tags_deinit) struct tags tags = {0};
     TRY(agent_copy_tags(agent, &tags));
     if (agent->splits_services)

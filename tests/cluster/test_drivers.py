@@ -9,7 +9,17 @@ from support import PYROMETER
 
 @pytest.mark.parametrize(
     ("program", "pattern"),
-    [("query", "answers_equal_those_of_a_naive_model*")],
+    [
+        ("query", "answers_equal_those_of_a_naive_model"),
+        ("query", "answers_equal_those_of_a_naive_model_with_*"),
+        ("query", "answers_equal_those_of_a_naive_model_where_*"),
+        ("store", "*retention*"),
+        ("store", "a_retry_*"),
+        ("store", "equal_uploads_*"),
+        ("store", "the_disk_cap_*"),
+        ("store", "a_deletion_*"),
+        ("store", "files_stay_while_a_query_may_read_them"),
+    ],
 )
 def test_on_two_nodes(cluster, program, pattern):
     env = cluster.env | {

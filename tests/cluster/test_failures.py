@@ -1,5 +1,6 @@
 """Under load, each part is taken away in turn. All that was acknowledged stays, exactly once."""
 
+import os
 import signal
 import time
 
@@ -8,6 +9,8 @@ from support.cluster import compact
 from support.load import Load
 from support.scraping import eventually
 from support.server import assert_refused
+
+ROUNDS = 5 if os.environ.get("PYRO_TEST_LONG") else 1
 
 
 @pytest.fixture
@@ -18,6 +21,7 @@ def nodes(cluster):
 @pytest.fixture
 def load(cluster, nodes):
     def has_only_live_files():
+        cluster.forget("seen < now() - interval '4 s'")
         for node in nodes:
             compact(node)
         listed = len(cluster.objects("blocks")) + len(cluster.objects("segments"))
@@ -29,20 +33,19 @@ def load(cluster, nodes):
         running.await_progress()
     for node in (*nodes, cluster.node()):
         running.check(node.stacks(), running.acknowledged)
-    cluster.forget("seen < now() - interval '5 s'")
     eventually(has_only_live_files)
     assert "no damage" in cluster.run("admin", "check").stdout
 
 
 def test_nodes_are_killed(nodes, load):
-    for node in nodes * 3:
+    for node in nodes * 3 * ROUNDS:
         node.kill()
         load.await_progress()
         node.start()
 
 
 def test_nodes_are_paused_until_the_others_have_forgotten_them(cluster, nodes, load):
-    for number, node in [*enumerate(nodes, 1)] * 2:
+    for number, node in [*enumerate(nodes, 1)] * ROUNDS:
         node.process.send_signal(signal.SIGSTOP)
         cluster.forget(f"node = {number}")
         load.await_progress()
@@ -50,7 +53,7 @@ def test_nodes_are_paused_until_the_others_have_forgotten_them(cluster, nodes, l
 
 
 def test_postgres_crashes_and_restarts(cluster, nodes, load):
-    for _ in range(3):
+    for _ in range(3 * ROUNDS):
         cluster.postgres.stop()
         assert_refused(nodes[0].ingest("late", "main 1", check=False), 503, "PostgreSQL")
         assert_refused(nodes[1].call("ProfileTypes", {}), 503, "PostgreSQL")

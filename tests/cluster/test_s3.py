@@ -116,6 +116,20 @@ def test_failures_are_tried_again_with_growing_pauses_and_then_reported(cluster,
     assert node.total() == 50_000_000
 
 
+def test_a_compaction_that_stalls_until_another_node_has_done_it_changes_nothing(cluster, aws):
+    def overtake(key):
+        aws.before_put = id
+        assert key.endswith(".blk")
+        compact(quick)
+
+    slow, quick = (cluster.node("--role", "write,read") for _ in range(2))
+    slow.ingest("shop", "main 1")
+    aws.before_put = overtake
+    compact(slow)
+    assert (slow.metric("pyrometer_blocks_written_total"), slow.total()) == (0, 10_000_000)
+    assert len([key for key in aws.objects if key.endswith(".blk")]) == 1
+
+
 def test_strays_are_found_on_every_page_of_a_listing(cluster, aws):
     node = cluster.node()
     node.ingest("shop", "main 1")

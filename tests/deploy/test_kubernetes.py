@@ -138,21 +138,20 @@ def test_the_agent_needs_each_of_its_privileges_and_no_more(
     api, helm, namespace, group, server, tmp_path
 ):
     def seen_with(capabilities):
-        """What it shows of another user's programs, one of which only that user may read."""
+        """What it shows of another user's programs, one of which is in a container."""
         kept = "".join(f",+{name.lower()}" for name in capabilities)
         (wrapper := tmp_path / "as_pod").write_text(
             f'#!/bin/sh\nexec setpriv --nnp --inh-caps=-all --bounding-set=-all{kept} {PYROMETER} "$@"'
         )
         wrapper.chmod(0o755)
-        os.chown(program := named("app"), 65534, 65534)
-        os.chmod(program, 0o700)
+        inside = f"mount -t tmpfs none /mnt; install -o 65534 -m 700 {named('app')} /mnt; exec $*"
         run = os.urandom(4).hex()
         agent = Ebpf(server.url, group, *flags, f"--tag=run={run}", config=config, binary=wrapper)
         if not {"BPF", "PERFMON"} <= capabilities:
             return {"refusal"} if "CAP_BPF" in agent.refusal() else set()
         with agent:
             user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-            group.run(*user, program, "burn", 300)
+            group.run("unshare", "-m", "sh", "-ec", inside, "-", *user, "/mnt/app", "burn", 300)
             group.run(
                 *user,
                 "/usr/bin/python3",

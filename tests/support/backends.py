@@ -69,6 +69,7 @@ class _Service:
                 stderr=log,
                 cwd=self.folder,
                 user=self.user,
+                env=os.environ | {"GOGC": "400"},  # or SeaweedFS does little but collect garbage
                 start_new_session=True,  # so that Ctrl-C reaches only whoever started it
             )
         eventually(lambda: self.process.poll() is not None or self.is_ready())

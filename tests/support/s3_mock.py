@@ -1,6 +1,7 @@
 """A scripted S3 and STS on loopback, whose signatures botocore checks."""
 
 import time
+from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -28,6 +29,7 @@ class Script:
     identities: set = field(default_factory=set)  # the tokens that STS takes
     grants: list = field(default_factory=list)  # the forms that it granted
     grant_seconds: int = 3600
+    before_put: Callable = id  # gets the key
 
 
 def element(name, **children):
@@ -103,6 +105,7 @@ class _Aws(Handler):
         if url.query:
             return self.answer(200, self.page(parse_qs(url.query)))
         if self.command == "PUT":
+            script.before_put(key)
             script.objects[key] = body
             return self.answer(200)
         if self.command == "DELETE":
