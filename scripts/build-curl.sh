@@ -6,6 +6,7 @@ source "$(dirname "$0")/common.sh"
 
 prefix=$1
 shift
+# shellcheck source=scripts/source-package.sh
 source scripts/source-package.sh
 
 say "building a minimal libcurl in ${prefix#"$ROOT"/}"

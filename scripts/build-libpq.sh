@@ -5,6 +5,7 @@
 source "$(dirname "$0")/common.sh"
 
 prefix=$1
+# shellcheck source=scripts/source-package.sh
 source scripts/source-package.sh
 
 say "building a minimal libpq in ${prefix#"$ROOT"/}"

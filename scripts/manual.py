@@ -1,4 +1,4 @@
-"""manual.py BINARY SHARE writes the man page and the shells' completions, from the binary's help."""
+"""manual.py BINARY SHARE writes the man page and shells' completions, from the binary's help."""
 
 import re
 import shlex
@@ -91,7 +91,8 @@ def fish(commands: list[Command]) -> Iterator[str]:
             yield f"complete -c pyrometer -n '{condition}' -f -a {choice} -d {shlex.quote(text)}"
         for name, value, text in command.flags:
             option = f"-l {name[2:]}{' -r' if value else ''}"
-            yield f"complete -c pyrometer -n '{'; and '.join(seen)}' {option} -d {shlex.quote(text)}"
+            condition = "; and ".join(seen)
+            yield f"complete -c pyrometer -n '{condition}' {option} -d {shlex.quote(text)}"
 
 
 def main(binary: str, share: Path) -> None:

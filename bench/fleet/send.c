@@ -34,7 +34,7 @@ static bool read_request(FILE *file, struct buf *request)
 static void deliver(struct remote_server *server, struct remote_link *link,
                     const struct buf *request)
 {
-    struct timespec due = timespec_of_ns(due_ns += gap_ns);
+    struct timespec due = timespec_of_ns(atomic_fetch_add(&due_ns, gap_ns));
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
     for (int tries = 1;; tries++) {
         struct pyro_error *error =

@@ -1,4 +1,4 @@
-"""The Helm chart and the KubeVela addon, on a real API server. The test plays the kubelet's part."""
+"""The Helm chart and the KubeVela addon, on a real API server. The test is the kubelet."""
 
 import base64
 import json
@@ -139,9 +139,10 @@ def test_the_agent_needs_each_of_its_privileges_and_no_more(
 ):
     def seen_with(capabilities):
         """What it shows of another user's programs, one of which is in a container."""
+        dropping = "--no-new-privs --inh-caps=-all --bounding-set=-all"
         kept = "".join(f",+{name.lower()}" for name in capabilities)
         (wrapper := tmp_path / "as_pod").write_text(
-            f'#!/bin/sh\nexec setpriv --nnp --inh-caps=-all --bounding-set=-all{kept} {PYROMETER} "$@"'
+            f'#!/bin/sh\nexec setpriv {dropping}{kept} {PYROMETER} "$@"'
         )
         wrapper.chmod(0o755)
         inside = f"mount -t tmpfs none /mnt; install -o 65534 -m 700 {named('app')} /mnt; exec $*"

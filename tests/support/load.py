@@ -15,7 +15,7 @@ WRITERS = 6
 
 
 class Load:
-    """A context manager. Each upload has a stack of its own, so one answer accounts for them all."""
+    """A context manager. Each upload has a stack of its own, so one answer accounts for all."""
 
     def __init__(self, nodes):
         self.nodes = nodes
