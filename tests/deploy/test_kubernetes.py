@@ -122,7 +122,7 @@ def test_a_clusters_pods_get_their_roles(helm, namespace, tmp_path):
     cluster = {"enabled": True, "bucket": "profiles/a", "compactors": 2, "region": "eu-west-1"}
     assert "server.existingSecret" in helm({"cluster": cluster}, check=False).stderr
     assert "replica" in helm({"cluster": {"replica": 1}}, check=False).stderr
-    helm({"cluster": cluster, "server": {"existingSecret": "keys"}})
+    helm({"cluster": cluster, "server": {"existingSecret": "keys", "filesSecret": "ca"}})
     for name, roles in ("pyrometer", "write,read"), ("pyrometer-compactor", "compact"):
         pod = namespace.pod_of("Deployment", name)
         namespace.admit(pod)

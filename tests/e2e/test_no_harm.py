@@ -173,6 +173,7 @@ def time_in(stacks, part):
         (SIGNALS, "handlers_before", "between_signals"),
         (SIGNALS, "handlers_after", "between_signals"),
         (SIGNALS, "one_shot_handler", "between_signals"),
+        (SIGNALS, "signal_descriptor", "between_signals"),
         (SIGNALS, "reset_all", "between_signals"),
         (SIGNALS, "block_all", "between_signals"),
         (THREADS, "thread_churn", "in_thread"),

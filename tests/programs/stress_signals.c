@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
+#include <sys/signalfd.h>
 #include <sys/time.h>
 
 #include "stress.h"
@@ -135,6 +136,24 @@ static void one_shot_handler(void)
     CHECK(urgent_count == 1);
 }
 
+static void signal_descriptor(void)
+{
+    sigset_t mask;
+    sigfillset(&mask);
+    CHECK(!sigprocmask(SIG_SETMASK, &mask, NULL));
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGURG);
+    int fd = signalfd(-1, &mask, SFD_NONBLOCK);
+    struct signalfd_siginfo info;
+    while (read(fd, &info, sizeof info) > 0) // a tick may have been on its way
+        continue;
+    between_signals(80 * scale);
+    CHECK(read(fd, &info, sizeof info) < 0);
+    raise(SIGURG);
+    CHECK(read(fd, &info, sizeof info) > 0 && info.ssi_code == SI_TKILL);
+    close(fd);
+}
+
 static void reset_all(void)
 {
     for (int number = 1; number < NSIG; number++) {
@@ -170,6 +189,7 @@ int main(int argc, char **argv)
         {"handlers_before", use_handlers, install_handlers},
         {"handlers_after", handlers_after},
         {"one_shot_handler", one_shot_handler},
+        {"signal_descriptor", signal_descriptor},
         {"reset_all", reset_all},
         {"block_all", block_all},
         {0},

@@ -11,6 +11,8 @@ server:
   config: {}
   # A Secret whose keys become variables.
   existingSecret: ""
+  # A Secret whose keys become files in /run/secrets/pyrometer, such as certificates.
+  filesSecret: ""
   # Lets scrape-configs discover pods, services and endpoints.
   discovery: false
   serviceAccountAnnotations: {}

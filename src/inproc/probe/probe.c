@@ -97,7 +97,9 @@ int probe_configure(const struct probe_settings *settings)
     INSIDE_PROFILER;
     bool ticks = settings->kinds & (PYRO_CPU | PYRO_WALL);
     int64_t period_ns = ticks ? NS_PER_SEC / settings->hz : 0;
+    threads_lock();
     int errnum = ticks ? signals_install() : 0;
+    threads_unlock();
     if (errnum)
         return errnum;
     if (!(settings->kinds & PYRO_WALL))

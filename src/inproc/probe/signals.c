@@ -57,11 +57,11 @@ SIGNAL_SAFE static void pass_to_host(siginfo_t *info, ucontext_t *context)
     __builtin_memcpy(&before, &context->uc_sigmask, sizeof before);
     __builtin_memcpy(&asked, &action->sa_mask, sizeof asked);
     uint64_t mask =
-        before | asked | (uint64_t) !(action->sa_flags & SA_NODEFER) << (TICK_SIGNAL - 1);
+        before | asked | (uint64_t) !(action->sa_flags & SA_NODEFER) << (tick_signal - 1);
     if (action->sa_flags & SA_RESETHAND)
         action->sa_handler = SIG_DFL;
     SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-    handler(TICK_SIGNAL, info, context);
+    handler(tick_signal, info, context);
 }
 
 // It uses next to none of the stack that it finds itself on, which may be nearly full.
@@ -78,7 +78,7 @@ SIGNAL_SAFE static void on_signal(int number, siginfo_t *info, void *context)
 static bool guard(struct sigaction *action)
 {
     return is_handler(action) && (action->sa_flags & SA_ONSTACK) &&
-           !sigaddset(&action->sa_mask, TICK_SIGNAL);
+           !sigaddset(&action->sa_mask, tick_signal);
 }
 
 void signals_guard_handler(struct sigaction *action)
@@ -91,7 +91,7 @@ static void guard_all_handlers(void)
 {
     struct sigaction action;
     for (int number = 1; number < NSIG; number++)
-        if (number != TICK_SIGNAL && !sigaction(number, NULL, &action) && guard(&action))
+        if (number != tick_signal && !sigaction(number, NULL, &action) && guard(&action))
             sigaction(number, &action, NULL);
 }
 
@@ -112,8 +112,8 @@ int signals_install(void)
     // Nothing else may run on our stacks: a collector that stops threads would not know them.
     // sigfillset() would leave out libc's own signals, by which it cancels threads and sets ids.
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
-    if (sigaction(TICK_SIGNAL, NULL, &hosts_actions[hosts_slot]) ||
-        sigaction(TICK_SIGNAL, &action, NULL))
+    if (sigaction(tick_signal, NULL, &hosts_actions[hosts_slot]) ||
+        sigaction(tick_signal, &action, NULL))
         return errno;
     installed_pid = SYSTEM(getpid);
     return 0;
@@ -145,12 +145,37 @@ bool signals_set_hosts_action(const struct sigaction *action, struct sigaction *
     return true;
 }
 
+static bool blocks_all(const sigset_t *mask)
+{
+    return sigismember(mask, SIGVTALRM) && sigismember(mask, SIGXCPU) &&
+           sigismember(mask, SIGWINCH);
+}
+
+bool signals_must_move(const sigset_t *claimed)
+{
+    return tick_signal == SIGURG && sigismember(claimed, SIGURG) &&
+           !sigismember(claimed, SIGWINCH) && is_installed();
+}
+
+void signals_move(void)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    SYSTEM(rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof(uint64_t));
+    if (blocks_all(&mask)) { // but for this one, which we had spared
+        sigaddset(&mask, SIGURG);
+        SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(uint64_t));
+    }
+    installed_pid = 0; // so that our hooks let these calls through
+    sigaction(SIGURG, &hosts_actions[hosts_slot], NULL);
+    tick_signal = SIGWINCH;
+    signals_install();
+}
+
 void signals_spare_ticks(sigset_t *mask)
 {
-    bool blocks_all =
-        sigismember(mask, SIGVTALRM) && sigismember(mask, SIGXCPU) && sigismember(mask, SIGWINCH);
-    if (blocks_all && !is_handler(&hosts_actions[hosts_slot]) && is_installed())
-        sigdelset(mask, TICK_SIGNAL);
+    if (blocks_all(mask) && !is_handler(&hosts_actions[hosts_slot]) && is_installed())
+        sigdelset(mask, tick_signal);
 }
 
 void signals_release_ticks(sigset_t *unblocked)
@@ -159,7 +184,7 @@ void signals_release_ticks(sigset_t *unblocked)
     if (has_seen_small_stack && sigismember(unblocked, SIGSEGV) &&
         !is_handler(&hosts_actions[hosts_slot]) && !SYSTEM(sigaltstack, NULL, &stack) &&
         !(stack.ss_flags & SS_ONSTACK))
-        sigaddset(unblocked, TICK_SIGNAL);
+        sigaddset(unblocked, tick_signal);
 }
 
 bool signals_stack_is_too_small(const stack_t *stack)
@@ -180,7 +205,7 @@ void signals_prepare_thread(struct probe_thread *thread)
     sigset_t mask;
     sigemptyset(&mask);
     SYSTEM(rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof(uint64_t));
-    if (sigismember(&mask, TICK_SIGNAL)) {
+    if (sigismember(&mask, tick_signal)) {
         signals_spare_ticks(&mask);
         SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(uint64_t));
     }

@@ -3,8 +3,14 @@
 
 #include "inproc/probe/threads.h"
 
-/** Installs the handler for good, in front of any that the program has. Returns 0 or an errno. */
+/** Installs the handler in front of the program's, under threads_lock(). Returns 0 or an errno. */
 int signals_install(void);
+
+/** Whether a signalfd with this mask would take our ticks, and another signal is free for them. */
+bool signals_must_move(const sigset_t *claimed);
+
+/** Gives the tick signal back to the program, and takes the other. No ticker may be running. */
+void signals_move(void);
 
 void signals_after_fork(void);
 

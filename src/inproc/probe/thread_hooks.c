@@ -1,5 +1,7 @@
 // Hooks that sample new threads from their start, and keep ticks coming whatever the program does
 // with its signals.
+#include <errno.h>
+
 #include "inproc/probe/hooks.h"
 #include "inproc/probe/signals.h"
 
@@ -51,7 +53,7 @@ HOOK(int, sigprocmask, (int how, const sigset_t *mask, sigset_t *former))
 
 HOOK(int, sigaction, (int number, const struct sigaction *action, struct sigaction *former))
 {
-    if (number == TICK_SIGNAL && signals_set_hosts_action(action, former))
+    if (number == tick_signal && signals_set_hosts_action(action, former))
         return 0;
     if (!action)
         return REAL(sigaction)(number, action, former);
@@ -64,7 +66,7 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags,
                                 sighandler_t (*real)(int, sighandler_t))
 {
     struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, former;
-    if (number == TICK_SIGNAL && signals_set_hosts_action(&action, &former))
+    if (number == tick_signal && signals_set_hosts_action(&action, &former))
         return former.sa_handler;
     return real(number, handler);
 }
@@ -94,9 +96,18 @@ HOOK(int, sigaltstack, (const stack_t *stack, stack_t *former))
     return result;
 }
 
+// PostgreSQL wakes its processes with SIGURG, which they keep blocked and read this way.
+HOOK(int, signalfd, (int fd, const sigset_t *mask, int flags))
+{
+    int saved_errno = errno;
+    if (mask && !profiler_depth)
+        threads_make_way(mask);
+    errno = saved_errno;
+    return REAL(signalfd)(fd, mask, flags);
+}
+
 const struct hook thread_hooks[] = {
-    HOOK_ENTRY(pthread_create), HOOK_ENTRY(pthread_sigmask),
-    HOOK_ENTRY(sigprocmask),    HOOK_ENTRY(sigaction),
-    HOOK_ENTRY(signal),         HOOK_ENTRY(__sysv_signal),
-    HOOK_ENTRY(sigaltstack),    {0},
+    HOOK_ENTRY(pthread_create), HOOK_ENTRY(pthread_sigmask), HOOK_ENTRY(sigprocmask),
+    HOOK_ENTRY(sigaction),      HOOK_ENTRY(signal),          HOOK_ENTRY(__sysv_signal),
+    HOOK_ENTRY(sigaltstack),    HOOK_ENTRY(signalfd),        {0},
 };

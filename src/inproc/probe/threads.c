@@ -209,6 +209,21 @@ int threads_set_period(int64_t period_ns, bool use_perf_events)
     return errnum;
 }
 
+void threads_make_way(const sigset_t *claimed)
+{
+    if (!signals_must_move(claimed))
+        return;
+    threads_lock();
+    if (signals_must_move(claimed)) {
+        each_thread(thread) if (thread->tid > 0) cpu_stop(thread);
+        signals_move();
+        if (this_thread)
+            signals_prepare_thread(this_thread);
+        each_thread(thread) if (thread->tid > 0) start_sampling(thread, false);
+    }
+    threads_unlock();
+}
+
 void thread_read_file(pid_t tid, const char *name, char *out, size_t size)
 {
     char path[64] = "/proc/self/task/", *end = path + strlen(path);

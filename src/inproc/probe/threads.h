@@ -85,6 +85,9 @@ void thread_arrive(struct probe_thread *thread);
 /** Sets how every thread is sampled from now on. A period of 0 stops. Returns 0 or an errno. */
 int threads_set_period(int64_t period_ns, bool use_perf_events);
 
+/** Has ticks come as another signal, if a signalfd with this mask would take them. */
+void threads_make_way(const sigset_t *claimed);
+
 /** Adds a sample's thread and tags, after its frames. `is_self` refreshes the name. Signal-safe. */
 void thread_describe(struct probe_thread *thread, bool is_self, struct sample_event *sample);
 

@@ -6,6 +6,8 @@
 #include "inproc/probe/probe.h"
 #include "inproc/probe/system.h"
 
+_Atomic int tick_signal = SIGURG;
+
 // Returns the event's first page, or NULL. The mapping keeps the event alive, so its descriptor is
 // closed: the program cannot run out of them because of us, nor close ours by mistake.
 static void *open_event(pid_t tid, int64_t period_ns)
@@ -22,7 +24,7 @@ static void *open_event(pid_t tid, int64_t period_ns)
     if (fd < 0)
         return NULL;
     struct f_owner_ex owner = {F_OWNER_TID, tid};
-    if (!SYSTEM(fcntl, fd, F_SETOWN_EX, &owner) && !SYSTEM(fcntl, fd, F_SETSIG, TICK_SIGNAL) &&
+    if (!SYSTEM(fcntl, fd, F_SETOWN_EX, &owner) && !SYSTEM(fcntl, fd, F_SETSIG, tick_signal) &&
         !SYSTEM(fcntl, fd, F_SETFL, O_ASYNC))
         page = SYSTEM(mmap, 0, getauxval(AT_PAGESZ), PROT_READ, MAP_SHARED, fd, 0);
     SYSTEM(close, fd);
@@ -33,7 +35,7 @@ int ticker_start(struct ticker *ticker, pid_t tid, int64_t period_ns, bool try_p
 {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID,
-        .sigev_signo = TICK_SIGNAL,
+        .sigev_signo = tick_signal,
         .sigev_value.sival_ptr = &probe,
         ._sigev_un._tid = tid,
     };

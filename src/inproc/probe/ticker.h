@@ -7,12 +7,11 @@
 #include "base/macros.h"
 
 /**
- * By default this signal is ignored, so a tick that finds no handler of ours does no harm. Programs
- * that catch every fatal signal, as sort and bash do SIGPROF, leave it alone.
+ * SIGURG, or SIGWINCH once the program has claimed that. By default both are ignored, so a tick
+ * that finds no handler of ours does no harm. Programs that catch every fatal signal, as sort and
+ * bash do SIGPROF, leave them alone.
  */
-enum {
-    TICK_SIGNAL = SIGURG
-};
+extern _Atomic int tick_signal __attribute__((visibility("hidden")));
 
 /** A zeroed ticker is stopped. */
 struct ticker {

@@ -56,9 +56,16 @@ spec:
       volumeMounts:
         - {name: config, mountPath: /etc/pyrometer, readOnly: true}
         - {name: data, mountPath: /var/lib/pyrometer}
+        {{- if $server.filesSecret }}
+        - {name: files, mountPath: /run/secrets/pyrometer, readOnly: true}
+        {{- end }}
   volumes:
     - name: config
       secret: {secretName: {{ include "pyrometer.name" $root }}-config}
+    {{- with $server.filesSecret }}
+    - name: files
+      secret: {secretName: {{ quote . }}}
+    {{- end }}
     {{- if or $cluster.enabled (not $server.persistence.enabled) }}
     - name: data
       emptyDir: {}
