@@ -19,6 +19,7 @@ import names
 import nodes
 import page
 import sdk_cost
+import soak
 import stacks
 import storage
 import waiting
@@ -51,8 +52,9 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "python": sdk_cost.python,
     "changes": changes.verdicts,
     "page": page.million_stacks,
+    "soak": soak.soak,
 }
-NEED_BPF = {"cost", "switches", "idle"}
+NEED_BPF = {"cost", "switches", "idle", "soak"}
 
 
 def describe_machine() -> str:

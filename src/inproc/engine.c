@@ -7,6 +7,7 @@
 #include "inproc/patch.h"
 #include "inproc/probe/system.h"
 #include "symbol/mapped_module.h"
+#include "symbol/module_parts.h"
 #include "symbol/own_names.h"
 
 #define READ_EVERY_NS (100 * NS_PER_MS)
@@ -64,12 +65,17 @@ static struct subscription *subscription_of(struct event_tally *tally)
     return tally ? CONTAINER_OF(tally, struct subscription, tally) : NULL;
 }
 
+// A daemon closes every descriptor as it starts, which is just when we read its binary.
 static struct module *open_image(void *unused, const struct mapped_region *first_seen)
 {
     (void)unused;
-    struct module *module = NULL;
-    pyro_error_destroy(module_open_mapped(gettid(), first_seen, &module));
-    return module ? module_ref(own_names_keep(module)) : NULL;
+    for (int attempts = 0; attempts < 3; attempts++) {
+        AUTO(module_release) struct module *module = NULL;
+        pyro_error_destroy(module_open_mapped(gettid(), first_seen, &module));
+        if (module && elf_file_is_open(module_elf(module)))
+            return module_ref(own_names_keep(TAKE(module)));
+    }
+    return NULL;
 }
 
 static struct pyro_error *make_region(void)
