@@ -55,27 +55,28 @@ unit_tests() {
 }
 
 # run_sampled COMMAND... runs pytest. Its status is 0, 1, or 2 if the tests deserve another run.
+# `tries` says how many they have had before.
 run_sampled() {
     local log status=0
     log=$(mktemp)
     if ! "$@" | tee "$log"; then
         status=1
-        "$VENV/bin/python" scripts/by_chance.py "$log" && status=2
+        "$VENV/bin/python" scripts/by_chance.py "$log" "${tries-0}" && status=2
     fi
     rm "$log"
     ((status != 2)) || say "these tests judge random samples, so they get new ones"
     return "$status"
 }
 
-# with_new_samples PYTEST_COMMAND... runs it, and then twice at most those that were unlucky.
+# with_new_samples PYTEST_COMMAND... runs it, and then again those that were unlucky.
 with_new_samples() {
-    local which status
-    for which in --cache-clear --last-failed --last-failed; do
+    local which=--cache-clear tries status=2
+    for ((tries = 0; status == 2; tries++)); do
         status=0
         run_sampled "$@" "$which" || status=$?
-        ((status == 2)) || return "$status"
+        which=--last-failed
     done
-    return 1
+    return "$status"
 }
 
 # e2e_tests [PYTEST_ARG...] runs one file more than there are cores, as tests also wait.

@@ -63,7 +63,7 @@ static struct pyro_error *explain_refusal(int errnum, const struct perf_event_at
     if (paranoid > 2 && geteuid())
         return error_advise(error, "use sudo, or lower kernel.perf_event_paranoid from %ld to 2",
                             paranoid);
-    if (tid && geteuid())
+    if (tid && geteuid() && errnum == EACCES) // the others come from a seccomp filter
         return error_advise(error, "use sudo to profile a process that is not yours");
     return error_advise(error, "in a container, grant CAP_PERFMON or allow perf_event_open");
 }
