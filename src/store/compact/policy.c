@@ -20,6 +20,9 @@ enum {
 #define EPOCH_MS (15 * MS_PER_MINUTE)
 #define QUIET_MS (20 * MS_PER_MINUTE) // for which a day that is over must get no uploads
 
+// A stream of ended epochs must not put off the keeper's other work, or a look at its leases.
+#define LONGEST_ROUND_NS (10 * NS_PER_SEC)
+
 struct round {
     struct store *store;
     uint64_t shards;
@@ -52,9 +55,10 @@ int64_t policy_epoch_ms(const struct store *store)
 
 static void note_outcome(struct round *round, struct pyro_error *error)
 {
-    round->has_changed |=
-        !error || (error_is_conflict(error) && ++round->conflicts < MOST_CONFLICTS);
-    if (round->first_error || (error_is_conflict(error) && round->conflicts < MOST_CONFLICTS))
+    if (error_is_conflict(error) && ++round->conflicts < MOST_CONFLICTS)
+        pyro_error_destroy(TAKE(error));
+    round->has_changed |= !error;
+    if (round->first_error)
         pyro_error_destroy(error);
     else
         round->first_error = error;
@@ -282,6 +286,7 @@ struct pyro_error *policy_apply(struct store *store, uint64_t shards, bool is_ea
     AUTO(round_deinit)
     struct round round = {store, shards, is_eager, now_ms,
                           retention_ms ? MAX(now_ms - retention_ms, 0) : 0};
+    int64_t until_ns = clock_monotonic_ns() + LONGEST_ROUND_NS;
     TRY(list_bundles(&round));
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
@@ -297,6 +302,10 @@ struct pyro_error *policy_apply(struct store *store, uint64_t shards, bool is_ea
         count_bundles(&round);
         // Under a steady stream of uploads, others must get their turn.
         has_changed &= !round.first_error && (is_eager || !store->keeper.waiters);
+        if (has_changed && !is_eager && clock_monotonic_ns() > until_ns) {
+            sem_post(&store->keeper.has_work);
+            break;
+        }
     }
     return TAKE(round.first_error);
 }

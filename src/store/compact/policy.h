@@ -10,7 +10,8 @@ struct store;
 /**
  * Does what is due. With `is_eager`, every day's blocks are merged without waiting for more. A job
  * that fails does not stop the others, and the first such error is returned. In a cluster it looks
- * only at the services of some shards, which are bits.
+ * only at the services of some shards, which are bits. Unless eager, it leaves to the keeper's next
+ * round what it has not done in some seconds.
  */
 struct pyro_error *policy_apply(struct store *store, uint64_t shards, bool is_eager);
 
