@@ -16,12 +16,6 @@ static void check(struct pyro_error *error)
     exit(1);
 }
 
-static void print_warnings(void *context, enum pyro_log_level level, const char *message)
-{
-    if (level >= PYRO_LOG_WARN)
-        fprintf(context, "%s\n", message);
-}
-
 static void work(clock_t milliseconds)
 {
     for (clock_t end = clock() + milliseconds * CLOCKS_PER_SEC / 1000; clock() < end;)
@@ -64,7 +58,7 @@ int main(int argc, char **argv)
     struct pyro_agent *agent;
     check(pyro_agent_create(
         PYRO_AGENT_OPTS(.application_name = "shop", .tags = tags, .server_address = argv[1],
-                        .on_log = print_warnings, .context = stderr,
+                        .on_log = pyro_log_to_stderr, .log_level = PYRO_LOG_WARN,
                         .profiler = PYRO_PROFILER_OPTS(.kinds = PYRO_CPU | PYRO_HEAP)),
         &agent));
     check(pyro_agent_start(agent));

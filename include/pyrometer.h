@@ -319,8 +319,7 @@ enum pyro_log_level {
     PYRO_LOG_ERROR
 };
 
-/** An `on_log` that prints. Its `context` is no pointer, but the least level that it is to print.
- */
+/** An `on_log` that prints a line for each message. It ignores `context`. */
 PYRO_API void pyro_log_to_stderr(void *context, enum pyro_log_level level, const char *message);
 
 /**
@@ -349,6 +348,7 @@ struct pyro_agent_opts {
     /** Gets messages, such as a failed upload. Both callbacks run on the agent's thread. */
     void (*on_log)(void *context, enum pyro_log_level level, const char *message);
     void *context;
+    int64_t log_level; /**< The least enum pyro_log_level that `on_log` gets. 0: all */
 
     int64_t upload_interval_ns; /**< UPLOAD_INTERVAL; 10 s */
     int64_t stop_timeout_ns;    /**< STOP_TIMEOUT; how long stopping may wait for a server. 3 s */

@@ -147,7 +147,7 @@ struct pyro_error *agent_create(const struct agent_options *options, struct pyro
     *agent = (struct pyro_agent){options->interval_ns, options->stop_timeout_ns, options->log,
                                  options->on_log, options->splits_services};
     if (agent->on_log)
-        agent->log = (struct log){LOG_LEVEL_DEBUG, log_to_callback, agent};
+        agent->log = (struct log){options->log.level, log_to_callback, agent};
     sem_init(&agent->wake, 0, 0);
     TRY(tags_copy(&agent->tags, options->tags, NULL));
     TRY(delivery_init(&agent->delivery, &options->to, &agent->wake));

@@ -18,7 +18,7 @@ struct agent_options {
     int64_t interval_ns; // profiles end at multiples of it on the wall clock
     int64_t stop_timeout_ns;
     struct log log;
-    /** If not NULL, takes the place of `log`, with the context of `to`. */
+    /** If not NULL, takes the place of log.write, with the context of `to`. */
     void (*on_log)(void *context, enum pyro_log_level level, const char *message);
     struct destinations to;
     bool splits_services; // a sample with the label service_name goes to that service

@@ -50,6 +50,7 @@ static struct pyro_error *create(const struct pyro_agent_opts *opts, struct pyro
         .tags = &tags,
         .interval_ns = opts->upload_interval_ns ?: AGENT_DEFAULT_INTERVAL_NS,
         .stop_timeout_ns = opts->stop_timeout_ns ?: AGENT_DEFAULT_STOP_TIMEOUT_NS,
+        .log = {.level = (enum log_level)opts->log_level},
         .on_log = opts->on_log,
         .to = choose_destinations(opts),
     };
@@ -61,6 +62,8 @@ static struct pyro_error *create(const struct pyro_agent_opts *opts, struct pyro
                          (double)AGENT_MOST_INTERVAL_NS / NS_PER_SEC);
     if (options.stop_timeout_ns < 0)
         return error_new(PYRO_ERROR_INVALID, "the stop timeout is negative; use 0 for the default");
+    if (opts->log_level < PYRO_LOG_DEBUG || opts->log_level > PYRO_LOG_ERROR)
+        return error_new(PYRO_ERROR_INVALID, "the log level is not of enum pyro_log_level");
     return agent_create(&options, out);
 }
 
@@ -83,10 +86,10 @@ static struct pyro_error *add_own_backends(struct pyro_agent *agent, struct pyro
 // The agent's threads hold no lock of stdio's, which a fork could leave taken.
 void pyro_log_to_stderr(void *context, enum pyro_log_level level, const char *message)
 {
+    (void)context, (void)level;
     char line[1024];
     int len = snprintf(line, sizeof line, "pyrometer: %.1000s\n", message ?: "");
-    if ((uintptr_t)level >= (uintptr_t)context)
-        pyro_error_destroy(fd_write_all(STDERR_FILENO, line, (size_t)len));
+    pyro_error_destroy(fd_write_all(STDERR_FILENO, line, (size_t)len));
 }
 
 struct pyro_error *pyro_agent_create(const struct pyro_agent_opts *opts, struct pyro_agent **out)

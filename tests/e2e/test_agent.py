@@ -116,6 +116,7 @@ def test_every_destination_gets_the_profile(server, tmp_path):
         ("folder=/dev/null/below", {}, "/dev/null"),
         ("interval=1", {}, "use 0.1s to 600s"),
         ("timeout=-1", {}, "negative"),
+        ("level=4", {}, "log level"),
         ("hz=10001", {}, "hz is 10001"),
         ("kinds=16", {}, "kinds"),
         ("", {"PYROSCOPE_AUTH_TOKEN": "s3cret\nHost: other"}, "line break"),
@@ -145,6 +146,24 @@ def test_calls_at_the_wrong_time_are_errors_and_the_agent_goes_on():
         "an agent cannot be stopped f",
     ]
     assert lines.count("destroyed") == 2
+
+
+def test_an_idle_run_is_told_once_unless_the_log_level_is_higher():
+    steps = "callback=print interval=100 create backend start periods=3 stop"
+    assert host(steps).stderr == "info: nothing was uploaded, as no sample was taken\n"
+    assert host("level=2", steps).stderr == ""
+
+
+def test_a_step_of_the_clock_or_a_suspend_brings_a_gap_and_no_burst(tmp_path):
+    period, hour = "count=1 periods=2", 3600
+    steps = f"{period} step={hour} periods=2 {period} step={-2 * hour} periods=2 {period}"
+    done = host(f"folder={tmp_path} interval=100 create backend start {steps} stop collections")
+    assert int(done.stdout.split()[-2]) < hour  # catching up would take ten times as many
+    profiles = sorted(map(library.Profile, tmp_path.iterdir()), key=lambda each: each.time_ns)
+    assert [profile.stacks().total() for profile in profiles] == [1, 1, 1]
+    first_ns = profiles[0].time_ns
+    assert [round((each.time_ns - first_ns) / 1e9 / hour) for each in profiles] == [0, 1, 2]
+    assert all(0 < profile.duration_ns < hour * 1e9 / 2 for profile in profiles)
 
 
 def test_a_callback_may_end_the_program():

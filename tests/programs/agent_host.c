@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,7 +29,7 @@ static struct pyro_agent_opts opts = {sizeof opts, .profiler = &profiler};
 static const char *headers[4];
 static struct pyro_tag tags[2];
 static struct pyro_agent *agent;
-static atomic_long pending, collections;
+static atomic_long pending, collections, stepped_seconds;
 static bool is_child;
 
 // What a thread holds looks leaked in a forked child, which lacks that thread.
@@ -45,6 +46,14 @@ int getaddrinfo(const char *host, const char *port, const struct addrinfo *hints
         pause();
     __typeof__(getaddrinfo) *real = dlsym(RTLD_NEXT, "getaddrinfo");
     return host && strstr(host, ".test") ? EAI_NONAME : real(host, port, hints, out);
+}
+
+// The wall clock of this process alone, which `step` moves.
+int clock_gettime(clockid_t clock, struct timespec *out)
+{
+    int status = (int)syscall(SYS_clock_gettime, clock, out);
+    out->tv_sec += clock == CLOCK_REALTIME ? stepped_seconds : 0;
+    return status;
 }
 
 static void report(const char *step, struct pyro_error *error)
@@ -222,6 +231,7 @@ static bool set_option(const char *step, char *text)
     STEP("callback") opts.on_profile = on_profile, opts.context = text;
     STEP("interval") opts.upload_interval_ns = atol(text) * 1000000;
     STEP("timeout") opts.stop_timeout_ns = atol(text) * 1000000;
+    STEP("level") opts.log_level = atol(text);
     STEP("kinds") profiler.kinds = (uint32_t)atol(text);
     STEP("hz") profiler.hz = (uint32_t)atol(text);
     else return false;
@@ -246,6 +256,8 @@ static struct pyro_error *take_step(const char *step, char *text)
     }
     STEP("count") pending += number;
     STEP("periods") wait_for_periods(number);
+    STEP("collections") printf("%ld collections\n", collections);
+    STEP("step") stepped_seconds += number;
     STEP("burn")(is_child ? burn_in_child : burn_in_parent)(number);
     STEP("allocate") allocate(number);
     STEP("pause") CHECK(puts("paused") >= 0 && getchar() == '\n');

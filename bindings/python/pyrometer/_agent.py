@@ -89,7 +89,7 @@ def configure(
         basic_auth_password=_text("basic_auth_password", basic_auth_password),
         tenant_id=_text("tenant_id", tenant_id),
         headers=_list("a header", [f"{k}: {v}" for k, v in _items("http_headers", http_headers)]),
-        context=c.LOG_DEBUG if enable_logging else c.LOG_WARN,
+        log_level=c.LOG_DEBUG if enable_logging else c.LOG_WARN,
         upload_interval_ns=round((upload_interval or 0) * 1e9),
         profiler=ctypes.pointer(profiler),
     )

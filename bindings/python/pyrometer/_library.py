@@ -42,6 +42,7 @@ class AgentOpts(ctypes.Structure):
         ("ca_file", c_char_p),
         ("folder", c_char_p),
         *((name, c_void_p) for name in ("on_profile", "on_log", "context")),
+        ("log_level", c_int64),
         ("upload_interval_ns", c_int64),
         ("stop_timeout_ns", c_int64),
         ("profiler", POINTER(ProfilerOpts)),

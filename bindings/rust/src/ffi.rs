@@ -13,7 +13,7 @@ pub const TAG_THREAD_NAME: u32 = 64;
 pub const TAG_THREAD_ID: u32 = 128;
 pub const REPORT_RESET: u32 = 1;
 pub const REPORT_UNRESOLVED: u32 = 2;
-pub const LOG_WARN: usize = 2;
+pub const LOG_WARN: i64 = 2;
 
 pub type Handle = *mut c_void;
 pub type Text = *const c_char;
@@ -110,7 +110,8 @@ sized! {
         folder: Text,
         on_profile: Handle,
         on_log: Option<unsafe extern "C" fn(Handle, c_int, Text)>,
-        context: usize,
+        context: Handle,
+        log_level: i64,
         upload_interval_ns: i64,
         stop_timeout_ns: i64,
         profiler: *const ProfilerOpts,

@@ -169,7 +169,7 @@ impl PyroscopeAgentBuilder {
                 headers.as_ptr()
             },
             on_log: Some(ffi::pyro_log_to_stderr),
-            context: ffi::LOG_WARN,
+            log_level: ffi::LOG_WARN,
             upload_interval_ns: self
                 .upload_interval
                 .as_nanos()

@@ -125,7 +125,7 @@ module Pyrometer
           memory.list(config.tags.to_a.flatten(1)), *texts.map { memory.text(_1) },
           memory.list(config.http_headers.to_a.map { _1.join(": ") }),
           0, 0, 0, # ca_file, folder, on_profile
-          HANDLE["pyro_log_to_stderr"], Config::LOG_LEVELS[config.log_level.to_s],
+          HANDLE["pyro_log_to_stderr"], 0, Config::LOG_LEVELS[config.log_level.to_s],
           (config.upload_interval.to_f * 1e9).round, 0, profiler_opts(memory, config)
         )
       end
