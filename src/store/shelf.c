@@ -167,6 +167,13 @@ struct pyro_error *shelf_put(struct shelf *shelf, struct document document, cons
     return replace(shelf, document, false);
 }
 
+struct pyro_error *shelf_set_time(struct shelf *shelf, struct document document, int64_t time_ms)
+{
+    document.time_ms = time_ms;
+    return commit(shelf->store,
+                  &(struct document_change){shelf->key, document, false, document.blob}, 1);
+}
+
 struct pyro_error *shelf_remove(struct shelf *shelf, const char *name)
 {
     shelf_hold(shelf);

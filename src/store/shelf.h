@@ -35,6 +35,9 @@ struct pyro_error *shelf_list(struct shelf *shelf, document_list *out);
  */
 struct pyro_error *shelf_put(struct shelf *shelf, struct document document, const void *blob);
 
+/** Changes the time of a document that was found while the shelf was held. */
+struct pyro_error *shelf_set_time(struct shelf *shelf, struct document document, int64_t time_ms);
+
 /** Succeeds if the document is gone, or was never there. */
 struct pyro_error *shelf_remove(struct shelf *shelf, const char *name);
 

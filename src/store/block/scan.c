@@ -31,9 +31,11 @@ static void scanner_deinit(struct scanner *scanner)
     rollup_plan_deinit(&scanner->plan);
 }
 
-static struct pyro_error *read_index(struct store *store, const struct catalog_bundle *row,
-                                     struct block_index **out)
+struct pyro_error *block_index_of(struct store *store, const struct catalog_bundle *row,
+                                  struct block_index **out)
 {
+    if ((*out = cache_get(&store->cache, CACHED_INDEX(row->id))))
+        return NULL;
     struct place place = place_of_index(row);
     AUTO(record_buffer_deinit) struct record_buffer buffer = {0};
     AUTO(cached_release) struct block_index *index = block_index_create();
@@ -159,10 +161,8 @@ struct pyro_error *block_scan(struct store_view *view, uint32_t number,
                               const struct store_scan *scan)
 {
     struct bundle *bundle = &view->bundles.items[number];
-    bundle->index = cache_get(&view->store->cache, CACHED_INDEX(bundle->row.id));
-    if (!bundle->index)
-        TRY(store_view_absorb(view, FILE_OF_BLOCK(bundle->row.id),
-                              read_index(view->store, &bundle->row, &bundle->index), &(bool){0}));
+    TRY(store_view_absorb(view, FILE_OF_BLOCK(bundle->row.id),
+                          block_index_of(view->store, &bundle->row, &bundle->index), &(bool){0}));
     const struct block_index *index = bundle->index;
     if (!index)
         return NULL;

@@ -3,6 +3,10 @@
 
 #include "store/scan.h"
 
+/** Gives a block's index, for cached_unref(). */
+struct pyro_error *block_index_of(struct store *store, const struct catalog_bundle *row,
+                                  struct block_index **out);
+
 /** Also loads the bundle's index, unless that is damaged. */
 struct pyro_error *block_scan(struct store_view *view, uint32_t bundle,
                               const struct store_scan *scan);

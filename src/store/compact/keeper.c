@@ -7,6 +7,7 @@
 #include "store/cluster/node.h"
 #include "store/cluster/sweep.h"
 #include "store/compact/policy.h"
+#include "store/compact/symbol_aging.h"
 #include "store/folder.h"
 #include "store/internal.h"
 #include "store/limits.h"
@@ -19,6 +20,7 @@ enum {
 #define IDLE_MS (2 * MS_PER_MINUTE) // no stock SDK waits over a minute
 #define TIDY_EVERY_MS MS_PER_MINUTE
 #define SWEEP_EVERY_MS MS_PER_HOUR
+#define LEAST_SYMBOL_LIFE_MS (90 * MS_PER_DAY) // a build may wait that long for its deploy
 
 void keeper_init(struct keeper *keeper)
 {
@@ -81,6 +83,17 @@ static struct pyro_error *sweep_bucket(struct store *store, int64_t now_ms, bool
     return is_eager ? node_beat(store) ?: node_beat(store) ?: sweep_doomed(store, ALL_SHARDS) : NULL;
 }
 
+static struct pyro_error *age_symbols(struct store *store, int64_t now_ms, bool is_eager)
+{
+    int64_t retention_ms = store->options.retention_ms;
+    bool is_due = is_eager || llabs(now_ms - store->keeper.symbols_aged_ms) >= SWEEP_EVERY_MS;
+    if (!retention_ms || !is_due)
+        return NULL;
+    store->keeper.symbols_aged_ms = now_ms;
+    return error_wrap(symbols_expire(store, now_ms - MAX(retention_ms, LEAST_SYMBOL_LIFE_MS)),
+                      "deleting old symbols");
+}
+
 static struct pyro_error *tidy(struct store *store, int64_t now_ms, uint64_t shards, bool is_eager)
 {
     struct keeper *keeper = &store->keeper;
@@ -88,6 +101,7 @@ static struct pyro_error *tidy(struct store *store, int64_t now_ms, uint64_t sha
     if (store->node && (shards & 1))
         TRY(sweep_bucket(store, now_ms, is_eager));
     TRY(shards ? store_collect_garbage(store) : NULL);
+    TRY(shards & 1 ? age_symbols(store, now_ms, is_eager) : NULL);
     if (!is_eager && llabs(now_ms - keeper->tidied_ms) < TIDY_EVERY_MS)
         return NULL;
     keeper->tidied_ms = now_ms;

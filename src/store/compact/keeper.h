@@ -11,7 +11,7 @@ struct store;
 
 struct keeper {
     pthread_mutex_t lock;
-    int64_t tidied_ms;
+    int64_t tidied_ms, symbols_aged_ms;
     bool is_failing; // so that a spell of failures is logged once
 
     pthread_t thread;

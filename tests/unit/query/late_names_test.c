@@ -1,4 +1,5 @@
 #include <dirent.h>
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -98,6 +99,47 @@ TEST(another_tenants_symbols_name_nothing)
     put_stripped(&t);
     assert_true(put_symbols(&t, "other", true));
     assert_string_equal(merged(&t, ""), UNNAMED);
+}
+
+TEST(symbols_expire_only_once_they_are_old_and_no_profile_needs_them)
+{
+    TEST_STORE(t, .retention_ms = 30 * MS_PER_DAY);
+    put_symbols(&t, TEST_TENANT, true);
+    put_symbols(&t, "other", true);
+    test_now_ms += 89 * MS_PER_DAY;
+    compact(&t);
+    assert_int_equal(attachments(&t, &(const char *){0}), 2);
+
+    put_stripped(&t);
+    test_now_ms += 2 * MS_PER_DAY;
+    compact(&t);
+    assert_int_equal(attachments(&t, &(const char *){0}), 1);
+    assert_string_equal(merged(&t, ""), WITH_DWARF);
+
+    test_now_ms += 87 * MS_PER_DAY;
+    compact(&t);
+    assert_int_equal(attachments(&t, &(const char *){0}), 1);
+    test_now_ms += 2 * MS_PER_DAY;
+    compact(&t);
+    assert_int_equal(attachments(&t, &(const char *){0}), 0);
+}
+
+TEST(symbols_stay_without_a_retention_or_while_a_block_cannot_be_read)
+{
+    TEST_STORE(t);
+    put_symbols(&t, TEST_TENANT, true);
+    test_now_ms += 1000 * MS_PER_DAY;
+    compact(&t);
+    put_stripped(&t);
+    compact(&t);
+    glob_t blocks;
+    assert_int_equal(glob(path_in(&t, "blocks/*"), 0, NULL, &blocks), 0);
+    assert_int_equal(truncate(blocks.gl_pathv[0], 10), 0);
+    globfree(&blocks);
+    t.options.retention_ms = MS_PER_DAY;
+    test_store_reopen(&t);
+    compact(&t);
+    assert_int_equal(attachments(&t, &(const char *){0}), 1);
 }
 
 TEST(better_symbols_replace_poorer_ones_but_not_the_reverse)
