@@ -3,7 +3,7 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-need build python unit workloads cluster
+need build python unit cluster
 scripts/install-runtimes.sh seaweedfs
 need_venv
 configure build -DPYRO_TESTS=ON

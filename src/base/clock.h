@@ -16,6 +16,9 @@ int64_t clock_wall_ns(void);
 /** Time since boot, for intervals and deadlines. */
 int64_t clock_monotonic_ns(void);
 
+/** The same, but it goes on while the machine sleeps. */
+int64_t clock_boot_ns(void);
+
 /** The CPU time that the calling thread has used. */
 int64_t clock_thread_ns(void);
 

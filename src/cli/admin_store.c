@@ -147,7 +147,9 @@ struct pyro_error *admin_migrate(char **argv)
         error = error_advise(error, "run this again to go on");
     TRY(error_wrap(error, "migrating %s", invocation.path));
     if (damage.len)
-        return error_new(PYRO_ERROR_CORRUPT, "those files are damaged; the rest was migrated");
+        return error_new(
+            PYRO_ERROR_CORRUPT,
+            "those files are damaged, and the rest was migrated; restore them and run this again");
     printf("migrated %" PRIu64 " blocks, and %" PRIu64 " settings, notes and files\n",
            progress.blocks, progress.documents);
     return NULL;

@@ -1,13 +1,13 @@
 """`pyrometer admin migrate`."""
 
 import base64
-import json
 import subprocess
 
 import pytest
-from support import PYROMETER, ROOT, assert_fails_with_one_line
+from support import PYROMETER, assert_fails_with_one_line
 from support.cluster import compact
-from support.server import Server, stacks_of
+from support.server import Server
+from support.stores import STORES, assert_answers, unpack
 
 SERVICES = 150
 AD_HOC = "adhocprofiles.v1.AdHocProfileService"
@@ -22,12 +22,7 @@ def store(tmp_path):
 
 
 def test_a_store_of_the_first_format_gives_its_answers_in_the_cluster(cluster, tmp_path):
-    def meaning(answer):
-        return stacks_of(answer["flamegraph"]) if "flamegraph" in answer else answer
-
-    subprocess.run(
-        ["tar", "-xf", ROOT / "tests/stores/format-1.tar.xz", "-C", tmp_path], check=True
-    )
+    answers = unpack(STORES / "format-1.tar.xz", tmp_path)
     with Server(tmp_path / "store", "--retention", "0") as server:
         file = server.rpc(
             f"{AD_HOC}/Upload", {"name": "a", "profile": base64.b64encode(b"a 1").decode()}
@@ -37,8 +32,7 @@ def test_a_store_of_the_first_format_gives_its_answers_in_the_cluster(cluster, t
     )
     assert "no damage" in cluster.run("admin", "check").stdout
     node = cluster.node("--retention", "0")
-    for method, message, answer in json.loads((tmp_path / "answers.json").read_text()):
-        assert meaning(node.rpc(method, message)) == meaning(answer), message
+    assert_answers(node, answers)
     assert node.rpc(f"{AD_HOC}/Get", {"id": file["id"]}) == file
 
 
@@ -70,6 +64,21 @@ def test_it_resumes_after_a_kill_into_a_cluster_that_is_in_use(cluster, store):
     assert lines[-1].startswith(f"migrated {SERVICES} blocks")
     cluster.run(*command[1:])
     assert node.stacks() == {f"main;f{n}": 10_000_000 * (1 if n else 2) for n in range(SERVICES)}
+
+
+def test_a_block_that_was_damaged_is_copied_once_it_is_restored(cluster, store, tmp_path):
+    with Server(store) as server:
+        compact(server)
+    block = sorted(store.glob("blocks/*"))[SERVICES // 2]
+    saved, node = block.rename(tmp_path / "saved"), cluster.node()
+    for _ in range(2):
+        done = cluster.run("admin", "migrate", "--storage-path", store, check=False)
+        assert done.returncode == 1 and block.name in done.stdout
+        assert len(node.stacks()) == SERVICES - 1
+    saved.rename(block)
+    for _ in range(2):
+        cluster.run("admin", "migrate", "--storage-path", store)
+        assert node.stacks() == {f"main;f{n}": 10_000_000 for n in range(SERVICES)}
 
 
 def test_a_store_that_is_in_use_or_has_changed_since_is_refused(cluster, store, tmp_path):

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 from support import assert_fails_with_one_line, pyrometer
 from support.cluster import compact
-from support.scraping import eventually, job, mock_target
+from support.scraping import GOROUTINES, eventually, job, mock_target
 from support.server import assert_refused, selection
 
 TICK = 10_000_000
@@ -85,6 +85,17 @@ def test_files_stay_while_a_node_may_read_them_and_no_longer_once_it_is_forgotte
     eventually(lambda: cluster.count("nodes"), 2)
 
 
+def test_a_query_that_misses_a_replaced_file_is_to_be_retried_and_blames_no_damage(cluster):
+    node, reader = cluster.node(), cluster.node("--role", "read")
+    node.ingest("shop", "main 1")
+    (segment,) = cluster.objects("segments")
+    # The reader finds what it would, had it listed the segment just before the cluster forgot it.
+    cluster.sql("DELETE FROM pyrometer.segments")
+    cluster.seaweed.s3("DELETE", f"{cluster.name}/segments/{segment}")
+    assert_refused(reader.call("SelectMergeStacktraces", selection()), 503, "fell behind")
+    assert "damaged" not in reader.log
+
+
 def test_a_stray_is_removed_only_once_it_can_no_longer_be_committed(cluster):
     keeper, writer = cluster.node(), cluster.node("--role", "write")
     writer.ingest("shop", "main 1")
@@ -157,3 +168,13 @@ def test_each_target_is_scraped_by_one_node_and_by_another_when_that_goes(cluste
         assert sum(node.metric("pyrometer_scrapes_total") > 0 for node in nodes) > 1
         nodes.pop(0).kill()
         eventually(lambda: list(scrapers().values()), [1] * 24)
+
+        # Two scrapers would store two profiles in an interval.
+        def counts():
+            request = selection("{}", GOROUTINES, start=since, end=since + 3000, step=0.001)
+            series = nodes[0].rpc("SelectSeries", request | {"groupBy": ["instance"]})["series"]
+            return [sum(point["value"] for point in each["points"]) for each in series]
+
+        since = int(time.time() * 1000)
+        eventually(lambda: time.time() * 1000 > since + 4000)
+        assert len(counts()) == 24 and max(counts()) <= 7

@@ -18,14 +18,16 @@ struct migration {
     struct migration_progress *progress;
     struct arena arena;
     bundle_list blocks;
-    const char *store; // its identity
-    int64_t done;      // the id of the last block that the cluster has
+    const char *store;  // its identity
+    int64_t done;       // the id of the last block that the cluster has
+    struct map skipped; // those before it that the cluster lacks
 };
 
 static void migration_deinit(struct migration *migration)
 {
     arena_deinit(&migration->arena);
     vec_deinit(&migration->blocks);
+    map_deinit(&migration->skipped);
 }
 
 static struct pg_pool *pool_of(const struct migration *migration)
@@ -74,6 +76,35 @@ static struct pyro_error *find_resume_point(struct migration *migration)
                                     "profiles would count twice; migrate it into a new cluster");
 }
 
+static struct pyro_error *find_skipped(struct migration *migration)
+{
+    AUTO(pg_params_deinit) struct pg_params params = {0};
+    AUTO(pg_rows_deinit) struct pg_rows rows = {0};
+    pg_text(&params, migration->store);
+    TRY(pg_run(pool_of(migration), "SELECT unnest(skipped) FROM pyrometer.imports WHERE store = $1",
+               &params, &rows));
+    while (pg_next_row(&rows))
+        if (!map_put(&migration->skipped, (uint64_t)pg_next_int(&rows)))
+            return error_no_memory();
+    return NULL;
+}
+
+static struct pyro_error *skip_block(struct migration *migration, uint64_t id)
+{
+    AUTO(pg_params_deinit) struct pg_params params = {0};
+    pg_text(&params, migration->store);
+    pg_int(&params, (int64_t)id);
+    return pg_run(pool_of(migration),
+                  "UPDATE pyrometer.imports SET skipped = skipped || $2"
+                  "  WHERE store = $1 AND done < $2 AND $2 <> ALL (skipped)",
+                  &params, NULL);
+}
+
+static bool is_copied(const struct migration *migration, const struct catalog_bundle *block)
+{
+    return block->id <= (uint64_t)migration->done && !map_find(&migration->skipped, block->id);
+}
+
 static struct pyro_error *note_damage(struct migration *migration, const char *key,
                                       struct pyro_error *error)
 {
@@ -97,12 +128,13 @@ static struct pyro_error *copy_block(struct migration *migration, struct catalog
     pg_int(&params, (int64_t)former_id);
     TRY(pg_run(
         pool_of(migration),
-        "WITH moved AS (UPDATE pyrometer.imports SET done = $16"
-        "    WHERE store = $14 AND done = $15 RETURNING 1)"
+        "WITH moved AS (UPDATE pyrometer.imports "
+        "    SET done = greatest(done, $16), skipped = array_remove(skipped, $16)"
+        "    WHERE store = $14 AND done = $15 AND ($16 > done OR $16 = ANY (skipped)) RETURNING 1)"
         "  SELECT pyrometer.require(count(*) = 1, 'the store is being migrated twice at once'),"
         "    " REPLACE_BUNDLES " FROM moved",
         &params, NULL));
-    migration->done = (int64_t)former_id;
+    migration->done = MAX(migration->done, (int64_t)former_id);
     return NULL;
 }
 
@@ -121,16 +153,20 @@ static struct pyro_error *copy_blocks(struct migration *migration,
     vec_sort(&migration->blocks, compare_ids);
     progress->all_blocks = migration->blocks.len;
     vec_each (block, &migration->blocks) {
-        bool is_done = block->id <= (uint64_t)migration->done;
+        bool is_done = is_copied(migration, block);
         progress->all_bytes += block->size;
         progress->blocks += is_done;
         progress->bytes += is_done ? block->size : 0;
     }
     show(progress);
-    while (progress->blocks < progress->all_blocks) {
-        const struct catalog_bundle *block = &migration->blocks.items[progress->blocks];
-        TRY(note_damage(migration, file_key(FILE_OF_BLOCK(block->id)).text,
-                        copy_block(migration, *block)));
+    vec_each (block, &migration->blocks) {
+        if (is_copied(migration, block))
+            continue;
+        struct pyro_error *error = copy_block(migration, *block);
+        bool has_failed = error != NULL;
+        TRY(note_damage(migration, file_key(FILE_OF_BLOCK(block->id)).text, error));
+        if (has_failed)
+            TRY(skip_block(migration, block->id));
         progress->blocks++;
         progress->bytes += block->size;
         show(progress);
@@ -175,6 +211,7 @@ struct pyro_error *store_migrate(struct store *from, struct store *to,
     AUTO(migration_deinit) struct migration migration = {from, to, progress};
     TRY(find_identity(&migration));
     TRY(find_resume_point(&migration));
+    TRY(find_skipped(&migration));
     TRY(copy_blocks(&migration, show));
     return copy_documents(&migration) ?: buf_error(&progress->damage);
 }

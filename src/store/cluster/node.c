@@ -19,14 +19,6 @@ enum {
     "SELECT pyrometer.seal(ARRAY(SELECT id FROM pyrometer.bundles WHERE NOT is_sealed"             \
     "  AND (" condition ")))"
 
-// Unlike the monotonic clock, it goes on while the machine sleeps.
-static int64_t lease_clock_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return now.tv_sec * NS_PER_SEC + now.tv_nsec;
-}
-
 static struct pyro_error *add_duty(struct node *node, const char *name)
 {
     struct duty duty = {arena_strdup(&node->names, name)};
@@ -68,10 +60,9 @@ static struct pyro_error *renew_leases(struct store *store)
     PG_INTS(&params, duty, &node->duties, duty->shards);
     pg_int(&params, LEASE_MS);
     pg_int(&params, FORGET_MS);
-    int64_t asked_ns = lease_clock_ns();
+    int64_t asked_ns = clock_boot_ns();
     TRY(pg_run(node->catalog->pool, "SELECT pyrometer.beat($1, $2, $3, $4, $5, $6)", &params,
                &rows));
-    node->has_joined = true;
     pg_next_row(&rows);
     garbage_set_generation(&store->garbage, (uint64_t)pg_next_int(&rows));
     pthread_mutex_lock(&node->lock);
@@ -139,7 +130,7 @@ void node_leave(struct store *store)
     sem_post(&node->must_stop);
     if (node->has_thread)
         pthread_join(node->thread, NULL);
-    if (!node->has_joined || node->is_cut_off)
+    if (!node->leased_until_ns || node->is_cut_off)
         return;
     AUTO(pg_params_deinit) struct pg_params params = {0};
     pg_int(&params, (int64_t)node->catalog->node);
@@ -163,7 +154,7 @@ uint64_t node_shards(struct node *node, const char *duty)
     uint64_t shards = 0;
     pthread_mutex_lock(&node->lock);
     vec_each (known, &node->duties)
-        if (!strcmp(known->name, duty) && lease_clock_ns() < node->leased_until_ns)
+        if (!strcmp(known->name, duty) && clock_boot_ns() < node->leased_until_ns)
             shards = known->shards;
     pthread_mutex_unlock(&node->lock);
     return shards;

@@ -26,7 +26,7 @@ struct node {
     struct s3 *s3;
 
     pthread_mutex_t beat_lock; // for a whole beat
-    bool has_joined, is_cut_off;
+    bool is_cut_off;
     pthread_t thread;
     bool has_thread;
     sem_t must_stop;

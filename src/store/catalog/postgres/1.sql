@@ -91,7 +91,12 @@ CREATE TABLE pyrometer.documents (
 );
 
 -- How far `admin migrate` has come with each store, and what state that was in.
-CREATE TABLE pyrometer.imports (store text PRIMARY KEY, state text NOT NULL, done bigint NOT NULL);
+CREATE TABLE pyrometer.imports (
+    store text PRIMARY KEY,
+    state text NOT NULL,
+    done bigint NOT NULL,
+    skipped bigint[] NOT NULL DEFAULT '{}' -- blocks that were damaged, and may yet be restored
+);
 
 CREATE FUNCTION pyrometer.block_file(id bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
 AS 'SELECT id | (1::bigint << 63)';
