@@ -1,10 +1,9 @@
 """`pyrometer ebpf` on a cgroup of its own: brief processes, and its cost over many mixed ones."""
 
-import os
 import random
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from profilers import Profiler
 from report import Row, table
 from stacks import ROOTS
+from servers import cpu_seconds
 from support import cgroup, machine, profiling, services
 from support.server import Server
 
@@ -52,15 +52,6 @@ def keep_one_busy(fleet: Sequence[Any], seconds: float) -> None:
         generator.choice(fleet).work(REQUEST_MS)
 
 
-def cpu_ns(pids: Sequence[int]) -> int:
-    """Of processes, with their threads and children that have ended."""
-    ticks = 0
-    for pid in pids:
-        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-        ticks += sum(map(int, fields[11:15]))
-    return ticks * 10**9 // os.sysconf("SC_CLK_TCK")
-
-
 def bpf_bytes(pid: int) -> int:
     """The maps and programs of a process. The ring is in its resident size as well."""
     total = 0
@@ -77,7 +68,8 @@ def mixed_processes() -> Iterator[Row]:
             agent_ns, busy_ns = 0, group.cpu_ns()
             for title, seconds in (("first 22 s", 22), (f"next {SECONDS} s", SECONDS)):
                 keep_one_busy(fleet, seconds)
-                used_ns, worked_ns = cpu_ns(agent.pids()) - agent_ns, group.cpu_ns() - busy_ns
+                used_ns = round(1e9 * sum(map(cpu_seconds, agent.pids()))) - agent_ns
+                worked_ns = group.cpu_ns() - busy_ns
                 agent_ns, busy_ns = agent_ns + used_ns, busy_ns + worked_ns
                 yield [
                     f"CPU for each busy core, {title}",

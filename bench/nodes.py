@@ -19,8 +19,6 @@ INTERVAL, FLEET_SERVICES, FLEET_PODS, FLEET_SECONDS = 15, 50, 20, 300
 
 @contextmanager
 def backing() -> Iterator[tuple[Any, Any]]:
-    if reason := backends.refusal():
-        raise SystemExit(reason)
     with backends.Postgres() as postgres, backends.Seaweed() as seaweed:
         yield postgres, seaweed
 

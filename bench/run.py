@@ -25,7 +25,7 @@ import storage
 import waiting
 from profilers import Ours, Perf, Profiler
 from servers import Pyroscope
-from support import profiling
+from support import backends, profiling
 
 BENCHMARKS: dict[str, Callable[..., None]] = {
     "stacks": stacks.whole_stacks,
@@ -55,6 +55,8 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
     "soak": soak.soak,
 }
 NEED_BPF = {"cost", "switches", "idle", "soak"}
+NEED_CLUSTER = {"cluster", "nodes"}
+ONLY_BY_NAME = {"changes", "soak"}  # which take a quarter of an hour or more
 
 
 def describe_machine() -> str:
@@ -97,9 +99,11 @@ def main() -> None:
     if options.perf:
         profilers += [Perf(options.perf, 8192), Perf(options.perf, 65528)]
     print(describe_machine())
-    for name in options.names or BENCHMARKS:
+    for name in options.names or [name for name in BENCHMARKS if name not in ONLY_BY_NAME]:
         if name in NEED_BPF and Ours("bpf") not in profilers:
             print(f"\nSkipping {name}, which needs BPF.")
+        elif name in NEED_CLUSTER and (reason := backends.refusal()):
+            print(f"\nSkipping {name}: {reason}.")
         else:
             BENCHMARKS[name](peers.get(name, profilers))
 

@@ -50,7 +50,8 @@ def whole_stacks(profilers: Sequence[Profiler]) -> None:
     def cell(profiler: Profiler, name: str, program: Command) -> str:
         if profiler == Ours("preload") and name.startswith("Go"):
             return "static"
-        return f"{whole_share(record(profiler, 1000, program)[0]):.1%}"
+        flags = ["--native-only"] if isinstance(profiler, Ours) else []
+        return f"{whole_share(record(profiler, 1000, [*flags, *program])[0]):.1%}"
 
     def rows() -> Iterator[Row]:
         for name, program in programs().items():
