@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 scripts/install-runtimes.sh
-need build python workloads interpreters
+need build python workloads interpreters test
 need_venv
 configure build
 compile build pyrometer libpyrometer

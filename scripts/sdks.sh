@@ -14,4 +14,4 @@ need build python sdks
 need_venv
 configure build
 compile build pyrometer
-with_new_samples "$VENV/bin/python" -m pytest tests/sdks/test_live.py "$@"
+with_new_samples "$VENV/bin/python" -m pytest tests/sdks "$@"

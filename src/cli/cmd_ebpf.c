@@ -84,7 +84,7 @@ static struct pyro_error *plan(struct run *run, const struct log *log, struct ob
     const struct session_flags *flags = &run->settings.profiler;
     *out = (struct observer_options){
         .hz = (uint32_t)flags->sample_rate,
-        .stack_limit = (uint32_t)flags->stack_limit_kb * 1024,
+        .stack_limit = (uint32_t)flags->max_stack_kib * 1024,
         .cached_modules = (uint32_t)flags->symbol_cache_size,
         .naming_time_ns =
             MIN(flags->naming_time_ns, MAX(run->settings.upload.interval_ns / 2, NS_PER_SEC)),

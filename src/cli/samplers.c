@@ -107,7 +107,7 @@ static struct pyro_error *start_observer(struct samplers *samplers, pid_t pid, b
         .mode = samplers->mode == MODE_BPF ? OBSERVER_BPF : OBSERVER_PERF,
         .kinds = samplers->observed_kinds,
         .hz = (uint32_t)flags->sample_rate,
-        .stack_limit = (uint32_t)flags->stack_limit_kb * 1024,
+        .stack_limit = (uint32_t)flags->max_stack_kib * 1024,
         .cached_modules = (uint32_t)flags->symbol_cache_size,
         .naming_time_ns = flags->naming_time_ns,
         .with_threads = flags->threads,

@@ -7,8 +7,7 @@
 #include "inproc/probe/probe.h"
 
 struct session_flags {
-    int64_t sample_rate, stack_limit_kb, symbol_cache_size, pid, heap_interval_bytes,
-        naming_time_ns;
+    int64_t sample_rate, max_stack_kib, symbol_cache_size, pid, heap_interval_bytes, naming_time_ns;
     const char *mode, *spy_name, *profile;
     bool detect_subprocesses, threads, gil_only, native_only, ignored;
     struct identity_flags identity;
@@ -16,7 +15,7 @@ struct session_flags {
 
 #define SESSION_DEFAULTS                                                                           \
     {                                                                                              \
-        .sample_rate = 100, .stack_limit_kb = 256, .symbol_cache_size = 256, .mode = "auto",       \
+        .sample_rate = 100, .max_stack_kib = 256, .symbol_cache_size = 256, .mode = "auto",        \
         .spy_name = "auto", .detect_subprocesses = true, .naming_time_ns = 10 * NS_PER_SEC,        \
         .profile = "cpu", .heap_interval_bytes = DEFAULT_HEAP_INTERVAL                             \
     }
@@ -41,8 +40,8 @@ struct session_flags {
      .boolean = &(f).gil_only},                                                                    \
     {"native-only", .help = "show an interpreter's own code, and not the program that it runs",    \
      .boolean = &(f).native_only},                                                                 \
-    {"stack-limit", .value_name = "KB", .help = "how much of a stack BPF mode copies",             \
-     .integer = &(f).stack_limit_kb, .min = 16, .max = 1024},                                      \
+    {"max-stack-kib", .value_name = "N", .help = "how much of a stack BPF mode copies",             \
+     .integer = &(f).max_stack_kib, .min = 16, .max = 1024},                                      \
     {"symbol-cache-size", .value_name = "N", .help = "binaries whose symbols stay loaded",         \
      .integer = &(f).symbol_cache_size, .min = 1, .max = 65536},                                   \
     {"pyspy-blocking", .boolean = &(f).ignored},                                                   \

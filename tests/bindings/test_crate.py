@@ -7,7 +7,7 @@ import sys
 import tarfile
 
 import pytest
-from support import ROOT, packages
+from support import ROOT, manual, packages
 from support.packages import WARNING, run, time_in
 from support.profiling import open_folder
 
@@ -52,6 +52,15 @@ def programs(user):
 @pytest.mark.parametrize("name", ["guard", "heap", "locks", "tags"])
 def test_its_own_tests_pass(user, name):
     assert re.search(r"ok\. [1-9]\d* passed", cargo(user, "test", "--test", name).stdout)
+
+
+def test_the_manuals_example_runs(user, server):
+    code = manual.example("rust", "rust", server)
+    work = "(0..1_000_000).for_each(|n| drop(std::hint::black_box(n.to_string())));"
+    main = f"fn main() -> Result<(), pyrometer::Error> {{ {code}\n{work} Ok(()) }}"
+    (user / "src/bin/manual.rs").write_text(main)
+    assert run(*build(user, "manual")).stderr == ""
+    assert server.total('{service_name="shop"}') > 0
 
 
 def test_the_examples_in_its_documentation_compile(user):

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT, packages
+from support import ROOT, manual, packages
 from support.packages import MACHINE, WARNING, run, time_in
 from support.profiling import open_folder
 from support.server import Client
@@ -34,6 +34,12 @@ def script(home, server):
         return run(*command, check=check, GEM_HOME=gems, URL=server.url)
 
     return run_code
+
+
+def test_the_manuals_example_runs(home, server):
+    code = manual.example("ruby", "ruby", server).replace("...", "5_000_000.times { _1 * 2 }")
+    assert run("ruby", "-e", code, GEM_HOME=home).stderr == ""
+    assert server.total('{service_name="shop",job="import"}') > 0
 
 
 def test_one_gem_serves_each_version(home, ruby, server):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, container, packages, runtimes
+from support import ROOT, container, manual, packages, runtimes
 from support.packages import MACHINE, WARNING, run, time_in
 from support.profiling import IS_ROOT, NOBODY, open_folder
 from support.server import Client
@@ -37,6 +37,13 @@ def script(site, server):
         return run(sys.executable, "-c", code, check=check, PYTHONPATH=folder, URL=server.url)
 
     return run_code
+
+
+def test_the_manuals_example_runs(site, server, tmp_path):
+    code = manual.example("python", "python", server).replace("...", "sum(range(10**7))")
+    assert run(sys.executable, "-c", code, cwd=tmp_path, PYTHONPATH=site).stderr == ""
+    assert server.total('{service_name="shop",route="/checkout"}') > 0
+    assert (tmp_path / "profile.html").exists()
 
 
 def test_one_wheel_serves_each_version_and_tags_follow_tasks(site, python, server):

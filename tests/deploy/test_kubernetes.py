@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import PYROMETER, ROOT, library
+from support import PYROMETER, ROOT, library, manual
 from support.agent import certificate
 from support.kubernetes import ADMIN, real_cluster
 from support.machine import BURN, Ebpf, named, stacks
@@ -95,6 +95,13 @@ def serve(flags, folder, **options):
     return Server(
         None, *flags, "--api-bind-addr=127.0.0.1:0", "--storage-path", folder / "data", **options
     )
+
+
+def test_the_manuals_settings_make_a_chart(tools):
+    lines = [line for _, line in manual.commands("deployment") if line.startswith("helm install")]
+    for line, kind in zip(lines, ("DaemonSet", "Deployment"), strict=True):
+        line = line.replace("helm install", f"{tools}/helm template")
+        assert f"kind: {kind}" in library.run("sh", "-c", line, cwd=ROOT).stdout
 
 
 def test_a_single_server_runs_restricted_with_its_file(tools, helm, namespace, tmp_path):

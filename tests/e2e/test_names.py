@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from support import PYROMETER
+from support import PYROMETER, library
 from support.profiling import (
     IS_ROOT,
     PROGRAMS,
@@ -108,6 +108,22 @@ def test_the_profiler_works_as_the_first_process_of_a_container(bpf, build):
     script = f"{build()} forks 100 2 >/dev/null"
     done = subprocess.run([*inside, "sh", "-c", script], capture_output=True, text=True, check=True)
     assert Stacks.of_folded(done.stdout).share("workloads", "_start", "forks", "spin") > 0.8
+
+
+@pytest.mark.parametrize("way", ["bpf", "perf", "preload"])
+def test_a_pid_that_is_used_again_keeps_nothing_of_its_last_process(way, bpf, build):
+    needs_namespaces()
+    as_pid = f"{library.program('same_pid.c', '-fno-sanitize=all', linked=False)} 5000"
+    code = "import time\ndef {0}():\n while time.process_time() < 0.25: sum(range(999))\n{0}()"
+    first, last = (f"/usr/bin/python3 -Sc '{code.format(name)}'" for name in ("first", "last"))
+    script = f"{as_pid} {first} && {as_pid} {build()} burn 200 >/dev/null && {as_pid} {last}"
+    inside = ["unshare", "-pf", "--mount-proc", PYROMETER, "record", "--mode", way, "-o", "-"]
+    flags, outer = ([], ("first", "last")) if way == "bpf" else (["--native-only"], ("_start",))
+    stacks = Stacks.of_folded(library.run(*inside, *flags, "sh", "-c", script).stdout)
+    assert stacks.through("workloads", "_start", "burn") > 130e6
+    assert all(stacks.through("python3", name) > 130e6 for name in outer)
+    assert stacks.whole_share() > 0.9 and not stacks.through("first", "last")
+    assert stacks.through("burn") == stacks.through("workloads", "burn")
 
 
 @pytest.mark.parametrize("section", [".eh_frame", ".eh_frame_hdr", ".symtab", "section headers"])

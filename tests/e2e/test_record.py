@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from support import pyrometer
+from support import PYROMETER, library, pyrometer
 from support.profiling import IS_ROOT, NOBODY, Stacks, open_folder, record, start
 
 
@@ -74,3 +74,10 @@ def test_under_sudo_the_file_belongs_to_the_invoking_user(bpf):
     sudo = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
     pyrometer("record", "-o", output, "true", env=sudo)
     assert output.stat().st_uid == NOBODY
+
+
+def test_a_kernel_that_rejects_the_bpf_program_is_named_and_perf_events_take_over(bpf, build):
+    kernel = library.program("deny_perf.c", "-DREJECTING", "-fno-sanitize=all", linked=False)
+    done = library.run(kernel, PYROMETER, "record", "-o", "-", build(), "burn", 200)
+    assert "perf events" in done.stderr and "the kernel rejected the BPF program" in done.stderr
+    assert "_start;" in done.stdout and ";burn;spin" in done.stdout

@@ -1,5 +1,7 @@
 """The server under a sub-path, behind a reverse proxy."""
 
+import getpass
+import os
 import shutil
 import socket
 import subprocess
@@ -7,12 +9,15 @@ from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
+from support import manual, runtimes
 from support.browser import PUBLIC_NAME
 from support.server import Client, Server
 from support.ui import button, function_names
 
 NGINX_CONFIG = """\
 daemon off;
+master_process off;
+user {user};
 pid nginx.pid;
 events {{}}
 http {{
@@ -24,7 +29,7 @@ http {{
     uwsgi_temp_path temp;
     server {{
         listen 127.0.0.1:{port};
-        location /profiles/ {{ {rules} }}
+        {rules}
     }}
 }}
 """
@@ -32,10 +37,13 @@ http {{
 
 @contextmanager
 def nginx(folder, listener, rules):
-    program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+    folders = f"{runtimes.FOLDER}/nginx/sbin:{os.environ['PATH']}:/usr/sbin"
+    program = shutil.which("nginx", path=folders)
     if not program:
-        pytest.skip("no nginx on PATH")
-    config = NGINX_CONFIG.format(port=listener.getsockname()[1], rules=rules)
+        pytest.skip("no nginx; ./dev runtimes installs one")
+    config = NGINX_CONFIG.format(
+        user=getpass.getuser(), port=listener.getsockname()[1], rules=rules
+    )
     (folder / "nginx.conf").write_text(config)
     command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
     inherited = {"NGINX": f"{listener.fileno()};"}
@@ -47,17 +55,21 @@ def nginx(folder, listener, rules):
             process.terminate()
 
 
-@pytest.mark.parametrize(
-    "rules", ["proxy_pass {url};", "proxy_pass {url}/; proxy_set_header Host $host;"]
-)
-def test_the_page_works_through_nginx_under_a_public_name(tmp_path, page, rules):
+def location(server, strips):
+    text = manual.example("nginx", "server", server)
+    return text.replace(";", "/; proxy_set_header Host $host;", 1) if strips else text
+
+
+@pytest.mark.runtimes
+@pytest.mark.parametrize("strips", [False, True])
+def test_the_page_works_through_nginx_under_a_public_name(tmp_path, page, strips):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
         port = listener.getsockname()[1]
         public = f"http://{PUBLIC_NAME}:{port}/profiles"
         with (
             Server(tmp_path / "data", "--base-url", public) as server,
-            nginx(tmp_path, listener, rules.format(url=server.url)),
+            nginx(tmp_path, listener, location(server, strips)),
         ):
             agent = Client("127.0.0.1", port)
             assert agent.request("POST", "/profiles/ingest?name=shop", b"work 1").status == 200

@@ -98,7 +98,7 @@ def test_a_stack_over_the_limit_keeps_its_leaf_end(mode, build):
 
 
 def test_the_limit_on_stacks_can_be_raised(bpf, build):
-    stacks = record(bpf, build(), "oversized_frame", 150, flags=["--stack-limit", 512]).stacks
+    stacks = record(bpf, build(), "oversized_frame", 150, flags=["--max-stack-kib", 512]).stacks
     assert stacks.through("_start", "main", "oversized_frame", "burn", "spin")
     assert not stacks.through("[truncated]")
 

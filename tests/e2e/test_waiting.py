@@ -107,7 +107,7 @@ def test_a_thread_that_is_killed_while_blocked_counts():
 
 def test_what_the_ring_has_no_room_for_shows_as_lost(bpf):
     output = open_folder() / "p.folded"
-    flags = ["--profile", "offcpu", "--sample-rate", 10_000, "--stack-limit", 16, "-o", output]
+    flags = ["--profile", "offcpu", "--sample-rate", 10_000, "--max-stack-kib", 16, "-o", output]
     script = f"echo; read go; {waits()} crowd 100; echo; read stop"
     run = start(bpf, "record", *flags, "sh", "-c", script, stdin=subprocess.PIPE)
     run.stdout.readline()

@@ -71,6 +71,10 @@ def require_go():
     require("1.25", "go", "version")
 
 
+def require_rust():
+    require("1.89", "rustc", "--version")
+
+
 def go(folder, source="."):
     require_go()
     run("go", "build", "-trimpath", "-buildvcs=false", "-o", folder / "shop", source,
@@ -129,7 +133,7 @@ def node(folder, version=None):
 
 
 def compile_rust(source, *flags, **variables):
-    require("1.89", "rustc", "--version")
+    require_rust()
     target = CACHE / "cargo" / source
     run("cargo", "rustc", "--locked", "--target-dir", target, "--", *flags,
         cwd=SOURCES / "rust" / source, env={**os.environ, **variables})  # fmt: skip

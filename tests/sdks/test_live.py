@@ -1,6 +1,5 @@
 """Today's stock SDKs, in live programs, against the server. `./dev sdks` runs this."""
 
-import os
 import re
 import time
 from collections.abc import Callable
@@ -13,6 +12,7 @@ import pytest
 from support.server import CPU, Server
 
 from sdks import shops
+from sdks.outcome import result_or_skip
 from sdks.reading import functions_in
 
 # The first run compiles the Rust SDK.
@@ -130,12 +130,7 @@ def runs(request, tmp_path_factory):
 
 @pytest.fixture(params=SDKS)
 def run(request, runs):
-    try:
-        return runs[request.param].result()
-    except shops.TooOld as reason:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(str(reason))
+    return result_or_skip(runs[request.param])
 
 
 def test_the_hot_function_has_the_cpu_time_that_the_program_measured(run):
