@@ -3,15 +3,15 @@
 import random
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from profilers import Profiler
 from report import Row, table
-from stacks import ROOTS
 from servers import cpu_seconds
+from stacks import ROOTS
 from support import cgroup, machine, profiling, services
 from support.server import Server
 

@@ -154,7 +154,10 @@ def test_commands(page, files, python_pid, server, tmp_path, request):
         if line.startswith("perf "):
             if not shutil.which("perf"):
                 pytest.skip("no perf on PATH")
-            library.run(*"perf record -Ng -e cpu-clock:u -o perf.data ./app".split(), cwd=folder)
+            library.run(
+                *["perf", "record", "-Ng", "-e", "cpu-clock:u", "-o", "perf.data", "./app"],
+                cwd=folder,
+            )
         line = PORTS.sub(f"127.0.0.1:{server.port}", line.removeprefix("sudo "))
         line = re.sub(r"\b(PID|1234)\b", str(python_pid), line)
         line = line.replace("/mnt/backup/", "").replace("-http :8080", "-top")
