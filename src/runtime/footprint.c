@@ -28,6 +28,7 @@ void footprint_deinit(struct footprint *footprint)
 {
     vec_deinit(&footprint->extents);
     map_deinit(&footprint->by_page);
+    vec_deinit(&footprint->steps);
     vec_deinit(&footprint->pieces);
     vec_deinit(&footprint->bytes);
 }
@@ -49,6 +50,7 @@ void footprint_age(struct footprint *footprint)
         struct extent *extent = &footprint->extents.items[i];
         if (!is_stale(footprint, extent))
             continue;
+        footprint->steps.len = 0;
         map_remove(&footprint->by_page, key_of(extent));
         *extent = footprint->extents.items[--footprint->extents.len];
         if (i < footprint->extents.len)
@@ -62,6 +64,7 @@ static struct extent *extent_of(struct footprint *footprint, uint64_t page,
     struct map_entry *entry = map_find(&footprint->by_page, page | part);
     if (entry)
         return &footprint->extents.items[entry->number - 1];
+    footprint->steps.len = 0;
     if (footprint->extents.len >= MAX_EXTENTS || !vec_reserve(&footprint->extents, 1) ||
         !(entry = map_put(&footprint->by_page, page | part)))
         return NULL;
@@ -81,6 +84,7 @@ static struct iovec piece_of(const struct extent *extent)
 static bool copy_now(struct footprint *footprint, struct remote *remote, struct extent *extent)
 {
     struct iovec piece = piece_of(extent);
+    footprint->steps.len = 0;
     if (!vec_reserve(&footprint->bytes, piece.iov_len))
         return false;
     extent->is_unreadable =
@@ -146,7 +150,7 @@ int walk_read_fixed(struct walk *walk, __u64 runtime_addr, void *out, __u32 len)
     return read_part((struct remote *)(uintptr_t)walk->memory, true, runtime_addr, out, len);
 }
 
-struct step {
+struct copy_step {
     struct extent *extent;
     enum footprint_part part;
     size_t piece;
@@ -156,7 +160,7 @@ static int compare_steps(const void *left, const void *right)
 {
     static const int ranks[] = {
         [FOOTPRINT_BEFORE] = 0, [FOOTPRINT_HEAD] = 1, [FOOTPRINT_AFTER] = 2, [FOOTPRINT_FIXED] = 3};
-    const struct step *a = left, *b = right;
+    const struct copy_step *a = left, *b = right;
     if (a->part != b->part)
         return COMPARE(ranks[a->part], ranks[b->part]);
     if (a->part == FOOTPRINT_HEAD)
@@ -164,7 +168,7 @@ static int compare_steps(const void *left, const void *right)
     return COMPARE(a->extent->page, b->extent->page);
 }
 
-static bool add_piece(struct footprint *footprint, struct step *step, bool may_join)
+static bool add_piece(struct footprint *footprint, struct copy_step *step, bool may_join)
 {
     struct iovec piece = piece_of(step->extent);
     struct iovec *last = may_join ? &footprint->pieces.items[footprint->pieces.len - 1] : NULL;
@@ -176,37 +180,61 @@ static bool add_piece(struct footprint *footprint, struct step *step, bool may_j
     return true;
 }
 
-void footprint_copy(struct footprint *footprint, struct remote *remote)
+static bool are_in_order(const struct footprint *footprint)
 {
-    AUTO(vec_deinit) VEC(struct step) steps = {0};
-    footprint->has_missed = false;
-    footprint->bytes.len = footprint->pieces.len = 0;
-    bool ok = true;
+    for (size_t i = 1; i < footprint->steps.len; i++)
+        if (compare_steps(&footprint->steps.items[i - 1], &footprint->steps.items[i]) > 0)
+            return false;
+    return true;
+}
+
+// The last copy's steps mostly serve again. That matters, as a sample finds the allocator's code
+// and qsort's gone from the processor's caches.
+static bool plan_steps(struct footprint *footprint)
+{
+    if (footprint->steps.len && are_in_order(footprint))
+        return true;
+    footprint->steps.len = 0;
+    if (!vec_reserve(&footprint->steps, 2 * footprint->extents.len))
+        return false;
+    struct copy_step *steps = footprint->steps.items;
     vec_each (extent, &footprint->extents) {
-        extent->copied_start = extent->copied_end = 0;
         if (extent->is_unreadable)
             continue;
-        ok &= vec_push(&steps, (struct step){extent, extent->part});
+        steps[footprint->steps.len++] = (struct copy_step){extent, extent->part};
         if (extent->part == FOOTPRINT_BEFORE)
-            ok &= vec_push(&steps, (struct step){extent, FOOTPRINT_AFTER});
+            steps[footprint->steps.len++] = (struct copy_step){extent, FOOTPRINT_AFTER};
     }
-    vec_sort(&steps, compare_steps);
+    vec_sort(&footprint->steps, compare_steps);
+    return footprint->steps.len;
+}
+
+void footprint_copy(struct footprint *footprint, struct remote *remote)
+{
+    footprint->has_missed = false;
+    footprint->bytes.len = footprint->pieces.len = 0;
+    vec_each (extent, &footprint->extents)
+        extent->copied_start = extent->copied_end = 0;
+    bool ok = plan_steps(footprint);
     size_t len = 0;
-    vec_each (step, &steps) {
+    vec_each (step, &footprint->steps) {
         step->extent->at[step->part == FOOTPRINT_AFTER] = (uint32_t)len;
         len += piece_of(step->extent).iov_len;
-        ok = ok && add_piece(footprint, step, step > steps.items && step[-1].part == step->part);
+        ok = ok && add_piece(footprint, step,
+                             step > footprint->steps.items && step[-1].part == step->part);
     }
-    if (!ok || !steps.len || !vec_reserve(&footprint->bytes, len))
+    if (!ok || !vec_reserve(&footprint->bytes, len))
         return;
     footprint->bytes.len = len;
     size_t copied = remote_gather(remote, footprint->pieces.items, footprint->pieces.len,
                                   footprint->bytes.items);
-    vec_each (step, &steps) {
+    vec_each (step, &footprint->steps) {
         step->extent->is_unreadable |= step->piece == copied;
         if (step->piece < copied && step->part != FOOTPRINT_BEFORE) {
             step->extent->copied_start = step->extent->start;
             step->extent->copied_end = step->extent->end;
         }
     }
+    if (copied < footprint->pieces.len)
+        footprint->steps.len = 0;
 }

@@ -24,6 +24,7 @@ struct footprint {
     VEC(struct extent) extents;
     struct map by_page;
     uint32_t age, uses;
+    VEC(struct copy_step) steps; // empty once the extents are no longer those of the last copy
     VEC(struct iovec) pieces;
     VEC(uint8_t) bytes;
 };

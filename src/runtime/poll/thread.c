@@ -1,6 +1,7 @@
 #include "runtime/poll/thread.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
@@ -41,9 +42,11 @@ static void name_holder(const struct polled_thread *thread, const struct round *
 static void read_labels(struct polled_thread *thread, const struct round *round,
                         struct account_holder *holder)
 {
-    if (round->options.with_threads && thread->address)
-        snprintf(thread->name, sizeof thread->name, "%s",
-                 runtime_thread_name(holder->runtime, thread->address, round->now_ns));
+    if (round->options.with_threads && thread->address) {
+        const char *name = runtime_thread_name(holder->runtime, thread->address, round->now_ns);
+        if (strcmp(name, thread->name) != 0) // which is far cheaper, with cold caches
+            snprintf(thread->name, sizeof thread->name, "%s", name);
+    }
     name_holder(thread, round, holder);
     buf_append(&holder->tags, thread->tags.data, thread->tags.len);
 }
