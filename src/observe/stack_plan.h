@@ -160,6 +160,24 @@ struct stack_plan {
     struct range own, other;
 };
 
+// A stack is mostly too long because of one huge frame, whose inside no step reads. So a quarter of
+// the copy goes to the root end, where the walk then comes out.
+PLAN_INLINE void plan_both_ends(const struct stack_owner *owner, __u64 limit,
+                                struct stack_plan *plan)
+{
+    enum {
+        LARGEST_STACK = 64 << 20
+    };
+    __u64 top =
+        owner->main_top - plan->sp <= LARGEST_STACK ? owner->main_top : owner->thread_pointer;
+    if (plan->other.end || plan->own.end - plan->own.start <= limit || top - plan->sp <= limit ||
+        top - plan->sp > LARGEST_STACK)
+        return;
+    // Each is rounded out to pages.
+    plan->own.end = plan->own.start + limit / 4 * 3 - COPY_PAGE;
+    plan->other = (struct range){top - limit / 4 + COPY_PAGE, top};
+}
+
 PLAN_INLINE void plan_stacks(const struct stack_owner *owner, __u64 limit, struct stack_plan *plan)
 {
     __u64 sp = plan->sp;
@@ -183,6 +201,7 @@ PLAN_INLINE void plan_stacks(const struct stack_owner *owner, __u64 limit, struc
         plan->own.end = g.stack.end;
     } else {
         plan->own.end = find_top(owner, sp, limit);
+        plan_both_ends(owner, limit, plan);
     }
 }
 

@@ -17,7 +17,7 @@ struct unwind_cursor {
     uint32_t known;   // a bit for each of `regs` that holds this frame's value
     bool interrupted; // `pc` is where the thread was stopped, rather than a return address
 
-    /** The thread's stack, and the one it came from if it runs on a signal or scheduler stack. */
+    /** The thread's stack, and its root end or the one that it left for a signal or scheduler's. */
     struct stack_view views[2];
 };
 

@@ -11,7 +11,7 @@ from support.profiling import IS_ROOT, NOBODY, Stacks, open_folder, record, star
 
 
 def test_the_summary_has_the_top_functions_and_what_is_missing(any_mode, build):
-    recording = record(any_mode, build("gcc"), "oversized_frame", 150)
+    recording = record(any_mode, build("gcc"), "oversized_frame", 150, 1)
     assert re.search(r"Self +Total +Function\n +\d+\.\d% +\d+\.\d% +spin\n", recording.stderr)
     counts = re.search(
         r"(\d+) samples for .*: (\d+) lost, (\d+) truncated, \d+ with unnamed", recording.stderr

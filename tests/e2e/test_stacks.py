@@ -92,13 +92,16 @@ def test_bpf_mode_gets_through_the_assembly_of_openssl(bpf):
 
 
 def test_a_stack_over_the_limit_keeps_its_leaf_end(mode, build):
-    stacks = record(mode, build(), "oversized_frame", 150).stacks
+    stacks = record(mode, build(), "oversized_frame", 150, 1).stacks
     paths = {user_frames(stack) for stack in stacks if "spin" in stack}
     assert paths == {("[truncated]", "oversized_frame", "burn", "spin")}
 
 
-def test_the_limit_on_stacks_can_be_raised(bpf, build):
-    stacks = record(bpf, build(), "oversized_frame", 150, flags=["--max-stack-kib", 512]).stacks
+@pytest.mark.parametrize(("more_frames", "flags"), [(0, []), (1, ["--max-stack-kib", 1024])])
+def test_bpf_mode_crosses_one_huge_frame_and_more_under_a_higher_limit(
+    bpf, build, more_frames, flags
+):
+    stacks = record(bpf, build(), "oversized_frame", 150, more_frames, flags=flags).stacks
     assert stacks.through("_start", "main", "oversized_frame", "burn", "spin")
     assert not stacks.through("[truncated]")
 

@@ -83,13 +83,13 @@ FRAME void unwritten_local(void)
     NO_TAIL_CALL();
 }
 
+// With a number, there are so many more of them.
 FRAME void oversized_frame(void)
 {
-    static char *volatile escape;
     char written[400 * 1024];
-    escape = memset(written, 1, sizeof written);
-    burn();
-    escape = NULL;
+    memset(written, 1, sizeof written);
+    number-- > 0 ? oversized_frame() : burn();
+    __asm__ volatile("" : : "r"(written) : "memory");
 }
 
 // Over-alignment together with a variable size makes GCC find the frame through memory.
