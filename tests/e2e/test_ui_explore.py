@@ -1,6 +1,7 @@
 """The overview, breakdowns, ids, annotations and a function's page."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -47,6 +48,19 @@ def test_the_overview_sorts_by_cost_or_change_and_leads_to_a_service(page, serve
     expect(function_names(page).first).to_have_text(re.compile("price|hash|compare|escape"))
     page.go_back()
     expect(rows.locator("th")).to_have_text(["shop"])
+
+
+def test_the_overview_is_in_the_order_of_the_costs_that_it_shows(page, tmp_path):
+    with Server(tmp_path) as own:
+        now = int(time.time()) // 10 * 10
+        own.ingest("burst", "main 900", start=now - 30)
+        for step in range(1, 12):
+            own.ingest("steady", "main 200", start=now - 10 * step)
+        page.goto(f"{own.url}/?page=services&from=now-5m&live=off")
+        rows = page.get_by_role("table", name="Costs").locator("tbody tr")
+        expect(rows).to_contain_text(
+            [re.compile(r"burst0\.9 cores"), re.compile(r"steady0\.2 cores")]
+        )
 
 
 def test_the_welcome_has_this_servers_address_for_each_language(page, server):

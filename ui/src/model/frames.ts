@@ -23,6 +23,7 @@ const GAPS = new Map([
 
 const STAND_INS = new Map([
   ...GAPS,
+  ["[runnable]", "waiting for a free CPU"],
   ["[unknown]", "an address that lies in no file"],
   [OTHER, "frames too small to send one by one; zoom in to fetch them"],
 ]);
@@ -70,6 +71,7 @@ export function gapsIn(functions: readonly FunctionCost[]): Gap[] {
     .reduce((sum, { self }) => sum + self, 0);
   const search = "/\\+0x[0-9a-f]+$|^\\[unknown\\]$/";
   gaps.sort((a, b) => a.name.localeCompare(b.name));
-  gaps.push({ search, name: "unnamed frames", meaning: "code without symbols", total: unnamed });
+  const meaning = "code without symbols, which its debug package or “upload --symbols” names";
+  gaps.push({ search, name: "unnamed frames", meaning, total: unnamed });
   return gaps.filter((gap) => gap.total > 0);
 }

@@ -7,6 +7,7 @@ test("the bars at both ends, which are seldom full, count for neither mean nor t
   assert.equal(meanOf(bars), 12.5);
   assert.equal(trendOf(bars), 0.5);
   assert.equal(trendOf([0, 7, 0]), undefined);
+  assert.equal(trendOf([0, 1, 200, 0]), undefined);
 });
 
 test("a spike is a run of bars far above the usual, the highest first", () => {

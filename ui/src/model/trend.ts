@@ -26,7 +26,9 @@ export function trendOf(values: readonly number[]): number | undefined {
   const bars = fullBars(values);
   const half = bars.length >> 1;
   const earlier = sumOf(bars.slice(0, half));
-  return earlier > 0 ? sumOf(bars.slice(-half)) / earlier - 1 : undefined;
+  // Two or three bars are mostly the partial ones at the ends.
+  const [first, end] = occupied(values);
+  return earlier > 0 && end - first >= 4 ? sumOf(bars.slice(-half)) / earlier - 1 : undefined;
 }
 
 const FEWEST_BARS = 8;

@@ -47,20 +47,15 @@ export function Overview({
     const timeline = { ...load.value, values: timelines.get(name) ?? [], averaged: type.averaged };
     const levels = levelsOf(timeline);
     const sum = sumOf(timeline.values);
-    return {
-      name,
-      levels,
-      sum,
-      level: formatLevel(timeline, meanOf(levels)),
-      trend: trendOf(levels),
-    };
+    const mean = meanOf(levels);
+    return { name, levels, sum, mean, level: formatLevel(timeline, mean), trend: trendOf(levels) };
   });
   const whole = sumOf(rows.map(({ sum }) => sum));
   // The time before the first profile of any service says nothing.
   const first = Math.min(
     ...rows.filter(({ sum }) => sum > 0).map(({ levels }) => occupied(levels)[0]),
   );
-  if (state.order !== "name") rows.sort((a, b) => b.sum - a.sum);
+  if (state.order !== "name") rows.sort((a, b) => b.mean - a.mean);
   if (state.order === "change") rows.sort((a, b) => (b.trend ?? -2) - (a.trend ?? -2));
   const test = nameTest(state.values);
   const found = rows.filter(({ name }) => test(name));
@@ -101,7 +96,9 @@ export function Overview({
             {heading("name", "Name")}
             <th scope="col">{type.title} over time</th>
             {heading("cost", "Cost", "On average, while it ran")}
-            <th scope="col">Share</th>
+            <th scope="col" title="Of all services, over the whole range">
+              Share
+            </th>
             {heading("change", "Change", "The later half of its profiles against the earlier")}
           </tr>
         </thead>
