@@ -73,12 +73,10 @@ struct pyro_error *call_tree_threshold(const struct call_tree *tree, size_t max_
                                        int64_t *threshold);
 
 /**
- * Replaces the children whose total is under `threshold` with one leaf, FRAME_OTHER, which comes
- * last among its siblings and absorbs a sibling of the same name. Totals do not change.
+ * Trims to about `max_nodes`, and ties survive. Smaller children become one extra leaf,
+ * FRAME_OTHER, which comes last among its siblings and absorbs a sibling of that name. Totals do
+ * not change.
  */
-struct pyro_error *call_tree_trim_below(struct call_tree *tree, int64_t threshold);
-
-/** Trims to about `max_nodes`: ties survive, and FRAME_OTHER leaves are extra. */
 struct pyro_error *call_tree_trim(struct call_tree *tree, size_t max_nodes);
 
 static inline const char *call_tree_name(const struct call_tree *tree, uint32_t name)

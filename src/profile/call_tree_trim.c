@@ -72,7 +72,7 @@ static void close_subtrees(struct trimming *t, uint32_t node, uint32_t depth)
     }
 }
 
-struct pyro_error *call_tree_trim_below(struct call_tree *tree, int64_t threshold)
+static struct pyro_error *trim_below(struct call_tree *tree, int64_t threshold)
 {
     if (threshold <= 1) // no total is under 1
         return NULL;
@@ -107,5 +107,5 @@ struct pyro_error *call_tree_trim(struct call_tree *tree, size_t max_nodes)
 {
     int64_t threshold;
     TRY(call_tree_threshold(tree, max_nodes, &threshold));
-    return call_tree_trim_below(tree, threshold);
+    return trim_below(tree, threshold);
 }

@@ -71,13 +71,9 @@ static bool push_location(struct frame_names *names, const struct location *loca
 struct pyro_error *frame_names_init(struct frame_names *names, const struct pyro_profile *profile)
 {
     names->profile = profile;
-    return vec_push(&names->starts, 0) ? frame_names_extend(names) : error_no_memory();
-}
-
-struct pyro_error *frame_names_extend(struct frame_names *names)
-{
-    const struct pyro_profile *profile = names->profile;
-    for (uint32_t id = names->starts.len - 1; id < intern_count(&profile->locations); id++)
+    if (!vec_push(&names->starts, 0))
+        return error_no_memory();
+    for (uint32_t id = 0; id < intern_count(&profile->locations); id++)
         if (!push_location(names, profile_location(profile, id)) ||
             !vec_push(&names->starts, names->of_locations.len))
             return error_no_memory();

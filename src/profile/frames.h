@@ -47,9 +47,6 @@ struct frame_names {
 struct pyro_error *frame_names_init(struct frame_names *names, const struct pyro_profile *profile);
 void frame_names_deinit(struct frame_names *names);
 
-/** Names the locations that the profile has gained. Call it before using a stack that has them. */
-struct pyro_error *frame_names_extend(struct frame_names *names);
-
 /** Fills names->stack with the name ids of a stack, root first. */
 struct pyro_error *frame_names_of_stack(struct frame_names *names, uint32_t stack);
 

@@ -11,11 +11,6 @@ static bool ends_with(const char *text, const char *ending)
     return len >= strlen(ending) && !strcmp(text + len - strlen(ending), ending);
 }
 
-bool frame_is_stand_in(const char *name)
-{
-    return *name == '[' && strchr(name, ']') && !strchr(name, ']')[1];
-}
-
 // Folded stacks have no files, but their writers put one in the name: "work (app.py:3)".
 static bool names_script(const char *text)
 {

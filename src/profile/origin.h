@@ -16,6 +16,3 @@ const char *code_kind_name(enum code_kind kind);
 
 /** Appends the package or the crate, or else the binary or the source folder. Perhaps nothing. */
 void frame_module(const struct frame *frame, struct buf *out);
-
-/** Whether a name such as "[lost]" stands for something that is no function. */
-bool frame_is_stand_in(const char *name);

@@ -48,7 +48,7 @@ struct pyro_error *rewrite_commit(struct rewrite *rewrite)
     return NULL;
 }
 
-uint32_t rewrite_mapping(struct rewrite *rewrite, uint32_t id)
+static uint32_t rewrite_mapping(struct rewrite *rewrite, uint32_t id)
 {
     struct mapping mapping = *profile_mapping(rewrite->from, id);
     mapping.file = rewrite_string(rewrite, mapping.file);

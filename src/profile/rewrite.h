@@ -17,7 +17,6 @@ struct pyro_error *rewrite_commit(struct rewrite *rewrite);
 
 /** These copy what an id of `from` stands for, and return what stands for it in `to`. */
 uint32_t rewrite_string(struct rewrite *rewrite, uint32_t id);
-uint32_t rewrite_mapping(struct rewrite *rewrite, uint32_t id);
 uint32_t rewrite_location(struct rewrite *rewrite, uint32_t id);
 struct label rewrite_label(struct rewrite *rewrite, struct label label);
 

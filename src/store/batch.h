@@ -43,4 +43,3 @@ struct pyro_error *batch_add(struct batch *batch, struct epochs *epochs,
                              const struct store_upload *upload, const struct split *split);
 
 void batch_destroy(struct batch *batch);
-DEFINE_RELEASE(batch_release, struct batch, batch_destroy)

@@ -2,13 +2,12 @@
 
 #include <inttypes.h>
 #include <semaphore.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/utf8.h"
 #include "store/folder.h"
 #include "store/internal.h"
 #include "store/limits.h"
+#include "store/tenant_name.h"
 
 static struct sender sender_of(const struct intake *intake, const char *service)
 {
@@ -25,10 +24,7 @@ static struct pyro_error *refuse(const struct intake *intake, const struct sende
 
 static struct pyro_error *check_new_batch(const struct intake *intake)
 {
-    size_t len = strlen(intake->tenant);
-    if (!len || len > LIMIT_TENANT_BYTES || !utf8_valid(intake->tenant, len))
-        return error_new(PYRO_ERROR_INVALID, "a tenant's name must be 1 to %d bytes of UTF-8",
-                         LIMIT_TENANT_BYTES);
+    TRY(tenant_name_check(intake->tenant));
     const struct store *store = intake->store;
     TRY(error_advise(folder_check_space(store->folder, store->options.min_free_percent),
                      "free some, or lower --retention; try again later"));

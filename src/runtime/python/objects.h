@@ -8,7 +8,6 @@
 /** The bits of tp_flags that the stable ABI fixes. */
 enum python_type_flag {
     PYTHON_IS_HEAP_TYPE = 1 << 9,
-    PYTHON_IS_TUPLE = 1 << 26,
     PYTHON_IS_BYTES = 1 << 27,
     PYTHON_IS_STRING = 1 << 28,
     PYTHON_IS_DICT = 1 << 29,
