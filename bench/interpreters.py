@@ -80,8 +80,9 @@ class Target(subprocess.Popen[str]):
         return Load((lost - queued) / (ran - queued), used / elapsed)
 
     def load(self, profiler: list[int]) -> Load:
+        """What is taken is that of the quietest window, as a busy host takes far more."""
         loads = [self.window(WINDOW_SECONDS, profiler) for _ in range(WINDOWS)]
-        return Load(median(load.taken for load in loads), median(load.used for load in loads))
+        return Load(min(load.taken for load in loads), median(load.used for load in loads))
 
 
 @contextmanager

@@ -90,7 +90,11 @@ def files():
 
 @pytest.fixture(scope="module")
 def python_pid():
-    with subprocess.Popen(["/usr/bin/python3", "-Sc", "input()"], stdin=subprocess.PIPE) as process:
+    # PR_SET_PTRACER lets any process of this user read it.
+    code = "import ctypes as c; c.CDLL(None).prctl(0x59616D61, c.c_long(-1)); input('ready\\n')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["/usr/bin/python3", "-c", code], **pipes) as process:
+        process.stdout.readline()
         yield process.pid
         process.kill()
 
