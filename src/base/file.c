@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 struct pyro_error *fd_read_all(int fd, size_t limit, struct buf *out)
@@ -44,6 +45,13 @@ struct pyro_error *fd_write_all(int fd, const void *data, size_t len)
         done += (size_t)wrote;
     }
     return NULL;
+}
+
+int fd_of_bytes(const void *data, size_t len)
+{
+    AUTO_CLOSE int fd = memfd_create("bytes", MFD_CLOEXEC);
+    AUTO(error_release) struct pyro_error *error = fd < 0 ? NULL : fd_write_all(fd, data, len);
+    return error ? -1 : take_fd(&fd);
 }
 
 struct pyro_error *file_read(const char *path, size_t limit, struct buf *out)

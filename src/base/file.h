@@ -13,6 +13,9 @@ struct pyro_error *fd_read_at(int fd, uint64_t offset, void *out, size_t len);
 
 struct pyro_error *fd_write_all(int fd, const void *data, size_t len);
 
+/** Returns a file in memory that holds these bytes, or -1. */
+int fd_of_bytes(const void *data, size_t len);
+
 /** Appends a file's content. More than `limit` bytes is PYRO_ERROR_LIMIT. */
 struct pyro_error *file_read(const char *path, size_t limit, struct buf *out);
 

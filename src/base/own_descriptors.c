@@ -21,3 +21,10 @@ bool own_descriptors_begin(void)
         (void)open("/", O_PATH | O_CLOEXEC);
     return true;
 }
+
+void close_if_ours(int fd, int flag)
+{
+    int flags = fcntl(fd, F_GETFL);
+    if (flags >= 0 && (flags & (O_ACCMODE | flag)) == (O_RDONLY | flag))
+        close(fd);
+}

@@ -1,4 +1,4 @@
-// Descriptors that the rest of the process cannot see.
+// Keeps our descriptors apart from those of a program that we live in.
 #pragma once
 
 #include <stdbool.h>
@@ -9,3 +9,10 @@
  * child inherits none of it. No callback of the host's may run on the thread afterwards.
  */
 bool own_descriptors_begin(void);
+
+/**
+ * For a descriptor that turns out not to be the file that was opened. The host may have closed it,
+ * and got the number for a file of its own. So it is closed only if it is read-only and has `flag`,
+ * such as O_NONBLOCK, which ours were opened with.
+ */
+void close_if_ours(int fd, int flag);

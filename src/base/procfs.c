@@ -11,6 +11,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
+#include "base/own_descriptors.h"
 
 enum {
     LARGEST_PROC_FILE = 256 << 20
@@ -160,8 +161,11 @@ static int open_if_mapped(const char *path, const struct mapped_region *region)
     struct stat status;
     if (stat(path, &status) || !is_mapped_file(&status, region))
         return -1;
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    return fd >= 0 && !fstat(fd, &status) && is_mapped_file(&status, region) ? take_fd(&fd) : -1;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0 || (!fstat(fd, &status) && is_mapped_file(&status, region)))
+        return fd;
+    close_if_ours(fd, O_NONBLOCK);
+    return -1;
 }
 
 static bool links_to_name_of(const char *link, const struct mapped_region *region)

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/own_descriptors.h"
 #include "symbol/module_parts.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -38,10 +39,16 @@ static int open_in_root(int root_fd, const char *path, int flags)
     return (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
 }
 
+static void close_handle(const int *fd)
+{
+    if (*fd >= 0)
+        close_if_ours(*fd, O_PATH);
+}
+
 // Merely opening a device or a FIFO can block or have effects, so look first.
 static struct elf_file *open_regular(int root_fd, const char *path)
 {
-    AUTO_CLOSE int handle = open_in_root(root_fd, path, O_PATH);
+    AUTO(close_handle) int handle = open_in_root(root_fd, path, O_PATH);
     struct stat status;
     if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode))
         return NULL;

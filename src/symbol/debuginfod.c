@@ -54,9 +54,9 @@ static const char *cached_path(const struct debuginfod *client, const char *buil
     return buf_str(path);
 }
 
-// Takes ownership of `fd`.
-static struct elf_file *open_verified(int fd, const char *build_id)
+static struct elf_file *open_verified(const char *path, const char *build_id)
 {
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     AUTO(elf_file_release) struct elf_file *elf = NULL;
     if (fd >= 0)
         pyro_error_destroy(elf_file_open(fd, &elf));
@@ -64,7 +64,7 @@ static struct elf_file *open_verified(int fd, const char *build_id)
 }
 
 static struct pyro_error *fetch(struct debuginfod *client, struct server *server,
-                                const char *build_id, int fd)
+                                const char *build_id, int fd, const char *path)
 {
     AUTO(buf_deinit) struct buf url = {0};
     buf_printf(&url, "%s/buildid/%s/debuginfo", server->url, build_id);
@@ -83,7 +83,7 @@ static struct pyro_error *fetch(struct debuginfod *client, struct server *server
         return error_new(status == 404 ? PYRO_ERROR_NOT_FOUND : PYRO_ERROR_UNAVAILABLE,
                          "HTTP status %d", status);
     AUTO(elf_file_release)
-    struct elf_file *elf = open_verified(fcntl(fd, F_DUPFD_CLOEXEC, 0), build_id);
+    struct elf_file *elf = open_verified(path, build_id);
     return elf ? NULL : error_new(PYRO_ERROR_CORRUPT, "it sent a file with another build id");
 }
 
@@ -101,7 +101,7 @@ static struct pyro_error *download(struct debuginfod *client, struct server *ser
     AUTO_CLOSE int fd = mkostemp(partial, O_CLOEXEC);
     if (fd < 0)
         return error_errno(errno, "writing to %s", client->cache);
-    struct pyro_error *error = fetch(client, server, build_id, fd);
+    struct pyro_error *error = fetch(client, server, build_id, fd, partial);
     if (!error)
         error = dir_create(folder, 0700);
     if (!error && rename(partial, cached_path(client, build_id, &path)))
@@ -228,7 +228,7 @@ struct elf_file *debuginfod_open(struct debuginfod *client, const char *build_id
     AUTO(buf_deinit) struct buf text = {0};
     const char *path = cached_path(client, build_id, &text);
     pthread_mutex_lock(&client->lock); // or a job could end between the look and the enqueueing
-    struct elf_file *elf = open_verified(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), build_id);
+    struct elf_file *elf = open_verified(path, build_id);
     if (!elf && !is_recorded_miss(client, path))
         *awaited |= enqueue(client, build_id);
     pthread_mutex_unlock(&client->lock);

@@ -1,12 +1,13 @@
 #include "symbol/elf_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/own_descriptors.h"
 #include "unwind/arch.h"
 
 // A sparse file can be of any size at no cost, so its size alone bounds nothing.
@@ -20,13 +21,18 @@ enum {
 bool elf_file_is_open(const struct elf_file *elf)
 {
     struct stat status;
-    return !fstat(elf->fd, &status) && status.st_dev == elf->device && status.st_ino == elf->inode;
+    return elf->bytes || (!fstat(elf->fd, &status) && status.st_dev == elf->device &&
+                          status.st_ino == elf->inode);
 }
 
 bool elf_read(const struct elf_file *elf, uint64_t file_offset, void *out, size_t len)
 {
     if (!elf_contains(elf, file_offset, len) || !elf_file_is_open(elf))
         return false;
+    if (elf->bytes) {
+        memcpy(out, elf->bytes + file_offset, len);
+        return true;
+    }
     AUTO(error_release) struct pyro_error *error = fd_read_at(elf->fd, file_offset, out, len);
     return !error;
 }
@@ -225,24 +231,32 @@ static struct pyro_error *read_headers(struct elf_file *elf)
     return NULL;
 }
 
-static struct pyro_error *open_file(int fd, bool must_be_native, struct elf_file **out)
+static struct pyro_error *read_file(struct elf_file *elf, bool must_be_native)
 {
-    AUTO_CLOSE int owned = fd;
     struct stat status;
-    if (fstat(fd, &status))
+    if (fstat(elf->fd, &status))
         return error_errno(errno, "stat");
     if (!S_ISREG(status.st_mode))
         return error_new(PYRO_ERROR_UNSUPPORTED, "not a regular file");
-    AUTO(elf_file_release) struct elf_file *elf = malloc(sizeof *elf);
-    if (!elf)
-        return error_no_memory();
-    *elf =
-        (struct elf_file){take_fd(&owned), status.st_dev, status.st_ino, (uint64_t)status.st_size};
+    *elf = (struct elf_file){elf->fd, status.st_dev, status.st_ino, (uint64_t)status.st_size};
     TRY(read_headers(elf));
-    if (must_be_native && !elf_is_native(elf))
-        return of_another_architecture();
-    *out = TAKE(elf);
-    return NULL;
+    return must_be_native && !elf_is_native(elf) ? of_another_architecture() : NULL;
+}
+
+static struct pyro_error *open_file(int fd, bool must_be_native, struct elf_file **out)
+{
+    AUTO(elf_file_release) struct elf_file *elf = malloc(sizeof *elf);
+    if (!elf) {
+        close_if_ours(fd, O_NONBLOCK);
+        return error_no_memory();
+    }
+    *elf = (struct elf_file){fd};
+    struct pyro_error *error = read_file(elf, must_be_native);
+    if (error)
+        close_if_ours(take_fd(&elf->fd), O_NONBLOCK);
+    else
+        *out = TAKE(elf);
+    return error;
 }
 
 bool elf_is_native(const struct elf_file *elf)
@@ -262,19 +276,27 @@ struct pyro_error *elf_file_open_any(int fd, struct elf_file **out)
 
 struct pyro_error *elf_file_of_bytes(const void *data, size_t len, struct elf_file **out)
 {
-    AUTO_CLOSE int fd = memfd_create("elf", MFD_CLOEXEC);
-    if (fd < 0)
-        return error_errno(errno, "memfd_create");
-    TRY(fd_write_all(fd, data, len));
-    return elf_file_open(take_fd(&fd), out);
+    AUTO(elf_file_release) struct elf_file *elf = malloc(sizeof *elf);
+    if (!elf)
+        return error_no_memory();
+    *elf = (struct elf_file){-1, .size = len, .bytes = malloc(len + 1)};
+    if (!elf->bytes)
+        return error_no_memory();
+    memcpy(elf->bytes, data, len);
+    TRY(read_headers(elf));
+    if (!elf_is_native(elf))
+        return of_another_architecture();
+    *out = TAKE(elf);
+    return NULL;
 }
 
 void elf_file_close(struct elf_file *elf)
 {
     if (!elf)
         return;
-    if (elf_file_is_open(elf))
+    if (elf->fd >= 0 && elf_file_is_open(elf))
         close(elf->fd);
+    free(elf->bytes);
     free(elf->segments);
     free(elf->sections);
     free(elf->section_names);

@@ -13,6 +13,7 @@
 struct elf_file {
     int fd;
     uint64_t device, inode, size;
+    uint8_t *bytes; // all of it, if it has no descriptor
     Elf64_Ehdr header;
     Elf64_Phdr *segments;
     Elf64_Shdr *sections; // none if their table is missing or damaged
@@ -30,7 +31,10 @@ struct elf_file {
     for (const Elf64_Shdr *section = (elf)->sections;                                              \
          section && section < (elf)->sections + (elf)->section_count; section++)
 
-/** Reads the headers of a file of this architecture. Takes ownership of `fd`, also on error. */
+/**
+ * Reads the headers of a file of this architecture. Takes ownership of `fd`, also on error. Open
+ * that with O_RDONLY | O_NONBLOCK, for close_if_ours().
+ */
 struct pyro_error *elf_file_open(int fd, struct elf_file **out);
 
 /** The same for any 64-bit little-endian architecture. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "symbol/locations.h"
 #include "symbol/module_parts.h"
 
@@ -139,7 +140,9 @@ static void send_request(struct inquiry *inquiry, const struct batch *batch, siz
             (struct query){elf_vaddr, function_start_in_module(batch->module, elf_vaddr)};
     }
     const struct debug_files *files = &batch->binary->files;
-    const int fds[FILE_COUNT] = {[FILE_BINARY] = module_elf(batch->module)->fd,
+    const struct elf_file *binary = module_elf(batch->module);
+    AUTO_CLOSE int copy = binary->bytes ? fd_of_bytes(binary->bytes, binary->size) : -1;
+    const int fds[FILE_COUNT] = {[FILE_BINARY] = binary->bytes ? copy : binary->fd,
                                  [FILE_DEBUG] = files->debug ? files->debug->fd : -1,
                                  [FILE_ALT] = files->alt ? files->alt->fd : -1};
     child_process_send(&inquiry->child, request, fds);

@@ -62,7 +62,7 @@ static struct pyro_error *module_of_elf(struct elf_file *elf, const char *path, 
     *module = (struct module){.references = 1, .elf = elf, .root_fd = -1};
     if (!(module->path = strdup(path)))
         return error_no_memory();
-    if (fstat(elf->fd, &module->status))
+    if (!elf->bytes && fstat(elf->fd, &module->status))
         return error_errno(errno, "stat");
     if (root_fd >= 0 && (module->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0)) < 0)
         return error_errno(errno, "keeping its root folder open");
@@ -173,7 +173,8 @@ static bool is_same_version(const struct stat *a, const struct stat *b)
 bool module_has_changed(const struct module *module)
 {
     struct stat now;
-    return fstat(module->elf->fd, &now) || !is_same_version(&module->status, &now);
+    return !module->elf->bytes &&
+           (fstat(module->elf->fd, &now) || !is_same_version(&module->status, &now));
 }
 
 bool module_is_same_file(const struct module *a, const struct module *b)

@@ -1,4 +1,5 @@
 // The parts of a binary that the profiler's own process reads: headers, notes and CFI sections.
+#include "base/file.h"
 #include "symbol/locations.h"
 #include "symbol/module_parts.h"
 
@@ -8,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO(module_release) struct module *module = NULL;
     pyro_error_destroy(elf_file_of_bytes(data, size, &elf));
     if (elf)
-        pyro_error_destroy(module_open(take_fd(&elf->fd), "/fuzz", -1, &module));
+        pyro_error_destroy(module_open(fd_of_bytes(data, size), "/fuzz", -1, &module));
     if (!module)
         return 0;
     elf_is_program(module_elf(module));

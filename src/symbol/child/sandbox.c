@@ -93,7 +93,7 @@ static void filter_system_calls(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         LOAD(nr),
         ALLOW(pread64), ALLOW(write), ALLOW(close), ALLOW(fstat), ALLOW(newfstatat),
-        ALLOW(memfd_create), ALLOW(recvmsg), ALLOW(sendto), ALLOW(ppoll),
+        ALLOW(recvmsg), ALLOW(sendto), ALLOW(ppoll),
         ALLOW(brk), ALLOW(mmap), ALLOW(munmap), ALLOW(mremap), ALLOW(mprotect), ALLOW(madvise),
         ALLOW(clock_gettime), ALLOW(getrandom), ALLOW(sysinfo), ALLOW(futex),
         ALLOW(rseq), ALLOW(set_robust_list), ALLOW(rt_sigprocmask), // the watcher may be starting

@@ -1,6 +1,7 @@
 #include <elf.h>
 #include <fcntl.h>
 
+#include "symbol/module_parts.h"
 #include "workshop.h"
 
 static void assert_function_starts_at(const struct cfi_table *table, uint64_t inside,
@@ -77,10 +78,33 @@ TEST(what_is_not_an_elf_file_of_ours_is_refused_by_name)
     workshop_enter("gcc");
     build_sample("gcc");
     struct module *module;
-    assert_error(module_open(open("sample.c", O_RDONLY), "/a", -1, &module), "/a: not an ELF file");
-    assert_error(module_open(open(".", O_RDONLY), "/a", -1, &module), "not a regular file");
+    assert_error(module_open(open("sample.c", O_RDONLY | O_NONBLOCK), "/a", -1, &module),
+                 "/a: not an ELF file");
+    assert_error(module_open(open(".", O_RDONLY | O_NONBLOCK), "/a", -1, &module),
+                 "not a regular file");
     shell("head -c 100 app > cut");
-    assert_error(module_open(open("cut", O_RDONLY), "/a", -1, &module), "headers are damaged");
+    assert_error(module_open(open("cut", O_RDONLY | O_NONBLOCK), "/a", -1, &module),
+                 "headers are damaged");
     patch_file("app", offsetof(Elf64_Ehdr, e_machine), &(Elf64_Half){EM_RISCV}, 2);
-    assert_error(module_open(open("app", O_RDONLY), "/a", -1, &module), "another architecture");
+    assert_error(module_open(open("app", O_RDONLY | O_NONBLOCK), "/a", -1, &module),
+                 "another architecture");
+}
+
+TEST(a_descriptor_that_is_no_binary_is_closed_only_if_we_opened_it)
+{
+    struct module *module = NULL;
+    AUTO_CLOSE int hosts = open("/dev/null", O_RDWR | O_NONBLOCK);
+    int ours = open("/dev/null", O_RDONLY | O_NONBLOCK);
+    assert_error(module_open(hosts, "/a", -1, &module), "not a regular file");
+    assert_error(module_open(ours, "/a", -1, &module), "not a regular file");
+    assert_int_equal(fcntl(hosts, F_GETFD), 0);
+    assert_int_equal(fcntl(ours, F_GETFD), -1);
+}
+
+TEST(the_vdso_takes_no_descriptor)
+{
+    AUTO(module_release) struct module *module = NULL;
+    assert_ok(module_open_vdso(&module));
+    assert_int_equal(module_elf(module)->fd, -1);
+    assert_false(module_has_changed(module));
 }
