@@ -56,7 +56,7 @@ BENCHMARKS: dict[str, Callable[..., None]] = {
 }
 NEED_BPF = {"cost", "switches", "idle", "soak"}
 NEED_CLUSTER = {"cluster", "nodes"}
-ONLY_BY_NAME = {"changes", "soak"}  # which take a quarter of an hour or more
+ONLY_BY_NAME = {"changes", "soak"}  # which take too long for every run
 
 
 def describe_machine() -> str:

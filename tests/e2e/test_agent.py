@@ -154,7 +154,7 @@ def test_an_idle_run_is_told_once_unless_the_log_level_is_higher():
     assert host("level=2", steps).stderr == ""
 
 
-def test_a_step_of_the_clock_or_a_suspend_brings_a_gap_and_no_burst(tmp_path):
+def test_a_step_of_the_clock_brings_a_gap_and_no_burst(tmp_path):
     period, hour = "count=1 periods=2", 3600
     steps = f"{period} step={hour} periods=2 {period} step={-2 * hour} periods=2 {period}"
     done = host(f"folder={tmp_path} interval=100 create backend start {steps} stop collections")

@@ -1,6 +1,6 @@
 """The manual agrees with the product, and its examples work.
 
-Those that need a package, an SDK, a cluster or Helm are run by the suites that have them.
+docs/contributing.md says which other suites run examples, and which examples none runs.
 """
 
 import os
@@ -34,7 +34,7 @@ __attribute__((noinline)) static void work(void)
 }
 """
 
-# Lines that need what this suite lacks, or would change the machine. Other tests do their steps.
+# Lines that need what this suite lacks, or would change the machine.
 ELSEWHERE = re.compile(
     r"(\w+=\S+ )?\./dev |sudo (apt|systemctl) |docker |helm |kubectl |vela |export "
     r"|(?s:.*)(dotnet|java |pkg-config|--s3-bucket|--kubernetes-node|:6060)"
@@ -159,8 +159,7 @@ def test_commands(page, files, python_pid, server, tmp_path, request):
             if not shutil.which("perf"):
                 pytest.skip("no perf on PATH")
             library.run(
-                *["perf", "record", "-Ng", "-e", "cpu-clock:u", "-o", "perf.data", "./app"],
-                cwd=folder,
+                "perf", "record", "-Ng", "-e", "cpu-clock:u", "-o", "perf.data", "./app", cwd=folder
             )
         line = PORTS.sub(f"127.0.0.1:{server.port}", line.removeprefix("sudo "))
         line = re.sub(r"\b(PID|1234)\b", str(python_pid), line)
